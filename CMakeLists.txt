@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.24)
+project(sprat VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SPRAT_BUILD_TESTS "Build the tests" OFF)
+option(SPRAT_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(cmake/dependencies.cmake)
+
+# How all of our own code is compiled. Contraction is off because results must not depend on
+# which multiplications the compiler chooses to fuse.
+add_library(sprat_options INTERFACE)
+target_include_directories(sprat_options INTERFACE src)
+target_compile_options(sprat_options INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${SPRAT_WERROR}>:-Werror>
+  -ffp-contract=off -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
+target_link_libraries(sprat_options INTERFACE deps::fmt deps::json)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/sprat/*.cpp)
+add_library(sprat SHARED ${library_sources})
+target_link_libraries(sprat PRIVATE
+  sprat_options deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads ${CMAKE_DL_LIBS})
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+set_target_properties(sprat PROPERTIES LINK_DEPENDS ${exports})
+set_source_files_properties(src/sprat/sprat.cpp PROPERTIES
+  COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(sprat_cli ${cli_sources})
+target_link_libraries(sprat_cli PRIVATE sprat sprat_options deps::cli11 ${CMAKE_DL_LIBS})
+set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat)
+# Nothing in the command is hot, and this halves the time that CLI11 takes to compile.
+target_compile_options(sprat_cli PRIVATE -O1)
+
+if(SPRAT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,37 @@
+# Each target sets up what it needs. CONTRIBUTING.md describes them.
+
+MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
+PROMPT ?= The sprat is a small fish that
+export MODEL PROMPT ONLY
+
+.PHONY: run build test test-full lint format bench clean
+
+run: build
+	@build/sprat run "$$MODEL" "$$PROMPT" --raw --max-tokens 128
+
+build:
+	@scripts/setup build
+	@scripts/build release sprat_cli
+
+test:
+	@scripts/setup test
+	@scripts/test
+
+test-full:
+	@scripts/setup test lint
+	@scripts/test-full
+
+lint:
+	@scripts/setup lint
+	@scripts/lint
+
+format:
+	@scripts/setup lint
+	@scripts/lint --fix
+
+bench: build
+	@scripts/setup bench
+	@scripts/bench
+
+clean:
+	rm -rf build build-sanitize build-threads

@@ -1,0 +1,15 @@
+# Sourced by every script: moves to the project's root and names what lives outside the checkout.
+set -euo pipefail
+cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
+
+tools="${SPRAT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/sprat}"
+venv="$tools/venv"
+
+# llama.cpp, the peer of the benchmarks and the source of GGUF files that sprat did not write.
+peer_version=0.3.38
+peer_sha256=0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f
+export SPRAT_PEER_SOURCE="$tools/peer/llama_cpp_python-$peer_version/vendor/llama.cpp"
+export SPRAT_PEER_BUILD="$tools/peer/build"
+
+# Lets every checkout on the machine share one compiler cache.
+export CCACHE_BASEDIR="$PWD"

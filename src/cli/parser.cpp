@@ -1,0 +1,114 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "cli/parser.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "cli/terminal.h"
+#include "sprat/base/strings.h"
+#include "sprat/sprat.h"
+
+namespace sprat::cli {
+namespace {
+
+// CLI11's own conversion reads "010" as octal and lets NaN through a range check.
+template <class Number>
+Number parse_number(const Option& option, const std::string& text) {
+  Number value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, status] = std::from_chars(text.data(), end, value);
+  const auto wide = static_cast<double>(value);
+  if (status == std::errc() && stop == end && wide >= option.least && wide <= option.most) {
+    return value;
+  }
+  throw CLI::ValidationError(formatted("{} takes a {}number from {} to {}, not '{}'",
+                                       option.names.substr(option.names.rfind(',') + 1),
+                                       std::is_integral_v<Number> ? "whole " : "", option.least,
+                                       option.most, text));
+}
+
+void store(const Option& option, const std::string& text, std::optional<std::string>* target) {
+  if (option.choices.empty()) {
+    *target = text;
+    return;
+  }
+  *target = CLI::detail::to_lower(text);
+  if (std::ranges::find(option.choices, **target) == option.choices.end()) {
+    throw CLI::ValidationError(
+        formatted("{} takes one of {}, not '{}'", option.names, join(option.choices), text));
+  }
+}
+
+template <class Number>
+void store(const Option& option, const std::string& text, std::optional<Number>* target) {
+  *target = parse_number<Number>(option, text);
+}
+
+void store(const Option&, const std::string& text, std::vector<std::string>* target) {
+  target->push_back(text);
+}
+
+void store(const Option&, const std::string&, bool* target) { *target = true; }
+
+void add_option(CLI::App& app, const Option& option) {
+  const auto store_all = [option](const CLI::results_t& texts) {
+    for (const std::string& text : texts) {
+      std::visit([&](auto* target) { store(option, text, target); }, option.target);
+    }
+    return true;
+  };
+  CLI::Option* added = app.add_option(option.names, store_all, option.help);
+  added->required(option.required);
+  added->type_name(option.choices.empty() ? option.value_name : join(option.choices, "|"));
+  added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  if (std::holds_alternative<bool*>(option.target)) added->expected(0)->disable_flag_override();
+  if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (added->get_positional()) added->expected(1, -1)->allow_extra_args();
+  }
+}
+
+std::string examples_text(const std::vector<std::string>& examples) {
+  return examples.empty() ? "" : "Examples:\n  " + join(examples, "\n  ");
+}
+
+}  // namespace
+
+Command* parse_arguments(const Commands& commands, int count, const char* const* arguments) {
+  CLI::App app("sprat runs language models on your own machine.", "sprat");
+  app.set_version_flag("--version", formatted("sprat {}", version()), "Print the version");
+  app.set_help_flag("-h,--help", "Print this help");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->label("REQUIRED", "");
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+
+  Command* chosen = nullptr;
+  std::vector<std::string> first_examples;
+  for (const auto& command : commands) {
+    const Usage usage = command->usage();
+    CLI::App* subcommand = app.add_subcommand(usage.name, usage.summary);
+    subcommand->group("Commands")->footer(examples_text(usage.examples));
+    subcommand->callback([&chosen, &command] { chosen = command.get(); });
+    for (const Option& option : usage.options) add_option(*subcommand, option);
+    if (!usage.examples.empty()) first_examples.push_back(usage.examples.front());
+  }
+  app.footer(examples_text(first_examples));
+
+  try {
+    app.parse(count, arguments);
+  } catch (const CLI::CallForVersion& request) {
+    print(formatted("{}\n", request.what()));
+    return nullptr;
+  } catch (const CLI::CallForHelp&) {
+    chosen = nullptr;
+  } catch (const CLI::ParseError& error) {
+    const auto used = app.get_subcommands();
+    throw UsageError(formatted("{}; see 'sprat {}--help'", error.what(),
+                               used.empty() ? "" : used.front()->get_name() + " "));
+  }
+  if (chosen == nullptr) print(app.help());
+  return chosen;
+}
+
+}  // namespace sprat::cli

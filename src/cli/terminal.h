@@ -1,0 +1,37 @@
+// Results go to standard output and everything else to standard error.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sprat::cli {
+
+enum class Stream { input = 0, output = 1, error = 2 };
+
+bool is_terminal(Stream stream);
+
+/// The terminal's width in columns, or 80 if the stream has none.
+int terminal_width(Stream stream);
+
+enum class Style { dim, bold, red };
+
+/// `text` in a style, if the stream is a terminal and NO_COLOR is unset.
+std::string styled(std::string_view text, Style style, Stream stream);
+
+/// `text` as valid UTF-8 with control characters spelled out, but for those in `kept`. Text from
+/// models and files goes through this, so that it cannot steer a terminal.
+std::string printable(std::string_view text, std::string_view kept = "");
+
+/// Writes a result at once. Throws if it cannot be written.
+void print(std::string_view text);
+
+/// Writes to standard error, exactly.
+void print_status(std::string_view text);
+
+/// Writes one dimmed line to standard error.
+void note(std::string_view line);
+
+/// All of standard input, as bytes.
+std::string read_input();
+
+}  // namespace sprat::cli

@@ -1,0 +1,67 @@
+#include "sprat/base/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <utility>
+
+#include "sprat/base/error.h"
+
+namespace sprat {
+namespace {
+
+struct OpenFile {
+  OpenFile(const std::string& path, int flags)
+      : descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | flags)) {
+    if (descriptor < 0) fail_system("open", path);
+  }
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() { close(descriptor); }
+
+  int descriptor;
+};
+
+}  // namespace
+
+MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
+  const OpenFile file(path_, O_NONBLOCK);  // opening a pipe would otherwise wait for a writer
+  struct stat status = {};
+  if (fstat(file.descriptor, &status) != 0) fail_system("read", path_);
+  if (!S_ISREG(status.st_mode)) fail(Fault::file, "{} is not a regular file", path_);
+  if (status.st_size == 0) return;
+
+  const auto size = static_cast<size_t>(status.st_size);
+  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
+  if (start == MAP_FAILED) fail_system("map", path_);
+  bytes_ = {static_cast<const std::byte*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::release(std::span<const std::byte> part) const {
+  const size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<std::byte*>(part.data()) - into_page, part.size() + into_page, MADV_DONTNEED);
+}
+
+std::string read_file(const std::string& path) {
+  const OpenFile file(path, 0);
+  std::string content;
+  char buffer[1 << 14];
+  while (const ssize_t count = read(file.descriptor, buffer, sizeof buffer)) {
+    if (count > 0) {
+      content.append(buffer, count);
+    } else if (errno != EINTR) {
+      fail_system("read", path);
+    }
+  }
+  return content;
+}
+
+}  // namespace sprat

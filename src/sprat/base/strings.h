@@ -1,0 +1,39 @@
+// Building messages. Only fmt's small front header is included; its bulk is compiled once.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sprat {
+
+std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments);
+
+/// Like std::format, which g++ 12 lacks.
+template <class... Args>
+std::string formatted(fmt::format_string<Args...> pattern, Args&&... arguments) {
+  return format_arguments(pattern, fmt::make_format_args(arguments...));
+}
+
+/// The items of a range, each formatted, with `separator` between them.
+template <class Range>
+std::string join(const Range& items, std::string_view separator = ", ") {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += formatted("{}{}", before, item);
+    before = separator;
+  }
+  return text;
+}
+
+/// A size for people to read, in powers of ten: "269 MB", "1.3 GB".
+std::string human_bytes(uint64_t bytes);
+
+/// The value of an environment variable. An empty one counts as unset.
+std::optional<std::string> environment(const char* name);
+
+}  // namespace sprat

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sprat/base/mapped_file.h"
+#include "sprat/quant/format.h"
+
+namespace sprat {
+
+/// A tensor as it lies in a model file. The reader has checked that `bytes` is inside the file
+/// and has the size that the shape and type call for.
+struct StoredTensor {
+  std::string name;
+  std::vector<int64_t> shape;      ///< outermost dimension first, as in PyTorch
+  std::string type;                ///< in lower case, such as "bf16" or "q4_k"
+  const Format* format = nullptr;  ///< null for a type that only safetensors has
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const MappedFile> file;
+};
+
+}  // namespace sprat

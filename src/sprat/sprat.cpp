@@ -1,0 +1,7 @@
+#include "sprat/sprat.h"
+
+namespace sprat {
+
+const char* version() { return SPRAT_VERSION; }
+
+}  // namespace sprat

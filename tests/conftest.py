@@ -1,0 +1,58 @@
+"""Fixtures for what tests need from outside the checkout, and the rules for skipping them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def missing(what):
+    """CI must provide everything but the Hub, so there a missing input is a failure."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(what)
+    pytest.skip(what)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    folder = os.environ.get("SPRAT_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        missing("SPRAT_TEST_DATA names no folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def peer_source():
+    folder = os.environ.get("SPRAT_PEER_SOURCE")
+    if not folder or not Path(folder).is_dir():
+        missing("llama.cpp's source is not set up")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def hub_folder():
+    """A function that downloads a repository with the official client and returns its folder."""
+    from huggingface_hub import snapshot_download
+
+    def download(repository, weights=True):
+        patterns = ["*.json", "*.jinja", "merges.txt", *(["model.safetensors"] if weights else [])]
+        try:
+            return Path(
+                snapshot_download(repository, allow_patterns=patterns, ignore_patterns=["*/*"])
+            )
+        except OSError as error:
+            pytest.skip(f"the Hub did not give {repository} ({type(error).__name__})")
+
+    return download
+
+
+@pytest.fixture(scope="session")
+def smollm2(hub_folder):
+    return hub_folder(SMOLLM2)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.stats.get("skipped", []):
+        terminalreporter.line(f"SKIPPED {report.nodeid}: {report.longrepr[2]}")

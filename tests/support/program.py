@@ -1,0 +1,40 @@
+"""Runs the built command as a user would."""
+
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("SPRAT_BUILD", ROOT / "build"))
+SPRAT = BUILD / "sprat"
+
+
+def run(*arguments, stdin=b"", env=None, program=SPRAT, cwd=None):
+    """Returns the finished process, with bytes on stdout and text on stderr."""
+    process = subprocess.run(
+        [program, *(a if isinstance(a, bytes) else str(a) for a in arguments)],
+        input=stdin.encode() if isinstance(stdin, str) else stdin,
+        env={name: str(value) for name, value in {**os.environ, **(env or {})}.items()},
+        capture_output=True,
+        cwd=cwd,
+        timeout=600,
+    )
+    process.stderr = process.stderr.decode()
+    return process
+
+
+def output(*arguments, **options):
+    """Returns what a command that must succeed prints."""
+    process = run(*arguments, **options)
+    assert process.returncode == 0, process.stderr
+    return process.stdout.decode()
+
+
+def refusal(*arguments, **options):
+    """Returns the one line of error from a command that must fail, and not by a signal."""
+    process = run(*arguments, **options)
+    assert process.returncode in (1, 2), (process.returncode, process.stderr)
+    assert process.stdout == b""
+    lines = process.stderr.splitlines()
+    assert [line for line in lines if line.startswith("sprat: ")] == lines[-1:], process.stderr
+    return lines[-1]
