@@ -1,0 +1,227 @@
+#include "sprat/io/gguf.h"
+#include "sprat/text/tokenizer/bpe.h"
+#include "sprat/text/tokenizer/characters.h"
+#include "sprat/text/tokenizer/families.h"
+#include "sprat/text/tokenizer/readers.h"
+#include "sprat/text/tokenizer/sentencepiece.h"
+
+namespace sprat::tokenization {
+namespace {
+
+// GGUF has room for three end tokens and many files fill in only one, so the others are known by
+// name. No ordinary text has these, and they count even where a converter took them for text.
+constexpr std::string_view turn_end_names[] = {"<|im_end|>",
+                                               "<|eot_id|>",
+                                               "<|eom_id|>",
+                                               "<|eot|>",
+                                               "<|end|>",
+                                               "<|endoftext|>",
+                                               "<|end_of_text|>",
+                                               "<end_of_turn>",
+                                               "<end_of_utterance>",
+                                               "<turn|>",
+                                               "<|tool_response>",
+                                               "<|return|>",
+                                               "<|call|>",
+                                               "<|calls|>",
+                                               "<|flush|>",
+                                               "<|END_OF_TURN_TOKEN|>",
+                                               "<｜end▁of▁sentence｜>",
+                                               "<|EOT|>"};
+// These end a turn only in files that mark them as control tokens.
+constexpr std::string_view plain_end_names[] = {"</s>", "<eos>", "<EOT>", "[EOT]", "[EOS]"};
+
+class GgufReader {
+ public:
+  explicit GgufReader(const GgufFile& file) : file_(file) {}
+
+  Pipeline read() {
+    if (const GgufValue* json = file_.find("tokenizer.huggingface.json")) {
+      pipeline_ = read_tokenizer_json(json->text(), json->where());
+      read_roles();
+    } else {
+      read_metadata();
+    }
+    return std::move(pipeline_);
+  }
+
+ private:
+  static std::string key(std::string_view name) { return formatted("tokenizer.ggml.{}", name); }
+  const GgufValue* find(std::string_view name) const { return file_.find(key(name)); }
+  const GgufValue& at(std::string_view name) const { return file_.at(key(name)); }
+  bool flag(std::string_view name, bool fallback) const {
+    return find(name) ? at(name).boolean() : fallback;
+  }
+
+  std::optional<Token> token(std::string_view name) const {
+    if (!find(name)) return std::nullopt;
+    const int64_t id = at(name).integer();
+    if (id == -1 || id == UINT32_MAX) return std::nullopt;  // how converters write "none"
+    if (id < 0 || id >= pipeline_.vocabulary.size()) {
+      fail(Fault::file, "{} is {}, but the vocabulary has {} tokens", at(name).where(), id,
+           pipeline_.vocabulary.size());
+    }
+    return static_cast<Token>(id);
+  }
+
+  const GgufValue& one_for_each_token(std::string_view name) const {
+    if (at(name).size() != at("tokens").size()) {
+      fail(Fault::file, "{} has {} entries for {} tokens", at(name).where(), at(name).size(),
+           at("tokens").size());
+    }
+    return at(name);
+  }
+
+  void read_metadata() {
+    const std::string_view model = at("model").text();
+    if (model != "gpt2" && model != "llama" && model != "gemma4") {
+      const char* known_as = model == "bert" ? " (WordPiece)" : model == "t5" ? " (Unigram)" : "";
+      fail(Fault::unsupported, "{} is {}{}, which sprat does not support", at("model").where(),
+           json_quote(model), known_as);
+    }
+    read_vocabulary();
+    read_roles();
+    read_normalizers();
+    bool adds_bos = true;
+    if (model == "gpt2") {
+      adds_bos = read_byte_level();
+    } else {
+      read_space_marked(/*scored=*/model == "llama");
+    }
+    if (flag("add_bos_token", adds_bos) && pipeline_.bos) pipeline_.before_text = {*pipeline_.bos};
+    if (flag("add_eos_token", false) && pipeline_.eos) pipeline_.after_text = {*pipeline_.eos};
+  }
+
+  void read_vocabulary() {
+    const std::vector<std::string_view> names = at("tokens").texts();
+    if (names.empty()) fail(Fault::file, "{} is empty", at("tokens").where());
+    std::vector<int64_t> types;
+    if (find("token_type")) types = one_for_each_token("token_type").integers();
+    for (size_t id = 0; id < names.size(); ++id) {
+      const std::string_view name = names[id];
+      TokenType type = types.empty() ? TokenType::normal : static_cast<TokenType>(types[id]);
+      if (name.starts_with('<') &&
+          std::count(std::begin(turn_end_names), std::end(turn_end_names), name) > 0) {
+        type = TokenType::control;
+      }
+      pipeline_.vocabulary.add(name, static_cast<int64_t>(id), use_of(type));
+      if (type == TokenType::unknown) unknown_ = id;
+      if (is_special(type) || type == TokenType::user_defined) add_token(id, is_special(type));
+    }
+    if (!types.empty()) return;
+    for (const char* role : {"bos_token_id", "eos_token_id", "unknown_token_id"}) {
+      if (const std::optional<Token> id = token(role)) add_token(*id, /*special=*/true);
+    }
+  }
+
+  void add_token(Token id, bool special) {
+    const std::string name(pipeline_.vocabulary.name(id));
+    pipeline_.added_tokens.push_back(
+        {.id = id, .content = name, .spelling = name, .special = special});
+  }
+
+  void read_roles() {
+    const Vocabulary& vocabulary = pipeline_.vocabulary;
+    pipeline_.bos = token("bos_token_id");
+    pipeline_.eos = token("eos_token_id");
+    for (const char* role : {"eot_token_id", "eom_token_id"}) {
+      if (const std::optional<Token> id = token(role)) pipeline_.turn_ends.push_back(*id);
+    }
+    // Where a reply has several messages, <|end|> only separates them.
+    const bool several_messages = vocabulary.find("<|return|>") || vocabulary.find("<|flush|>");
+    for (const std::string_view name : turn_end_names) {
+      if (name == "<|end|>" && several_messages) continue;
+      if (const std::optional<Token> id = vocabulary.find(name)) pipeline_.turn_ends.push_back(*id);
+    }
+    for (const AddedToken& added : pipeline_.added_tokens) {
+      if (added.special &&
+          std::count(std::begin(plain_end_names), std::end(plain_end_names), added.content) > 0) {
+        pipeline_.turn_ends.push_back(added.id);
+      }
+    }
+  }
+
+  void read_normalizers() {
+    if (find("precompiled_charsmap")) {
+      fail(Fault::unsupported, "{} is not supported with BPE", at("precompiled_charsmap").where());
+    }
+    auto& steps = pipeline_.normalizers;
+    if (flag("normalizer.nfc", false)) steps.push_back(normalizers::unicode(NormalForm::nfc));
+    if (flag("normalizer.strip_accents", false)) {
+      steps.push_back(normalizers::unicode(NormalForm::nfd));
+      steps.push_back(normalizers::remove(R"(\p{Mn})"));
+    }
+    if (flag("normalizer.lowercase", false)) steps.push_back(normalizers::lowercase());
+  }
+
+  void read_merges(BpeOptions options) {
+    const GgufValue& lines = at("merges");
+    MergeList merges;
+    for (const std::string_view line : lines.texts()) merges.add_line(line, lines.where());
+    pipeline_.model =
+        bpe_from_merges(pipeline_.vocabulary, merges, std::move(options), lines.where());
+  }
+
+  // Returns whether the family starts texts with BOS.
+  bool read_byte_level() {
+    const std::string_view name = find("pre") ? at("pre").text() : "default";
+    const Family* family = find_family(name);
+    if (family == nullptr) {
+      fail(Fault::unsupported,
+           "{} is {}, a pre-tokenizer that sprat does not know; use the "
+           "model's Hugging Face folder, whose tokenizer.json describes it",
+           at("pre").where(), json_quote(name));
+    }
+    if (name == "default") {
+      pipeline_.warnings.push_back(formatted(
+          "{} does not name its pre-tokenizer, so text may not be split as in training; convert "
+          "the model again to mend that",
+          file_.path()));
+    }
+    use_byte_level(pipeline_, *family, flag("add_space_prefix", false));
+    read_merges({.ignore_merges = family->ignores_merges});
+    // Added tokens are stored as plain text, and the decoder must give that back.
+    for (AddedToken& added : pipeline_.added_tokens)
+      added.spelling = to_byte_alphabet(added.content);
+    return family->adds_bos;
+  }
+
+  void read_space_marked(bool scored) {
+    PrependScheme scheme = PrependScheme::always;
+    if (const GgufValue* name = find("metaspace.prepend_scheme")) {
+      const auto named = prepend_scheme_named(name->text());
+      if (!named) fail(Fault::file, "{} should be always, first or never", name->where());
+      scheme = *named;
+    }
+    use_space_marks(pipeline_, flag("add_space_prefix", scored) ? scheme : PrependScheme::never,
+                    flag("remove_extra_whitespaces", false));
+    BpeOptions options{.unknown = unknown_ ? unknown_ : token("unknown_token_id"),
+                       .fuse_unknown = true,
+                       .byte_fallback = true};
+    if (!scored) return read_merges(std::move(options));
+    pipeline_.model = bpe_from_scores(pipeline_.vocabulary, one_for_each_token("scores").numbers(),
+                                      std::move(options));
+    restore_phi3_flags();
+  }
+
+  // GGUF drops the flags of added tokens, and Phi-3's chat markers swallow the newline after them.
+  void restore_phi3_flags() {
+    const GgufValue* architecture = file_.find("general.architecture");
+    if (architecture == nullptr || !architecture->text().starts_with("phi")) return;
+    if (!pipeline_.vocabulary.find("<|assistant|>")) return;
+    for (AddedToken& added : pipeline_.added_tokens) {
+      added.strips_right =
+          added.content != "<s>" && added.content != "<unk>" && added.content != "<|endoftext|>";
+    }
+  }
+
+  const GgufFile& file_;
+  Pipeline pipeline_;
+  std::optional<Token> unknown_;
+};
+
+}  // namespace
+
+Pipeline read_gguf(const GgufFile& file) { return GgufReader(file).read(); }
+
+}  // namespace sprat::tokenization
