@@ -47,6 +47,8 @@ function(sprat_archive name)
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
     target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE_DIR})
     target_link_libraries(deps::${name} INTERFACE ${${name}_LIBRARY})
+  elseif(NOT arg_URL)
+    message(FATAL_ERROR "lib${arg_LIBRARY} is missing: apt-get install ${arg_PACKAGE}")
   else()
     sprat_download(${name} ${arg_PACKAGE} ${arg_URL} ${arg_SHA256})
     set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
@@ -68,6 +70,10 @@ sprat_headers(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev FOLDER include
 
 # libcurl is opened at the first download, so its headers must be those of the system's copy.
 sprat_headers(curl_headers HEADER curl/curl.h PACKAGE libcurl4-openssl-dev)
+
+# Only the two hash functions are taken from OpenSSL's archive.
+sprat_archive(crypto HEADER openssl/sha.h LIBRARY crypto PACKAGE libssl-dev)
+target_link_libraries(deps::curl_headers INTERFACE deps::crypto)
 
 set(PCRE2_SUPPORT_JIT ON CACHE BOOL "" FORCE)
 sprat_archive(pcre2 HEADER pcre2.h LIBRARY pcre2-8 PACKAGE libpcre2-dev TARGET pcre2-8-static

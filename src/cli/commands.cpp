@@ -4,10 +4,16 @@ namespace sprat::cli {
 
 // Each is defined in commands/NAME.cpp.
 std::unique_ptr<Command> make_tokenize_command();
+std::unique_ptr<Command> make_pull_command();
+std::unique_ptr<Command> make_list_command();
+std::unique_ptr<Command> make_rm_command();
 
 Commands all_commands() {
   Commands commands;
   commands.push_back(make_tokenize_command());
+  commands.push_back(make_pull_command());
+  commands.push_back(make_list_command());
+  commands.push_back(make_rm_command());
   return commands;
 }
 

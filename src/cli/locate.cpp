@@ -1,0 +1,34 @@
+#include "cli/locate.h"
+
+#include <memory>
+#include <optional>
+
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "sprat/io/hub/settings.h"
+
+namespace sprat::cli {
+
+LocateOptions showing_progress(Needs needs) {
+  const auto bar = std::make_shared<std::optional<ProgressBar>>();
+  LocateOptions options = {.needs = needs};
+  options.notice = [bar](const std::string& line) {
+    if (*bar) (*bar)->erase();
+    note(line);
+  };
+  if (hub::is_switched_on("HF_HUB_DISABLE_PROGRESS_BARS")) return options;
+  options.progress = [bar](const std::string& name, uint64_t done, uint64_t total) {
+    if (!*bar) bar->emplace("downloading " + name, done, total);
+    (*bar)->update(done);
+  };
+  return options;
+}
+
+ModelLocation locate_model(const std::string& name, Needs needs,
+                           std::function<void(const std::string&)> check_config) {
+  LocateOptions options = showing_progress(needs);
+  options.check_config = std::move(check_config);
+  return sprat::locate_model(name, options);
+}
+
+}  // namespace sprat::cli

@@ -1,0 +1,151 @@
+#include "sprat/io/hub/download.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+#include "sprat/base/atomic_file.h"
+#include "sprat/base/error.h"
+#include "sprat/base/mapped_file.h"
+#include "sprat/io/gguf.h"
+#include "sprat/io/hub/digest.h"
+
+namespace sprat::hub {
+namespace {
+
+constexpr uint64_t largest_header = 256 << 20;
+
+// The lock that huggingface_hub takes for the same blob. It ends with the process.
+class BlobLock {
+ public:
+  explicit BlobLock(const std::string& path) {
+    make_folders(parent_of(path));
+    descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0664);
+    if (descriptor_ < 0) fail_system("create", path);
+  }
+  BlobLock(const BlobLock&) = delete;
+  BlobLock& operator=(const BlobLock&) = delete;
+  ~BlobLock() { close(descriptor_); }
+
+  /// Returns false on a file system without locks.
+  bool acquire(const std::function<void()>& before_waiting) const {
+    if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+    if (errno != EWOULDBLOCK) return false;
+    before_waiting();
+    while (flock(descriptor_, LOCK_EX) != 0) {
+      if (errno != EINTR) return false;
+    }
+    return true;
+  }
+
+ private:
+  int descriptor_;
+};
+
+std::string draft_path(const RepositoryCache& cache, const RemoteFile& file) {
+  return cache.blob_path(file) + ".incomplete";
+}
+
+void expect_room(const std::string& folder, uint64_t bytes) {
+  struct statvfs disk = {};
+  if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
+  if (const uint64_t room = uint64_t{disk.f_bavail} * disk.f_frsize; room < bytes) {
+    fail(Fault::resource,
+         "the download needs {}, but {} has {} free; make room with 'sprat rm', or set HF_HOME",
+         human_bytes(bytes), parent_of(folder), human_bytes(room));
+  }
+}
+
+// Brings the draft to its full size, and returns whether its hash is right.
+bool complete(const Downloader& from, const RemoteFile& file, AtomicFile& draft,
+              const std::function<void(uint64_t)>& progress) {
+  BlobDigest digest(file);
+  if (draft.size() > 0) digest.add(MappedFile(draft.draft_path()).text());
+  from.client.read(from.commit, file, draft.size(), file.size, [&](std::string_view bytes) {
+    digest.add(bytes);
+    draft.append(bytes);
+    progress(draft.size());
+  });
+  return digest.finish() == file.blob();
+}
+
+void fetch_blob(const Downloader& from, const RemoteFile& file,
+                const std::function<void(uint64_t)>& progress) {
+  const BlobLock lock(from.cache.lock_path(file));
+  const bool locked = lock.acquire([&] {
+    if (from.notice) from.notice(formatted("waiting for another download of {}", file.path));
+  });
+  if (from.cache.provide(from.commit, file)) return;
+
+  const std::string blob = from.cache.blob_path(file);
+  make_folders(parent_of(blob));
+  AtomicFile draft = locked ? AtomicFile(blob, draft_path(from.cache, file)) : AtomicFile(blob);
+  // If a resumed file is wrong, the fault may lie in the part that was here already.
+  for (bool resumed = draft.size() > 0; !complete(from, file, draft, progress); resumed = false) {
+    draft.clear();
+    if (!resumed) {
+      fail(Fault::network,
+           "{} arrived with the wrong hash and was discarded; try again, and check any proxy or "
+           "mirror",
+           file.path);
+    }
+  }
+  draft.commit();
+  from.cache.provide(from.commit, file);
+}
+
+}  // namespace
+
+void Downloader::fetch(std::span<const RemoteFile> files, const Progress& progress) const {
+  std::vector<std::pair<const RemoteFile*, uint64_t>> wanted;  // with the bytes that each has
+  uint64_t done = 0;
+  uint64_t total = 0;
+  for (const RemoteFile& file : files) {
+    if (cache.provide(commit, file)) continue;
+    wanted.emplace_back(&file, std::min(size_of(draft_path(cache, file)).value_or(0), file.size));
+    done += wanted.back().second;
+    total += file.size;
+  }
+  if (wanted.empty()) return;
+  expect_room(cache.folder(), total - done);
+
+  if (progress) progress(done, total);
+  for (const auto& [file, had] : wanted) {
+    const uint64_t others = done - had;
+    const auto report = [&](uint64_t bytes) {
+      done = others + bytes;
+      if (progress) progress(done, total);
+    };
+    fetch_blob(*this, *file, report);
+    report(file->size);
+  }
+}
+
+void Downloader::fetch_header(const RemoteFile& file, bool is_gguf) const {
+  std::string start;
+  uint64_t length = 0;  // until it is known
+  for (uint64_t end = is_gguf ? 1 << 20 : 1 << 16; length == 0 || length > start.size();
+       end = length > 0 ? length : 2 * end) {
+    if (start.size() == file.size || end > largest_header) {
+      fail(Fault::file, "{} on the Hub has a damaged header; use another file", file.path);
+    }
+    client.read(commit, file, start.size(), std::min(end, file.size),
+                [&](std::string_view bytes) { start += bytes; });
+    if (is_gguf) {
+      length = GgufFile::header_size(std::as_bytes(std::span(start)), file.path);
+    } else if (start.size() >= sizeof length) {
+      std::memcpy(&length, start.data(), sizeof length);
+      length = std::min(length, largest_header) + sizeof length;
+    }
+  }
+  make_folders(parent_of(cache.header_path(file)));
+  write_atomically(cache.header_path(file), std::string_view(start).substr(0, length));
+}
+
+}  // namespace sprat::hub

@@ -1,0 +1,207 @@
+#include "sprat/io/hub/fetch.h"
+
+#include <algorithm>
+
+#include "sprat/base/error.h"
+#include "sprat/base/json.h"
+#include "sprat/io/hub/download.h"
+#include "sprat/io/hub/selection.h"
+#include "sprat/io/hub/settings.h"
+
+namespace sprat::hub {
+namespace {
+
+Names paths_in(const Listing& listing) {
+  Names paths;
+  for (const auto& [path, file] : listing) paths.push_back(path);
+  return paths;
+}
+
+// A model at one commit, whether or not its files are here yet.
+class Snapshot {
+ public:
+  Snapshot(const ModelName& name, Needs needs, std::string commit, Listing listing)
+      : name_(name),
+        needs_(needs),
+        cache_(name.repository),
+        commit_(std::move(commit)),
+        listing_(std::move(listing)),
+        selection_(select_files(paths_in(listing_), name, needs)) {}
+
+  const Selection& selection() const { return selection_; }
+  std::string folder() const { return cache_.snapshot(commit_); }
+  bool holds(const RemoteFile& file) const { return cache_.provide(commit_, file); }
+
+  std::vector<RemoteFile> files(const Names& paths) const {
+    std::vector<RemoteFile> files;
+    for (const std::string& path : paths) {
+      const auto entry = listing_.find(path);
+      if (entry == listing_.end()) {
+        fail(Fault::file, "{} lacks {}, which is part of the model; use another repository",
+             name_.repository, path);
+      }
+      files.push_back(entry->second);
+    }
+    return files;
+  }
+
+  /// The settings must be here.
+  std::vector<RemoteFile> weights() const {
+    return files(selection_.sharded ? shards_of(formatted("{}/{}", folder(), index_file))
+                                    : selection_.weights);
+  }
+
+  /// Where as much of a weight file as is needed can be read, if anywhere.
+  std::optional<std::string> readable_copy(const RemoteFile& file) const {
+    if (holds(file)) return folder() + "/" + file.path;
+    const std::string header = cache_.header_path(file);
+    return needs_ != Needs::weights && size_of(header) ? std::optional(header) : std::nullopt;
+  }
+
+  /// Nothing unless every weight file has a readable copy.
+  std::optional<ModelLocation> location() const {
+    Names copies;
+    bool whole = true;
+    for (const RemoteFile& file : weights()) {
+      const auto copy = readable_copy(file);
+      if (!copy) return std::nullopt;
+      copies.push_back(*copy);
+      whole = whole && holds(file);
+    }
+    if (selection_.is_gguf) return ModelLocation{copies.front(), true, name_.text()};
+    return ModelLocation{folder(), false, name_.text(), whole ? Names() : copies};
+  }
+
+ private:
+  ModelName name_;
+  Needs needs_;
+  RepositoryCache cache_;
+  std::string commit_;
+  Listing listing_;
+  Selection selection_;
+};
+
+// A copy in the cache that is enough to run.
+struct CachedModel {
+  ModelLocation location;
+  /// Small files that the repository is known to have.
+  Names lacking;
+  bool complete = false;
+};
+
+// huggingface_hub does not always store a listing. Then the snapshot is complete only if each file
+// that could change the result is either there or noted as absent.
+bool needs_no_listing(const Snapshot& snapshot, const ModelName& name, const std::string& commit,
+                      const Listing& present) {
+  if (const Selection& selection = snapshot.selection(); selection.is_gguf) {
+    return !name.selector.empty() || !matching_models({selection.weights[0]}, "Q4_K_M").empty();
+  }
+  const auto settled = [&](const std::string& path) {
+    return present.contains(path) || RepositoryCache(name.repository).known_absent(commit, path);
+  };
+  const Json tokenizer = Json::read_if_present(snapshot.folder() + "/tokenizer_config.json");
+  return std::ranges::all_of(Names{"config.json", "generation_config.json", "tokenizer.json",
+                                   "tokenizer_config.json"},
+                             settled) &&
+         (settled("chat_template.jinja") || tokenizer["chat_template"].present());
+}
+
+std::optional<CachedModel> find_in_cache(const ModelName& name, Needs needs) {
+  const RepositoryCache cache(name.repository);
+  const auto commit = cache.commit_of(name.revision_or_main());
+  if (!commit) return std::nullopt;
+  const std::optional<Listing> listing = cache.listing(*commit);
+  try {
+    const Snapshot snapshot(name, needs, *commit,
+                            listing ? *listing : cache.present_files(*commit));
+    CachedModel model;
+    for (const Names* group : {&snapshot.selection().settings, &snapshot.selection().text}) {
+      for (const RemoteFile& file : snapshot.files(*group)) {
+        if (!snapshot.holds(file)) model.lacking.push_back(file.path);
+      }
+    }
+    const auto location = snapshot.location();
+    if (!location) return std::nullopt;
+    model.location = *location;
+
+    const Listing present = cache.present_files(*commit);
+    model.complete =
+        listing ? model.lacking.empty() : needs_no_listing(snapshot, name, *commit, present);
+    const bool runs =
+        location->is_gguf || (has_tokenizer(paths_in(present)) &&
+                              (needs == Needs::tokenizer || present.contains(config_file)));
+    return runs || (listing && model.complete) ? std::optional(model) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // the Hub may have what this copy lacks; if not, the error comes again
+  }
+}
+
+void check_config(const std::string& folder, const LocateOptions& options) {
+  if (options.check_config && size_of(formatted("{}/{}", folder, config_file))) {
+    options.check_config(folder);
+  }
+}
+
+ModelLocation download(const ModelName& name, const LocateOptions& options, bool patient) {
+  for (const char* variable : {"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}) {
+    if (is_switched_on(variable)) {
+      fail(Fault::network, "cannot get {} from the Hub while {} is set; unset it", name.text(),
+           variable);
+    }
+  }
+  Client client(name, patient, options.notice);
+  const RepositoryCache cache(name.repository);
+  const std::string commit = client.current_commit();
+  const std::optional<Listing> known = cache.listing(commit);
+  const Listing listing = known ? *known : client.list(commit);
+  const Snapshot snapshot(name, options.needs, commit, listing);
+  if (!known) cache.record_listing(commit, listing);
+  make_folders(snapshot.folder());
+
+  const Selection& selection = snapshot.selection();
+  const Downloader downloader = {client, cache, commit, options.notice};
+  downloader.fetch(snapshot.files(selection.settings), {});
+  if (!selection.is_gguf) check_config(snapshot.folder(), options);
+
+  std::vector<RemoteFile> files = snapshot.files(selection.text);
+  for (const RemoteFile& file : snapshot.weights()) {
+    if (options.needs == Needs::weights) {
+      files.push_back(file);
+    } else if (!snapshot.readable_copy(file)) {
+      downloader.fetch_header(file, selection.is_gguf);
+    }
+  }
+  downloader.fetch(files, [&](uint64_t done, uint64_t total) {
+    if (options.progress) options.progress(name.text(), done, total);
+  });
+  const auto location = snapshot.location();
+  if (!location) fail(Fault::file, "{} was deleted during its download; try again", name.text());
+  // Only now, so that an update which fails leaves the earlier revision in use.
+  cache.record_commit(name.revision_or_main(), commit);
+  return *location;
+}
+
+}  // namespace
+
+ModelLocation fetch_model(const ModelName& name, const LocateOptions& options) {
+  const std::optional<CachedModel> cached = find_in_cache(name, options.needs);
+  if (!cached || !cached->complete || options.refresh) {
+    try {
+      return download(name, options, !cached || options.refresh);
+    } catch (const Error& error) {
+      // A cache that cannot be written to must not keep a model from running either.
+      const bool excusable =
+          error.fault() == Fault::network || (!options.refresh && error.fault() != Fault::argument);
+      if (!cached || !excusable) throw;
+      if (options.notice && (options.refresh || !cached->lacking.empty())) {
+        options.notice(formatted("using the cached copy{}{}: {}",
+                                 cached->lacking.empty() ? "" : ", which lacks ",
+                                 join(cached->lacking), error.what()));
+      }
+    }
+  }
+  if (!cached->location.is_gguf) check_config(cached->location.path, options);
+  return cached->location;
+}
+
+}  // namespace sprat::hub

@@ -1,0 +1,134 @@
+#include "sprat/io/hub/paths.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <span>
+
+#include "sprat/base/error.h"
+
+namespace sprat::hub {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check(const std::error_code& status, std::string_view action, const std::string& path) {
+  if (!status) return;
+  errno = status.value();
+  fail_system(action, path);
+}
+
+}  // namespace
+
+bool contains(const Names& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::string some_of(const Names& names) {
+  constexpr size_t shown = 30;
+  if (names.size() <= shown) return join(names);
+  return formatted("{} and {} more", join(std::span(names).first(shown)), names.size() - shown);
+}
+
+Names split(std::string_view text, char separator) {
+  Names pieces(1);
+  for (const char letter : text) {
+    if (letter == separator) {
+      pieces.emplace_back();
+    } else {
+      pieces.back() += letter;
+    }
+  }
+  return pieces;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+bool stays_inside(std::string_view path) {
+  return std::ranges::none_of(split(path, '/'), [](const std::string& part) {
+    return part.empty() || part == "." || part == ".." || part.find('\0') != part.npos;
+  });
+}
+
+bool is_hash(std::string_view text) {
+  return (text.size() == 40 || text.size() == 64) &&
+         text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string parent_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code absent;
+  return fs::is_directory(path, absent);
+}
+
+std::optional<uint64_t> size_of(const std::string& path) {
+  std::error_code absent;
+  const uint64_t size = fs::file_size(path, absent);
+  return absent ? std::nullopt : std::optional(size);
+}
+
+Names entries_of(const std::string& folder) {
+  Names names;
+  std::error_code status;
+  for (fs::directory_iterator entry(folder, status), end; !status && entry != end;
+       entry.increment(status)) {
+    names.push_back(entry->path().filename());
+  }
+  if (status != std::errc::no_such_file_or_directory && status != std::errc::not_a_directory) {
+    check(status, "read", folder);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Names files_under(const std::string& folder) {
+  Names files;
+  for (const std::string& name : entries_of(folder)) {
+    const std::string path = folder + "/" + name;
+    std::error_code absent;
+    if (fs::is_directory(fs::symlink_status(path, absent))) {
+      for (const std::string& inner : files_under(path)) files.push_back(name + "/" + inner);
+    } else {
+      files.push_back(name);
+    }
+  }
+  return files;
+}
+
+void make_folders(const std::string& folder) {
+  std::error_code status;
+  fs::create_directories(folder, status);
+  check(status, "create", folder);
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code status;
+  const fs::path real = fs::weakly_canonical(path, status);
+  return status ? path : real.string();
+}
+
+void remove_tree(const std::string& path) {
+  std::error_code status;
+  fs::remove_all(path, status);
+  check(status, "delete", path);
+}
+
+}  // namespace sprat::hub

@@ -1,0 +1,209 @@
+#include "sprat/io/hub/selection.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "sprat/base/error.h"
+#include "sprat/base/json.h"
+#include "sprat/io/gguf.h"
+
+namespace sprat::hub {
+namespace {
+
+constexpr std::string_view preferred_quants[] = {"Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M",
+                                                 "Q6_K",   "Q8_0",   "BF16", "F16"};
+
+bool is_setting(std::string_view file) {
+  return file == config_file || file == "generation_config.json";
+}
+
+bool is_old_vocabulary(std::string_view file) {
+  return file == "tokenizer.model" || file == "vocab.json" || file == "merges.txt";
+}
+
+bool is_text_file(std::string_view file) {
+  return file == "tokenizer.json" || file == "tokenizer_config.json" ||
+         file == "special_tokens_map.json" || file == "added_tokens.json" ||
+         file == "chat_template.jinja" || is_old_vocabulary(file) ||
+         (file.starts_with("additional_chat_templates/") && file.ends_with(".jinja"));
+}
+
+// The path without ".gguf" or "-00001-of-00002.gguf".
+std::string stem_of(const std::string& model) {
+  const bool is_split = gguf_part_paths(model).size() > 1;
+  return model.substr(0, model.size() - (is_split ? 20 : 5));
+}
+
+// "f16" is not in "x-bf16", nor "q4_0" in "x-q4_0_4_4".
+bool names_quant(const std::string& stem, const std::string& quant) {
+  const std::string padded = "/" + stem + "/";
+  for (size_t at = padded.find(quant, 1); at != padded.npos; at = padded.find(quant, at + 1)) {
+    if (std::isalnum(static_cast<unsigned char>(padded[at - 1])) == 0 &&
+        padded.find_first_of("-./", at + quant.size()) == at + quant.size()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string choices(const Names& models) {
+  Names selectors;
+  for (const std::string& model : models) selectors.push_back(selector_for(model, models));
+  return some_of(selectors);
+}
+
+std::string choose_gguf(const Names& models, const ModelName& name) {
+  Names matches = name.selector.empty() ? models : matching_models(models, name.selector);
+  if (name.selector.empty()) {
+    for (const std::string_view quant : preferred_quants) {
+      if (Names found = matching_models(models, std::string(quant)); !found.empty()) {
+        matches = std::move(found);
+        break;
+      }
+    }
+  }
+  if (matches.empty()) {
+    fail(Fault::argument, "{} has no GGUF model '{}'; choose from {}", name.repository,
+         name.selector, choices(models));
+  }
+  if (matches.size() > 1) {
+    fail(Fault::argument, "{} can mean several models; write {}:FILE with one of {}", name.text(),
+         name.repository, some_of(matches));
+  }
+  return matches.front();
+}
+
+Selection select_gguf(const Names& files, const ModelName& name, Needs needs) {
+  const bool exact = name.selector.ends_with(".gguf") && contains(files, name.selector);
+  Names parts = gguf_part_paths(exact ? name.selector : choose_gguf(gguf_models(files), name));
+  if (needs != Needs::weights) parts.resize(1);
+  return {.is_gguf = true, .weights = std::move(parts)};
+}
+
+Selection select_folder(const Names& files, Needs needs) {
+  Selection selection;
+  const bool has_json = contains(files, "tokenizer.json");
+  for (const std::string& file : files) {
+    if (is_setting(file)) selection.settings.push_back(file);
+    if (is_text_file(file) && !(has_json && is_old_vocabulary(file))) {
+      selection.text.push_back(file);
+    }
+  }
+  if (needs == Needs::tokenizer) return selection;
+  selection.sharded = !contains(files, weights_file);
+  if (selection.sharded) {
+    selection.settings.emplace_back(index_file);
+  } else {
+    selection.weights.emplace_back(weights_file);
+  }
+  return selection;
+}
+
+}  // namespace
+
+Selection select_files(const Names& files, const ModelName& name, Needs needs) {
+  const std::string& selector = name.selector;
+  const bool wants_folder = contains(files, selector) &&
+                            (is_folder_file(selector) || selector == weights_file ||
+                             (selector.starts_with("model-") &&
+                              selector.ends_with(".safetensors") && contains(files, index_file)));
+  const bool has_gguf = !gguf_models(files).empty();
+  if (!selector.empty() && !wants_folder) {
+    if (has_gguf) return select_gguf(files, name, needs);
+    fail(Fault::argument, "{} has no GGUF files to choose from; leave out ':{}'", name.repository,
+         selector);
+  }
+  if (contains(files, config_file) && has_safetensors(files)) return select_folder(files, needs);
+  if (has_gguf && !wants_folder) return select_gguf(files, name, needs);
+  if (needs == Needs::tokenizer && has_tokenizer(files)) return select_folder(files, needs);
+  refuse_files(files, name.repository);
+}
+
+Names shards_of(const std::string& index_path) {
+  Names shards;
+  const Json map = Json::read(index_path)["weight_map"];
+  for (const auto& [tensor, shard] : map.members()) {
+    if (!stays_inside(shard.text())) shard.reject("a file inside the model's folder");
+    if (!contains(shards, shard.text())) shards.push_back(shard.text());
+  }
+  if (shards.empty()) map.reject("a map from tensors to files");
+  return shards;
+}
+
+Names gguf_models(const Names& files) {
+  Names models;
+  for (const std::string& file : files) {
+    const std::string lower = lower_case(base_name(file));
+    if (!lower.ends_with(".gguf") || lower.starts_with('.') || lower.ends_with("imatrix.gguf") ||
+        lower.find("mmproj") != lower.npos) {
+      continue;
+    }
+    // Some repositories offer one model both whole and in parts.
+    const std::string whole = stem_of(file) + ".gguf";
+    const std::string model = contains(files, whole) ? whole : gguf_part_paths(file).front();
+    if (!contains(models, model)) models.push_back(model);
+  }
+  return models;
+}
+
+Names matching_models(const Names& models, const std::string& selector) {
+  const std::string first_part = gguf_part_paths(selector).front();
+  if (contains(models, first_part)) return {first_part};
+  Names matches;
+  for (const std::string& model : models) {
+    if (lower_case(base_name(model)) == lower_case(first_part) ||
+        names_quant(lower_case(stem_of(model)), lower_case(selector))) {
+      matches.push_back(model);
+    }
+  }
+  return matches;
+}
+
+std::string selector_for(const std::string& model, const Names& models) {
+  const std::string stem = stem_of(model);
+  const std::string quant = stem.substr(stem.find_last_of("-./") + 1);
+  return !quant.empty() && matching_models(models, quant).size() == 1 ? quant : model;
+}
+
+bool has_tokenizer(const Names& files) {
+  return contains(files, "tokenizer.json") || contains(files, "tokenizer.model") ||
+         (contains(files, "vocab.json") && contains(files, "merges.txt"));
+}
+
+bool has_safetensors(const Names& files) {
+  return contains(files, weights_file) || contains(files, index_file);
+}
+
+bool is_folder_file(std::string_view file) {
+  return is_setting(file) || is_text_file(file) || file == index_file;
+}
+
+bool is_pickle(std::string_view file) {
+  return file.ends_with(".bin") || file.ends_with(".pt") || file.ends_with(".pth") ||
+         file.ends_with(".ckpt") || file.ends_with(".pkl");
+}
+
+void refuse_pickle(const std::string& what) {
+  fail(Fault::unsupported,
+       "{} holds pickled weights, which sprat never opens since they can run code; use a "
+       "safetensors or GGUF copy of the model",
+       what);
+}
+
+void refuse_files(const Names& files, const std::string& where) {
+  if (contains(files, "adapter_config.json") && !contains(files, config_file)) {
+    fail(Fault::unsupported, "{} is an adapter, not a whole model; merge it into its base model",
+         where);
+  }
+  const auto is_checkpoint = [](const std::string& file) {
+    return is_pickle(file) && file != "training_args.bin";
+  };
+  if (!has_safetensors(files) && std::ranges::any_of(files, is_checkpoint)) refuse_pickle(where);
+  if (contains(files, config_file)) {
+    fail(Fault::file, "{} has no weights ({} or a GGUF file); name a whole model", where,
+         weights_file);
+  }
+  fail(Fault::file, "{} has neither a config.json nor a GGUF file; name a whole model", where);
+}
+
+}  // namespace sprat::hub

@@ -1,0 +1,48 @@
+// Which files of a repository or a folder make up a model. Only names are looked at.
+#pragma once
+
+#include "sprat/io/hub/name.h"
+#include "sprat/io/hub/paths.h"
+#include "sprat/io/locate.h"
+
+namespace sprat::hub {
+
+constexpr std::string_view config_file = "config.json";
+constexpr std::string_view weights_file = "model.safetensors";
+constexpr std::string_view index_file = "model.safetensors.index.json";
+
+struct Selection {
+  bool is_gguf = false;
+  /// What says whether the model can run and where its weights are. These files are tiny.
+  Names settings;
+  /// Tokenizer and chat-template files.
+  Names text;
+  /// Empty if they are not needed, or if `sharded` says that the index names them.
+  Names weights;
+  bool sharded = false;
+};
+
+/// Throws, naming the choices, unless `files` hold exactly one model that `name` can mean.
+Selection select_files(const Names& files, const ModelName& name, Needs needs);
+
+/// The weight files that an index names.
+Names shards_of(const std::string& index_path);
+
+/// The first part of each GGUF model. Projectors and importance matrices are no models.
+Names gguf_models(const Names& files);
+/// Those of `models` that a file name or a quantisation, in any case, stands for.
+Names matching_models(const Names& models, const std::string& selector);
+/// The shortest selector that picks `model` out of `models`, such as "Q4_K_M".
+std::string selector_for(const std::string& model, const Names& models);
+
+bool has_tokenizer(const Names& files);
+bool has_safetensors(const Names& files);
+/// Whether this is one of the small files that a model folder is read from.
+bool is_folder_file(std::string_view file);
+bool is_pickle(std::string_view file);
+
+[[noreturn]] void refuse_pickle(const std::string& what);
+/// Says what keeps `files` from being a model.
+[[noreturn]] void refuse_files(const Names& files, const std::string& where);
+
+}  // namespace sprat::hub
