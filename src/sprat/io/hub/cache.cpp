@@ -47,9 +47,14 @@ std::string RepositoryCache::header_path(const RemoteFile& file) const {
 std::optional<std::string> RepositoryCache::commit_of(const std::string& revision) const {
   if (is_hash(revision)) return revision;
   const std::string path = folder_ + "/refs/" + revision;
-  if (!size_of(path)) return std::nullopt;
-  const std::string commit(trimmed(read_file(path)));
-  return is_hash(commit) ? std::optional(commit) : std::nullopt;
+  Names commits;
+  if (size_of(path)) {
+    commits.emplace_back(trimmed(read_file(path)));
+  } else if (revision.size() >= short_commit_length) {
+    commits = entries_of(folder_ + "/snapshots");
+    std::erase_if(commits, [&](const std::string& entry) { return !entry.starts_with(revision); });
+  }
+  return commits.size() == 1 && is_hash(commits[0]) ? std::optional(commits[0]) : std::nullopt;
 }
 
 void RepositoryCache::record_commit(const std::string& revision, const std::string& commit) const {

@@ -7,6 +7,9 @@
 
 namespace sprat::hub {
 
+/// This many digits of a commit are enough to name it.
+constexpr size_t short_commit_length = 7;
+
 /// One repository's folder in the cache, laid out as huggingface_hub lays it out.
 class RepositoryCache {
  public:

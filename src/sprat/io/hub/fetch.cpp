@@ -142,16 +142,19 @@ void check_config(const std::string& folder, const LocateOptions& options) {
   }
 }
 
-ModelLocation download(const ModelName& name, const LocateOptions& options, bool patient) {
+Client connect(const ModelName& name, const LocateOptions& options, bool patient) {
   for (const char* variable : {"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}) {
     if (is_switched_on(variable)) {
       fail(Fault::network, "cannot get {} from the Hub while {} is set; unset it", name.text(),
            variable);
     }
   }
-  Client client(name, patient, options.notice);
+  return {name, patient, options.notice};
+}
+
+ModelLocation download(Client& client, const ModelName& name, const std::string& commit,
+                       const LocateOptions& options) {
   const RepositoryCache cache(name.repository);
-  const std::string commit = client.current_commit();
   const std::optional<Listing> known = cache.listing(commit);
   const Listing listing = known ? *known : client.list(commit);
   const Snapshot snapshot(name, options.needs, commit, listing);
@@ -186,12 +189,18 @@ ModelLocation download(const ModelName& name, const LocateOptions& options, bool
 ModelLocation fetch_model(const ModelName& name, const LocateOptions& options) {
   const std::optional<CachedModel> cached = find_in_cache(name, options.needs);
   if (!cached || !cached->complete || options.refresh) {
+    std::string commit;
     try {
-      return download(name, options, !cached || options.refresh);
+      Client client = connect(name, options, !cached || options.refresh);
+      commit = client.current_commit();
+      return download(client, name, commit, options);
     } catch (const Error& error) {
-      // A cache that cannot be written to must not keep a model from running either.
+      // An update fails once there is known to be something to fetch. A model that is to run is
+      // held up by neither the Hub nor a cache that cannot be written to.
       const bool excusable =
-          error.fault() == Fault::network || (!options.refresh && error.fault() != Fault::argument);
+          options.refresh ? error.fault() == Fault::network && commit.empty() && cached &&
+                                cached->lacking.empty()
+                          : error.fault() != Fault::argument && error.fault() != Fault::unsupported;
       if (!cached || !excusable) throw;
       if (options.notice && (options.refresh || !cached->lacking.empty())) {
         options.notice(formatted("using the cached copy{}{}: {}",

@@ -165,6 +165,9 @@ Response HttpSession::send(const Request& request, const BodySink& sink) {
   set(handle_, CURLOPT_NOSIGNAL, 1L);
   set(handle_, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set(handle_, CURLOPT_CONNECTTIMEOUT, connect_seconds);
+#if LIBCURL_VERSION_NUM >= 0x075700
+  set(handle_, CURLOPT_QUICK_EXIT, 1L);  // or a silent name server would outlast that limit
+#endif
   set(handle_, CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(handle_, CURLOPT_LOW_SPEED_TIME, request.timeout_seconds);
   set(handle_, CURLOPT_BUFFERSIZE, 1L << 19);

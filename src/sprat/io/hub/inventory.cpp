@@ -63,7 +63,8 @@ CachedRepository describe(const std::string& name) {
   }
   for (const std::string& commit : commits_in(cache)) {
     const Names revisions = revisions_at(cache, commit);
-    const std::string revision = revisions.empty() ? commit.substr(0, 7) : revisions.front();
+    const std::string revision =
+        revisions.empty() ? commit.substr(0, short_commit_length) : revisions.front();
     for (const std::string& model : whole_models(cache.snapshot(commit))) {
       repository.models.push_back(contains(revisions, "main") ? model
                                                               : "@" + revision + ":" + model);
@@ -129,12 +130,8 @@ class Remover {
     Names commits = commits_in(cache_);
     if (name_.revision.empty()) return commits;
     const auto named = cache_.commit_of(name_.revision);
-    std::erase_if(commits, [&](const std::string& commit) {
-      return named ? commit != *named
-                   : name_.revision.size() < 7 || !commit.starts_with(name_.revision);
-    });
-    if (commits.size() != 1) refuse_absent();
-    return commits;
+    if (!named || !contains(commits, *named)) refuse_absent();
+    return {*named};
   }
 
   void remove(const std::string& path) const {
