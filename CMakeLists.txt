@@ -30,7 +30,9 @@ target_compile_options(sprat_options INTERFACE
 target_link_libraries(sprat_options INTERFACE deps::fmt deps::json)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/sprat/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX /backends/cpu/kernels/)
 add_library(sprat SHARED ${library_sources})
+include(cmake/kernels.cmake)
 target_link_libraries(sprat PRIVATE
   sprat_options deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads ${CMAKE_DL_LIBS})
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)

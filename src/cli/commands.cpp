@@ -3,6 +3,8 @@
 namespace sprat::cli {
 
 // Each is defined in commands/NAME.cpp.
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_pull_command();
 std::unique_ptr<Command> make_list_command();
@@ -10,6 +12,8 @@ std::unique_ptr<Command> make_rm_command();
 
 Commands all_commands() {
   Commands commands;
+  commands.push_back(make_run_command());
+  commands.push_back(make_bench_command());
   commands.push_back(make_tokenize_command());
   commands.push_back(make_pull_command());
   commands.push_back(make_list_command());

@@ -11,12 +11,6 @@
 
 namespace sprat {
 
-/// How much of a model file must be there.
-enum class FileExtent {
-  whole,
-  header,  ///< the file may end after its header; every tensor's `bytes` is then empty
-};
-
 /// A GGUF file of version 2 or 3, little-endian. Every count and offset is checked on opening.
 class GgufFile {
  public:

@@ -10,6 +10,12 @@
 
 namespace sprat {
 
+/// How much of a model file must be there.
+enum class FileExtent {
+  whole,
+  header,  ///< the file may end after its header; every tensor's `bytes` is then empty
+};
+
 /// A tensor as it lies in a model file. The reader has checked that `bytes` is inside the file
 /// and has the size that the shape and type call for.
 struct StoredTensor {

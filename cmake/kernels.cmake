@@ -1,0 +1,34 @@
+# The CPU kernels are one source, compiled once for each instruction set into a namespace of its
+# own. Nothing else is compiled with these flags, so the library runs on any CPU of its family.
+
+set(kernel_folder ${PROJECT_SOURCE_DIR}/src/sprat/backends/cpu/kernels)
+
+# Defines the object library kernels_NAME. A VNNI build differs only in its integer kernels.
+function(sprat_kernels name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "VNNI" "LANES" "FLAGS")
+  add_library(kernels_${name} OBJECT ${kernel_folder}/integers.cpp)
+  if(NOT arg_VNNI)
+    target_sources(kernels_${name} PRIVATE ${kernel_folder}/floats.cpp)
+  endif()
+  target_compile_definitions(kernels_${name} PRIVATE
+    SPRAT_ISA=${name} SPRAT_LANES=${arg_LANES} SPRAT_VNNI=$<BOOL:${arg_VNNI}>)
+  target_compile_options(kernels_${name} PRIVATE ${arg_FLAGS})
+  target_link_libraries(kernels_${name} PRIVATE sprat_options)
+endfunction()
+
+set(avx2_flags -mavx2 -mfma -mf16c)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+
+set(kernel_builds portable)
+sprat_kernels(portable LANES 4)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND kernel_builds avx2 avx2_vnni avx512 avx512_vnni)
+  sprat_kernels(avx2 LANES 8 FLAGS ${avx2_flags})
+  sprat_kernels(avx2_vnni LANES 8 VNNI FLAGS ${avx2_flags} -mavxvnni)
+  sprat_kernels(avx512 LANES 16 FLAGS ${avx512_flags})
+  sprat_kernels(avx512_vnni LANES 16 VNNI FLAGS ${avx512_flags} -mavx512vnni)
+endif()
+
+foreach(name IN LISTS kernel_builds)
+  target_sources(sprat PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endforeach()

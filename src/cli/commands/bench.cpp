@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <deque>
+
+#include "cli/model_arguments.h"
+#include "cli/terminal.h"
+#include "sprat/backends/builtins.h"
+#include "sprat/base/error.h"
+#include "sprat/base/stopwatch.h"
+#include "sprat/base/thread_pool.h"
+#include "sprat/generate/generation.h"
+
+namespace sprat::cli {
+namespace {
+
+// Sequences that all stand at the same depth before each measurement.
+class Workload {
+ public:
+  Workload(Engine& engine, int64_t sequences, int64_t depth) : engine_(engine), depth_(depth) {
+    for (int64_t i = 0; i < sequences; ++i) sequences_.emplace_back(engine).append(tokens(depth));
+    engine.run();
+  }
+
+  double prefill_rate(int64_t count) {
+    for (Sequence& sequence : sequences_) {
+      sequence.truncate(depth_);
+      sequence.append(tokens(count), 1);
+    }
+    return rate(count);
+  }
+
+  double decode_rate(int64_t count) {
+    std::deque<Generation> generations;
+    for (Sequence& sequence : sequences_) {
+      sequence.truncate(depth_);
+      std::vector<Token> prompt = sequence.tokens();
+      prompt.push_back(tokens(1).front());
+      generations.emplace_back(
+          sequence, prompt, GenerationOptions{.sampling = {.temperature = 0}, .max_tokens = count});
+    }
+    const double result = rate(count);
+    for (const Generation& generation : generations) generation.completion();  // may rethrow
+    return result;
+  }
+
+ private:
+  // Speed does not depend on which tokens they are, so any spread over the vocabulary will do.
+  std::vector<Token> tokens(int64_t count) {
+    std::vector<Token> result(count);
+    for (Token& token : result) token = static_cast<Token>(++drawn_ * 7919 % engine_.vocabulary());
+    return result;
+  }
+
+  double rate(int64_t tokens_each) {
+    const Stopwatch stopwatch;
+    engine_.run();
+    return static_cast<double>(tokens_each * std::ssize(sequences_)) / stopwatch.seconds();
+  }
+
+  Engine& engine_;
+  int64_t depth_;
+  int64_t drawn_ = 0;
+  std::vector<Sequence> sequences_;
+};
+
+class BenchCommand final : public Command {
+ public:
+  Usage usage() override {
+    Usage usage = {
+        .name = "bench",
+        .summary = "Measure how fast a model reads a prompt and generates",
+        .options = {model_.model_option(),
+                    {"--prompt", &prompt_, "Tokens to read; 0 skips it (default: 512)", "N"},
+                    {"--generate", &generate_, "Tokens to generate; 0 skips it (default: 64)", "N"},
+                    {"--depth", &depth_, "Tokens in the cache before each (default: 0)", "N"},
+                    {"--sequences", &sequences_, "Sequences at once (default: 1)", "N", 1, 4096},
+                    {"--repetitions", &repetitions_,
+                     "Runs after the warm-up, of which the median counts (default: 3)", "N", 1,
+                     1000},
+                    {"--json", &json_, "Print the result as JSON"}},
+        .examples = {"sprat bench smollm2",
+                     "sprat bench model.gguf --prompt 0 --depth 2048 --sequences 8 --json"},
+    };
+    for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
+    return usage;
+  }
+
+  void run() override {
+    const int64_t prompt = prompt_.value_or(512);
+    const int64_t generate = generate_.value_or(64);
+    const int64_t depth = depth_.value_or(0);
+    const int64_t sequences = sequences_.value_or(1);
+
+    const Decoder decoder = model_.load(model_.open());
+    EngineOptions options = model_.engine();
+    const int64_t length = depth + std::max(prompt, generate + 1);
+    if (const int64_t context = options.context.value_or(decoder.spec().context);
+        length > context) {
+      fail(Fault::argument,
+           "this needs a context of {} tokens, not {}; lower --prompt, --generate or --depth",
+           length, context);
+    }
+    options.context = options.context.value_or(length);
+    options.cached_contexts = sequences;
+    Engine engine(decoder, options);
+    Workload workload(engine, sequences, depth);
+
+    const auto prefill = median_rate(workload, &Workload::prefill_rate, prompt);
+    const auto decode = median_rate(workload, &Workload::decode_rate, generate);
+    if (json_) {
+      const auto number = [](std::optional<double> x) {
+        return x ? formatted("{:.2f}", *x) : "null";
+      };
+      print(formatted(R"({{"prefill_tps": {}, "decode_tps": {}, "prompt": {}, "generate": {}, )"
+                      R"("depth": {}, "sequences": {}, "threads": {}, "isa": "{}"}})"
+                      "\n",
+                      number(prefill), number(decode), prompt, generate, depth, sequences,
+                      thread_count(), cpu_instruction_set()));
+      return;
+    }
+    const std::string setting =
+        formatted("{}{}", sequences > 1 ? formatted(" in each of {} sequences", sequences) : "",
+                  depth > 0 ? formatted(" after {}", depth) : "");
+    if (prefill) print(formatted("prefill {:9.1f} tokens/s  ({}{})\n", *prefill, prompt, setting));
+    if (decode) print(formatted("decode  {:9.1f} tokens/s  ({}{})\n", *decode, generate, setting));
+  }
+
+ private:
+  std::optional<double> median_rate(Workload& workload, double (Workload::*measure)(int64_t),
+                                    int64_t count) const {
+    if (count == 0) return std::nullopt;
+    (workload.*measure)(measure == &Workload::decode_rate ? 1 : count);  // the warm-up
+    std::vector<double> rates(repetitions_.value_or(3));
+    for (double& rate : rates) rate = (workload.*measure)(count);
+    std::ranges::sort(rates);
+    return (rates[(rates.size() - 1) / 2] + rates[rates.size() / 2]) / 2;
+  }
+
+  ModelArguments model_;
+  std::optional<int64_t> prompt_;
+  std::optional<int64_t> generate_;
+  std::optional<int64_t> depth_;
+  std::optional<int64_t> sequences_;
+  std::optional<int64_t> repetitions_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_bench_command() { return std::make_unique<BenchCommand>(); }
+
+}  // namespace sprat::cli

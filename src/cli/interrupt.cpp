@@ -1,0 +1,24 @@
+#include "cli/interrupt.h"
+
+namespace sprat::cli {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+}  // namespace
+
+InterruptGuard::InterruptGuard() {
+  interrupted = 0;
+  sigaction(SIGINT, nullptr, &previous_);
+  if (previous_.sa_handler == SIG_IGN) return;  // as it is for a script's background jobs
+  struct sigaction action = {};
+  action.sa_handler = [](int) { interrupted = 1; };
+  action.sa_flags = SA_RESETHAND;
+  sigaction(SIGINT, &action, nullptr);
+}
+
+InterruptGuard::~InterruptGuard() { sigaction(SIGINT, &previous_, nullptr); }
+
+bool InterruptGuard::raised() const { return interrupted != 0; }
+
+}  // namespace sprat::cli

@@ -1,0 +1,100 @@
+#include "cli/model_arguments.h"
+
+#include <algorithm>
+
+#include "cli/locate.h"
+#include "cli/terminal.h"
+#include "sprat/backends/builtins.h"
+#include "sprat/base/stopwatch.h"
+#include "sprat/base/strings.h"
+#include "sprat/base/thread_pool.h"
+
+namespace sprat::cli {
+
+Option ModelArguments::model_option() {
+  return {.names = "MODEL",
+          .target = &model_,
+          .help = "A model folder, a GGUF file, a Hub id such as org/name, or an alias",
+          .required = true};
+}
+
+std::vector<Option> ModelArguments::engine_options() {
+  return {
+      {.names = "--quant",
+       .target = &quant_,
+       .help = "What to round a float safetensors model to (default: q8_0)",
+       .choices = {"none", "q8_0", "q4_0"}},
+      {.names = "--kv",
+       .target = &cache_type_,
+       .help = "The type of the cached keys and values (default: f16)",
+       .choices = {"f16", "f32"}},
+      {.names = "--context",
+       .target = &context_,
+       .help = "The most tokens in a sequence (default: the model's full length)",
+       .value_name = "N",
+       .least = 1},
+      {.names = "--batch",
+       .target = &batch_,
+       .help = "The most tokens in one step (default: 512)",
+       .value_name = "N",
+       .least = 1},
+      {.names = "--threads",
+       .target = &threads_,
+       .help = "How many threads compute (default: one for each physical core)",
+       .value_name = "N",
+       .least = 1,
+       .most = max_threads},
+  };
+}
+
+Checkpoint ModelArguments::open() const {
+  cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
+  Checkpoint checkpoint(locate_model(*model_, Needs::weights, check_config));
+  describe_decoder(checkpoint.config());
+  return checkpoint;
+}
+
+Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
+  if (threads_) set_thread_count(static_cast<int>(*threads_));
+  const Stopwatch stopwatch;
+  auto [decoder, weights] = checkpoint.load_decoder(find_format(quant_.value_or("q8_0")));
+
+  const std::string origin =
+      weights.quantised_from.empty()
+          ? "as stored"
+          : formatted("quantised from {} while loading", join(weights.quantised_from, " and "));
+  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {} thread{}, {}",
+                 checkpoint.location().name, stopwatch.seconds(),
+                 parameter_count(weights.parameters), format_names(weights), origin,
+                 human_bytes(weights.bytes), thread_count(), thread_count() == 1 ? "" : "s",
+                 cpu_instruction_set()));
+  if (checkpoint.location().is_gguf && quant_.value_or("none") != "none") {
+    note("--quant was not applied: a GGUF file is always used as stored");
+  }
+  return std::move(decoder);
+}
+
+EngineOptions ModelArguments::engine() const {
+  EngineOptions options = {.context = context_};
+  if (batch_) options.batch = *batch_;
+  if (cache_type_ == "f32") options.cache_type = DType::f32;
+  return options;
+}
+
+std::string parameter_count(int64_t parameters) {
+  const auto count = static_cast<double>(parameters);
+  if (count >= 999.5e6) return formatted("{:.1f}B", count / 1e9);
+  if (count >= 999.5e3) return formatted("{:.0f}M", count / 1e6);
+  return formatted("{:.0f}k", count / 1e3);
+}
+
+std::string format_names(const WeightSummary& weights) {
+  std::vector<std::string_view> names;
+  names.reserve(weights.formats.size());
+  for (const auto& [name, bytes] : weights.formats) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater(),
+                           [&](auto name) { return weights.formats.at(name); });
+  return join(names, names.size() == 2 ? " and " : ", ");
+}
+
+}  // namespace sprat::cli

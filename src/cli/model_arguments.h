@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cli/command.h"
+#include "sprat/generate/engine.h"
+#include "sprat/models/checkpoint.h"
+
+namespace sprat::cli {
+
+/// The arguments that say which model to run and how, shared by every command that runs one.
+class ModelArguments {
+ public:
+  Option model_option();
+  std::vector<Option> engine_options();
+
+  /// Finds or downloads the model, and reads its headers.
+  Checkpoint open() const;
+  /// Loads the weights, and prints a line that says what was loaded and how.
+  Decoder load(const Checkpoint& checkpoint) const;
+  EngineOptions engine() const;
+
+ private:
+  std::optional<std::string> model_;
+  std::optional<std::string> quant_;
+  std::optional<std::string> cache_type_;
+  std::optional<int64_t> threads_;
+  std::optional<int64_t> batch_;
+  std::optional<int64_t> context_;
+};
+
+/// Such as "135M".
+std::string parameter_count(int64_t parameters);
+
+/// The formats of the matrices, largest share first, such as "q4_0 and q8_0".
+std::string format_names(const WeightSummary& weights);
+
+}  // namespace sprat::cli

@@ -1,0 +1,33 @@
+#include "sprat/backends/builtins.h"
+
+#include "sprat/backends/cpu/algorithms.h"
+#include "sprat/ops/attention.h"
+#include "sprat/ops/linear.h"
+#include "sprat/ops/norm.h"
+#include "sprat/ops/rotations.h"
+#include "sprat/ops/take_rows.h"
+
+namespace sprat {
+namespace {
+
+template <class... Ops>
+void add_references() {
+  const auto run = [](const Operator& op, Inputs in, Outputs out) { op.reference(in, out); };
+  (registry().add(make_algorithm<Ops>("reference", {.tag = "float64"}, run)), ...);
+}
+
+}  // namespace
+
+void register_builtins() {
+  [[maybe_unused]] static const bool registered = [] {
+    const cpu::InstructionSet& set = cpu::chosen_instruction_set();
+    add_references<ops::GatedLinear, ops::Linear, ops::Norm, ops::PagedAttention,
+                   ops::RotateAndStore, ops::Rotations, ops::TakeRows>();
+    for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
+    return true;
+  }();
+}
+
+std::string_view cpu_instruction_set() { return cpu::chosen_instruction_set().name; }
+
+}  // namespace sprat

@@ -1,0 +1,37 @@
+// The CPU's algorithms. Each divides a call among threads, and leaves the arithmetic to the
+// kernels of an instruction set. Threads divide outputs only, so their number changes no bits.
+#pragma once
+
+#include <vector>
+
+#include "sprat/backends/cpu/instruction_set.h"
+#include "sprat/ops/registry.h"
+
+namespace sprat::cpu {
+
+Algorithm panel_linear(const InstructionSet& set);
+Algorithm panel_gated_linear(const InstructionSet& set);
+Algorithm simd_norm(const InstructionSet& set);
+Algorithm simd_rotate_and_store(const InstructionSet& set);
+Algorithm tiled_attention(const InstructionSet& set);
+
+/// The promise of every algorithm here.
+Numerics numerics_of(const InstructionSet& set);
+
+/// Memory for one call's intermediate values.
+template <class T>
+class Scratch {
+ public:
+  Scratch() = default;
+  explicit Scratch(int64_t count) : buffer_(host().allocate(count * sizeof(T), Lifetime::step)) {}
+
+  T* get() const { return reinterpret_cast<T*>(buffer_.get()); }
+
+ private:
+  Buffer buffer_;
+};
+
+/// Every algorithm above.
+std::vector<Algorithm> algorithms(const InstructionSet& set);
+
+}  // namespace sprat::cpu

@@ -1,0 +1,71 @@
+#include "sprat/backends/cpu/instruction_set.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include <vector>
+
+#include "sprat/base/error.h"
+
+namespace sprat::cpu {
+
+// cmake/kernels.cmake compiles kernels/ once into each of these namespaces.
+// clang-format off
+namespace portable { extern const FloatKernels floats; extern const IntegerKernels integers; }
+namespace avx2 { extern const FloatKernels floats; extern const IntegerKernels integers; }
+namespace avx2_vnni { extern const IntegerKernels integers; }
+namespace avx512 { extern const FloatKernels floats; extern const IntegerKernels integers; }
+namespace avx512_vnni { extern const IntegerKernels integers; }
+// clang-format on
+
+namespace {
+
+std::vector<InstructionSet> detect() {
+  std::vector<InstructionSet> sets;
+#ifdef __x86_64__
+  // These also ask whether the operating system saves the registers.
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
+                          __builtin_cpu_supports("avx512bw") &&
+                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  unsigned features[4] = {};
+  __get_cpuid_count(7, 1, &features[0], &features[1], &features[2], &features[3]);
+  const bool has_avx_vnni = (features[0] & bit_AVXVNNI) != 0;
+  sets = {
+      {"avx512_vnni", has_avx512 && __builtin_cpu_supports("avx512vnni"), &avx512::floats,
+       &avx512_vnni::integers},
+      {"avx512", has_avx512, &avx512::floats, &avx512::integers},
+      {"avx2_vnni", has_avx2 && has_avx_vnni, &avx2::floats, &avx2_vnni::integers},
+      {"avx2", has_avx2, &avx2::floats, &avx2::integers},
+  };
+#endif
+  sets.push_back({"portable", true, &portable::floats, &portable::integers});
+  return sets;
+}
+
+const InstructionSet& choose() {
+  const auto wanted = environment("SPRAT_ISA");
+  std::vector<std::string_view> available;
+  for (const InstructionSet& set : instruction_sets()) {
+    if (!set.available) continue;
+    if (!wanted || set.name == *wanted) return set;
+    available.push_back(set.name);
+  }
+  fail(Fault::argument, "SPRAT_ISA is '{}', which this CPU cannot run; unset it or choose from {}",
+       *wanted, join(available));
+}
+
+}  // namespace
+
+std::span<const InstructionSet> instruction_sets() {
+  static const std::vector<InstructionSet> sets = detect();
+  return sets;
+}
+
+const InstructionSet& chosen_instruction_set() {
+  static const InstructionSet& set = choose();
+  return set;
+}
+
+}  // namespace sprat::cpu

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "sprat/backends/cpu/kernels/kernels.h"
+
+namespace sprat::cpu {
+
+/// One build of the kernels.
+struct InstructionSet {
+  std::string_view name;
+  bool available;  ///< whether this CPU can run it
+  const FloatKernels* floats;
+  const IntegerKernels* integers;
+};
+
+/// Every build that the library holds, best first.
+std::span<const InstructionSet> instruction_sets();
+
+/// The one that SPRAT_ISA names, or else the best that is available.
+const InstructionSet& chosen_instruction_set();
+
+}  // namespace sprat::cpu

@@ -1,0 +1,110 @@
+// Attention over one span of positions: all its scores, their softmax, then the values.
+#pragma once
+
+#include "sprat/backends/cpu/kernels/kernels.h"
+#include "sprat/backends/cpu/kernels/outer_products.h"
+
+namespace sprat::cpu::SPRAT_ISA {
+
+// A tile of sums is this many registers wide, and as tall as the other registers allow.
+inline constexpr int attention_vectors = smaller(4, page_positions / lanes);
+inline constexpr int attention_rows = registers == 32 ? 24 / attention_vectors : 3;
+
+/// c [Rows][Vectors * lanes] = a [Rows][depth] · b, added to what c holds if `accumulate`.
+template <int Rows, int Vectors, class Stored>
+[[gnu::noinline]] void multiply_block(const float* a, int64_t a_stride, const Stored* b,
+                                      int64_t b_stride, int64_t depth, float* c, int64_t c_stride,
+                                      bool accumulate) {
+  Floats sums[Rows][Vectors];
+#pragma GCC unroll 32
+  for (int i = 0; i < Rows * Vectors; ++i) {
+    const float* source = c + i / Vectors * c_stride + i % Vectors * lanes;
+    sums[i / Vectors][i % Vectors] = accumulate ? load(source) : Floats{};
+  }
+  add_outer_products(sums, a, a_stride, depth,
+                     [&](int64_t k, int v) { return load(b + k * b_stride + v * lanes); });
+#pragma GCC unroll 32
+  for (int i = 0; i < Rows * Vectors; ++i) {
+    store(c + i / Vectors * c_stride + i % Vectors * lanes, sums[i / Vectors][i % Vectors]);
+  }
+}
+
+/// The same for up to attention_rows rows, and all `width` columns of b, a multiple of 16.
+template <class Stored>
+void multiply_rows(int64_t rows, const float* a, int64_t a_stride, const Stored* b, int64_t width,
+                   int64_t depth, float* c, int64_t c_stride, bool accumulate) {
+  with_constant<attention_rows>(rows, [&]<int Rows>() {
+    int64_t i = 0;
+    for (; i + attention_vectors * lanes <= width; i += attention_vectors * lanes) {
+      multiply_block<Rows, attention_vectors>(a, a_stride, b + i, width, depth, c + i, c_stride,
+                                              accumulate);
+    }
+    if (i == width) return;
+    multiply_block<Rows, parts>(a, a_stride, b + i, width, depth, c + i, c_stride, accumulate);
+  });
+}
+
+/// Turns the first `visible` scores into exp(score - largest), and the rest of `count` into 0.
+inline void exponentiate(float* scores, int64_t visible, int64_t count, float& largest,
+                         float& total) {
+  const int64_t last = (visible - 1) / lanes * lanes;
+  Floats most = keep_first(load(scores + last), visible - last, -infinity);
+  store(scores + last, most);
+  for (int64_t i = 0; i < last; i += lanes) most = larger(most, load(scores + i));
+  const float shift = largest_lane(most);
+
+  largest = shift;
+  total = sum_terms(visible, [&](int64_t i) {
+    const Floats weights = exp(load(scores + i) - shift);
+    store(scores + i, weights);
+    return weights;
+  });
+  for (int64_t i = last + lanes; i < count; i += lanes) store(scores + i, Floats{});
+}
+
+template <class Stored>
+void attend_span(const AttentionSpan& span, const PartialAttention& out) {
+  const int64_t seen = span.visible[span.rows - 1];
+  // Calls `visit(page, first position, first row, rows, positions)` wherever rows see a page.
+  const auto for_each_tile = [&](auto visit) {
+    for (int64_t start = 0; start < seen; start += page_positions) {
+      const auto* page = static_cast<const Stored*>(span.pages[start / page_positions]);
+      for (int64_t row = 0; row < span.rows; row += attention_rows) {
+        const int64_t rows = smaller(attention_rows, span.rows - row);
+        const int64_t positions = smaller(page_positions, span.visible[row + rows - 1] - start);
+        if (positions > 0) visit(page, start, row, rows, positions);
+      }
+    }
+  };
+
+  for_each_tile([&](const Stored* keys, int64_t start, int64_t row, int64_t rows, int64_t) {
+    multiply_rows(rows, span.queries + row * span.head_size, span.head_size, keys, page_positions,
+                  span.head_size, span.scores + row * span_positions + start, span_positions,
+                  false);
+  });
+  for (int64_t row = 0; row < span.rows; ++row) {
+    exponentiate(span.scores + row * span_positions, span.visible[row], seen, out.largest[row],
+                 out.total[row]);
+  }
+  for_each_tile([&](const Stored* page, int64_t start, int64_t row, int64_t rows, int64_t count) {
+    multiply_rows(rows, span.scores + row * span_positions + start, span_positions,
+                  page + span.head_size * page_positions, span.value_stride, count,
+                  out.values + row * span.value_stride, span.value_stride, start > 0);
+  });
+}
+
+inline void merge_partials(const PartialAttention& into, const PartialAttention& next, int64_t rows,
+                           int64_t value_stride) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const float largest = larger(into.largest[row], next.largest[row]);
+    const Floats old_share = exp(splat(into.largest[row] - largest));
+    const Floats new_share = exp(splat(next.largest[row] - largest));
+    into.largest[row] = largest;
+    into.total[row] = into.total[row] * old_share[0] + next.total[row] * new_share[0];
+    for (int64_t i = row * value_stride; i < (row + 1) * value_stride; i += lanes) {
+      store(into.values + i, load(into.values + i) * old_share + load(next.values + i) * new_share);
+    }
+  }
+}
+
+}  // namespace sprat::cpu::SPRAT_ISA

@@ -1,0 +1,120 @@
+// What each build of the kernels offers. A kernel runs on one thread and takes raw pointers.
+//
+// Kernels must call no inline function from outside their own namespace, std:: included: the
+// linker keeps one copy of such a function, and it might keep the one that needs AVX-512.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "sprat/ops/activation.h"
+#include "sprat/ops/page_size.h"
+#include "sprat/quant/scheme.h"
+
+namespace sprat::cpu {
+
+/// out[token][row] = input[token] · weight[row], for the rows of some consecutive panels.
+struct Product {
+  const std::byte* panels;
+  int64_t panel_bytes;
+  int64_t rows;
+  int64_t columns;
+  const void* input;  ///< floats [tokens][columns], or strips of InputGroup
+  int64_t tokens;
+  float* out;
+  int64_t out_stride;
+};
+
+/// 32 activations of one token, as `scale * level`. The groups of a few tokens are interleaved
+/// as a strip, [group][token], which is the order in which a tile reads them.
+struct InputGroup {
+  int8_t levels[group_size];
+  float scale;
+  int32_t start;  ///< the accumulator's first value, which cancels the zero of the weights' codes
+};
+
+struct SchemeKernels {
+  /// Fills one strip from x [tokens][columns]. If `remainder` is not null, it gets what the
+  /// rounding lost, in the shape of x.
+  void (*quantise)(const float* x, int64_t tokens, int64_t columns, InputGroup* strip,
+                   float* remainder);
+  void (*multiply)(const Product&);
+};
+
+struct IntegerKernels {
+  /// How many tokens every strip but the last holds.
+  int strip_tokens;
+  SchemeKernels symmetric8;
+  SchemeKernels symmetric4;
+};
+
+/// One head's work in RotateAndStore.
+struct StoredHead {
+  const float* key;
+  const float* value;
+  const float* rotation;
+  int64_t pairs;
+  int64_t size;
+  void* key_target;  ///< elements are page_positions apart
+  void* value_target;
+};
+
+/// Attention sums fixed spans of positions and merges them in order, whoever computes them.
+inline constexpr int span_pages = 8;
+inline constexpr int span_positions = span_pages * page_positions;
+
+/// The attention of some queries over some positions, not yet divided by its total weight.
+struct PartialAttention {
+  float* largest;  ///< [rows]: the largest score
+  float* total;    ///< [rows]: the sum of exp(score - largest)
+  float* values;   ///< [rows][value_stride]: the values, summed with those weights
+};
+
+struct AttentionSpan {
+  const float* queries;    ///< [rows][head_size], already scaled
+  const int32_t* visible;  ///< [rows], ascending: how many of the span's positions each row sees
+  int64_t rows;
+  int64_t head_size;
+  int64_t value_stride;
+  const void* pages[span_pages];  ///< this head's part of each page
+  float* scores;                  ///< scratch [rows][span_positions]
+};
+
+struct CacheKernels {
+  void (*store)(const StoredHead&);
+  void (*attend)(const AttentionSpan&, const PartialAttention& out);
+};
+
+struct NormRow {
+  const float* x;
+  const float* addend;  ///< may be null, and then `sum` is not written
+  const float* weight;
+  const float* bias;  ///< may be null
+  int64_t width;
+  bool centred;
+  float epsilon;
+  float* sum;
+  float* out;
+};
+
+struct FloatKernels {
+  /// Whether a multiply-add rounds once. All builds in which it does give the same bits.
+  bool fused;
+
+  void (*multiply_f32)(const Product&);
+  void (*multiply_f16)(const Product&);
+  void (*multiply_bf16)(const Product&);
+
+  void (*add)(float* x, const float* addend, int64_t count);
+  /// x = activation(x), times `factor` unless that is null.
+  void (*activate)(Activation, float* x, const float* factor, int64_t count);
+  void (*norm)(const NormRow&);
+  void (*rotate)(const float* head, const float* rotation, int64_t pairs, int64_t size, float* out);
+
+  CacheKernels cache_f32;
+  CacheKernels cache_f16;
+  void (*merge)(const PartialAttention& into, const PartialAttention& next, int64_t rows,
+                int64_t value_stride);
+};
+
+}  // namespace sprat::cpu

@@ -1,0 +1,118 @@
+// Linear and GatedLinear on packed panels.
+#include <algorithm>
+
+#include "sprat/backends/cpu/product_input.h"
+#include "sprat/base/sizes.h"
+#include "sprat/base/thread_pool.h"
+#include "sprat/ops/linear.h"
+#include "sprat/tensor/panel_layout.h"
+
+namespace sprat::cpu {
+namespace {
+
+// Divides the output of a product of `panels` panels, each like those of `weight`, among tasks.
+void for_each_block(const ProductInput& input, const Weight& weight, int64_t panels,
+                    FunctionRef<void(const OutputBlock&)> task) {
+  if (input.tokens() == 0) return;
+  // A block's activations stay in the second-level cache while the panels stream past them.
+  constexpr int64_t cached_activation_bytes = 256 << 10;
+  const int64_t token_bytes = weight.columns() * (weight.format().quantised() ? 1 : 4);
+  const int64_t most_tokens = std::clamp<int64_t>(cached_activation_bytes / token_bytes, 32, 128);
+  const int64_t block_tokens = round_up(
+      ceil_div(input.tokens(), ceil_div(input.tokens(), most_tokens)), input.strip_tokens());
+
+  // Every thread gets the same number of tasks: several if there is enough work, so that a
+  // thread that falls behind can be helped, but never so small that the streams stay short.
+  constexpr int64_t task_work = 1 << 20;
+  const int64_t work = panels * weight.panel_bytes() * ceil_div(block_tokens, 4);
+  const int64_t threads = thread_count();
+  const int64_t most_per_thread = std::max<int64_t>(1, panels / threads / 4);
+  const int64_t per_thread = std::clamp<int64_t>(work / task_work / threads, 1, most_per_thread);
+  const int64_t shares = std::min(panels, threads * per_thread);
+
+  parallel_for(ceil_div(input.tokens(), block_tokens) * shares, [&](int64_t index) {
+    const int64_t first_token = index / shares * block_tokens;
+    const int64_t first_panel = index % shares * panels / shares;
+    task({.first_token = first_token,
+          .tokens = std::min(block_tokens, input.tokens() - first_token),
+          .first_panel = first_panel,
+          .panels = (index % shares + 1) * panels / shares - first_panel});
+  });
+}
+
+float* block_start(const Tensor& out, const OutputBlock& block) {
+  return out.data<float>() + block.first_token * out.shape()[1] + block.first_panel * panel_rows;
+}
+
+void run_linear(const InstructionSet& set, const ops::Linear& op, Inputs in, Outputs out) {
+  using Op = ops::Linear;
+  const auto weight = [&](size_t i) -> const Weight& {
+    return in[Op::first_weight + 2 * i].weight();
+  };
+  ProductInput input(set, in[Op::x].tensor(), op.has_outliers);
+  int64_t panels = 0;
+  for (size_t i = 0; i < out.size(); ++i) {
+    input.prepare_for(weight(i));
+    panels += weight(i).panel_count();
+  }
+
+  // The weights' panels are numbered end to end, so a block may cover parts of several.
+  for_each_block(input, weight(0), panels, [&](OutputBlock block) {
+    int64_t first = block.first_panel;
+    int64_t end = first + block.panels;
+    for (size_t i = 0; i < out.size(); ++i) {
+      block.first_panel = std::max<int64_t>(first, 0);
+      block.panels = std::min(end, weight(i).panel_count()) - block.first_panel;
+      first -= weight(i).panel_count();
+      end -= weight(i).panel_count();
+      if (block.panels <= 0) continue;
+
+      float* result = block_start(out[i], block);
+      const int64_t stride = weight(i).rows();
+      const float* bias = in[Op::first_bias + 2 * i].data<float>();
+      const int64_t width = input.multiply(weight(i), bias, block, result, stride);
+      for (int64_t token = 0; op.activation != Activation::none && token < block.tokens; ++token) {
+        set.floats->activate(op.activation, result + token * stride, nullptr, width);
+      }
+    }
+  });
+}
+
+void run_gated(const InstructionSet& set, const ops::GatedLinear& op, Inputs in, Outputs out) {
+  using Op = ops::GatedLinear;
+  const Weight& gate = in[Op::gate].weight();
+  const Weight& up = in[Op::up].weight();
+  ProductInput input(set, in[Op::x].tensor(), false);
+  input.prepare_for(gate);
+  input.prepare_for(up);
+
+  for_each_block(input, gate, gate.panel_count(), [&](const OutputBlock& block) {
+    float* gates = block_start(out[0], block);
+    const int64_t width =
+        input.multiply(gate, in[Op::gate_bias].data<float>(), block, gates, gate.rows());
+    const Scratch<float> ups(block.tokens * width);
+    input.multiply(up, in[Op::up_bias].data<float>(), block, ups.get(), width);
+    for (int64_t token = 0; token < block.tokens; ++token) {
+      set.floats->activate(op.activation, gates + token * gate.rows(), ups.get() + token * width,
+                           width);
+    }
+  });
+}
+
+template <class Op>
+Algorithm on_panels(const InstructionSet& set,
+                    void (*run)(const InstructionSet&, const Op&, Inputs, Outputs)) {
+  Numerics numerics = numerics_of(set);
+  numerics.rounds_activations = true;
+  return make_algorithm<Op>("panels", numerics, [set, run](const Op& op, Inputs in, Outputs out) {
+    run(set, op, in, out);
+  });
+}
+
+}  // namespace
+
+Algorithm panel_linear(const InstructionSet& set) { return on_panels(set, run_linear); }
+
+Algorithm panel_gated_linear(const InstructionSet& set) { return on_panels(set, run_gated); }
+
+}  // namespace sprat::cpu

@@ -1,0 +1,53 @@
+// AVX-512 F, BW, DQ and VL, and VNNI if SPRAT_VNNI is set.
+#pragma once
+
+#ifndef SPRAT_EMULATED
+#include <immintrin.h>
+#endif
+
+#include "sprat/backends/cpu/simd/vectors.h"
+
+namespace sprat::cpu::SPRAT_ISA {
+
+inline constexpr bool fused = true;
+inline constexpr int registers = 32;
+
+inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+
+// The conversions are written with a full mask because g++ 12 wrongly warns of an uninitialised
+// value in the plain forms. The instructions are the same.
+inline constexpr uint16_t all_lanes = 0xFFFF;
+
+inline Floats load(const F16* address) {
+  return _mm512_maskz_cvtph_ps(all_lanes, read<__m256i>(address));
+}
+
+inline Floats load(const Bf16* address) {
+  const __m512i wide = _mm512_maskz_cvtepu16_epi32(all_lanes, read<__m256i>(address));
+  return bits_as<Floats>(bits_as<Words>(wide) << 16);
+}
+
+inline void store(F16* address, Floats value) {
+  write(address, _mm512_maskz_cvtps_ph(all_lanes, value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+inline void store(int8_t* address, Ints value) {
+  write(address, _mm512_maskz_cvtsepi32_epi8(all_lanes, bits_as<__m512i>(value)));
+}
+
+#if SPRAT_VNNI
+inline Ints dot_quads(Ints sums, Ints codes, Ints levels) {
+  return bits_as<Ints>(_mm512_dpbusd_epi32(bits_as<__m512i>(sums), bits_as<__m512i>(codes),
+                                           bits_as<__m512i>(levels)));
+}
+#else
+inline Ints dot_pairs(Ints codes, Ints levels) {
+  return bits_as<Ints>(_mm512_maddubs_epi16(bits_as<__m512i>(codes), bits_as<__m512i>(levels)));
+}
+
+inline Ints add_halves(Ints pairs) {
+  return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(pairs), _mm512_set1_epi16(1)));
+}
+#endif
+
+}  // namespace sprat::cpu::SPRAT_ISA

@@ -1,0 +1,128 @@
+// The SIMD layer that kernels are written in. An instruction set's header provides:
+//
+//   fused, registers       whether multiply_add rounds once; how many vector registers there are
+//   multiply_add(a, b, c)
+//   load(F16* or Bf16*), store(F16*, Floats), store(int8_t*, Ints)
+//
+// and, for unsigned bytes `codes` and signed bytes `levels`, with SPRAT_VNNI:
+//
+//   dot_quads(sums, codes, levels)   adds the four products of each 32-bit lane to it
+//
+// or without:
+//
+//   dot_pairs(codes, levels)         the sum of two products in each 16-bit half; it must fit
+//   add_halves(pairs)                the sum of each lane's two halves
+#pragma once
+
+#if SPRAT_LANES == 16
+#include "sprat/backends/cpu/simd/avx512.h"
+#elif SPRAT_LANES == 8
+#include "sprat/backends/cpu/simd/avx2.h"
+#else
+#include "sprat/backends/cpu/simd/portable.h"
+#endif
+
+#include "sprat/tensor/panel_layout.h"
+
+namespace sprat::cpu::SPRAT_ISA {
+
+/// Panels and sums are 16 wide on every CPU, and take this many registers.
+inline constexpr int parts = panel_rows / lanes;
+
+inline constexpr float infinity = __builtin_inff();
+
+constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/// The first `count` lanes, and zeros. A loop's tail uses the same arithmetic as its body.
+inline Floats load_some(const float* address, int64_t count) {
+  if (count >= lanes) [[likely]] {
+    return load(address);
+  }
+  Floats value = {};
+  for (int i = 0; i < count; ++i) value[i] = address[i];
+  return value;
+}
+
+inline void store_some(float* address, Floats value, int64_t count) {
+  if (count >= lanes) [[likely]] {
+    return store(address, value);
+  }
+  for (int i = 0; i < count; ++i) address[i] = value[i];
+}
+
+/// `value` in the first `count` lanes, and `filler` in the rest.
+inline Floats keep_first(Floats value, int64_t count, float filler) {
+  return lane_numbers() < static_cast<int32_t>(smaller(count, lanes)) ? value : splat(filler);
+}
+
+/// Combines all lanes, halving the distance between partners at each step.
+template <int Distance = lanes / 2, class Vector, class Combine>
+auto reduce(Vector value, Combine combine) {
+  if constexpr (Distance == 0) {
+    return value[0];
+  } else {
+    return reduce<Distance / 2>(combine(value, exchange<Distance>(value)), combine);
+  }
+}
+
+template <class Vector>
+auto sum_lanes(Vector value) {
+  return reduce(value, [](Vector a, Vector b) { return a + b; });
+}
+
+template <class Vector>
+auto largest_lane(Vector value) {
+  return reduce(value, [](Vector a, Vector b) { return larger(a, b); });
+}
+
+/// The sum of `term(i)` for i = 0, lanes, 2 * lanes and on while i < count. The order of the
+/// additions is that of a 16-lane register, whatever the width of this one.
+template <class Term>
+float sum_terms(int64_t count, Term term) {
+  Floats sums[parts] = {};
+  for (int64_t start = 0; start < count; start += panel_rows) {
+    for (int part = 0; part < parts; ++part) {
+      if (start + part * lanes < count) sums[part] += term(start + part * lanes);
+    }
+  }
+  for (int distance = parts / 2; distance > 0; distance /= 2) {
+    for (int part = 0; part < distance; ++part) sums[part] += sums[part + distance];
+  }
+  return sum_lanes(sums[0]);
+}
+
+/// Adding this leaves no bits for a fraction, so it rounds a small float to a whole number.
+inline constexpr float rounder = 0x1.8p23F;
+
+inline Ints round_to_ints(Floats value) {
+  return bits_as<Ints>(bits_as<Words>(value + rounder) - bits_as<uint32_t>(rounder));
+}
+
+/// e^x within 3e-7 of its value. Zero below -87, so that no result is subnormal; capped at e^88.
+inline Floats exp(Floats x) {
+  constexpr float log2_e = 1.44269504F;
+  constexpr float ln2_high = 0.693359375F;
+  constexpr float ln2_low = -2.12194440e-4F;
+  const Floats capped = x > 88.0F ? splat(88.0F) : x;
+
+  // x = n ln 2 + r, where |r| <= ln 2 / 2; then e^x = 2^n e^r.
+  const Floats shifted = multiply_add(capped, splat(log2_e), splat(rounder));
+  const Floats n = shifted - rounder;
+  const Floats r = multiply_add(n, splat(-ln2_low), multiply_add(n, splat(-ln2_high), capped));
+  constexpr float taylor[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1};
+  Floats series = splat(1.0F / 720);
+  for (const float coefficient : taylor) series = multiply_add(series, r, splat(coefficient));
+  const auto power = bits_as<Floats>((bits_as<Words>(shifted) + 127) << 23);
+  return x < -87.0F ? Floats{} : series * power;
+}
+
+/// Calls `action.operator()<count>()`, for a count from 1 to Most that is known only now.
+template <int Most, class Action>
+void with_constant(int64_t count, Action action) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_constant<Most - 1>(count, action);
+  }
+  action.template operator()<Most>();
+}
+
+}  // namespace sprat::cpu::SPRAT_ISA

@@ -1,0 +1,184 @@
+// PagedAttention by spans. All the query heads that share a cache head go together, so each key
+// is read once for them. A prompt has enough such blocks to occupy the threads; in decoding, the
+// spans of a block are shared out as well. Either way they are merged in order.
+#include <algorithm>
+
+#include "sprat/backends/cpu/algorithms.h"
+#include "sprat/base/thread_pool.h"
+#include "sprat/ops/attention.h"
+
+namespace sprat::cpu {
+namespace {
+
+using Op = ops::PagedAttention;
+
+// One cache head, and consecutive tokens of one sequence. Its rows are [token][head of group].
+struct QueryBlock {
+  int64_t head;
+  int64_t first_token;
+  int64_t tokens;
+  int64_t first_position;
+
+  int64_t spans() const { return ceil_div(first_position + tokens, span_positions); }
+  // Tokens that lie before a span see nothing of it.
+  int64_t tokens_before(int64_t span) const {
+    return std::max<int64_t>(0, span * span_positions - first_position);
+  }
+};
+
+class Attention {
+ public:
+  Attention(const FloatKernels& kernels, const Op& op, Inputs in, const Tensor& out)
+      : kernels_(kernels),
+        op_(op),
+        in_(in),
+        out_(out),
+        size_(op.layout.head_size),
+        stride_(op.layout.value_stride()),
+        group_(out.shape()[1] / size_ / op.layout.heads) {
+    find_blocks();
+  }
+
+  void run() const {
+    if (std::ssize(blocks_) >= 4 * thread_count()) {
+      parallel_for(std::ssize(blocks_), [&](int64_t index) { run_block(blocks_[index]); });
+    } else {
+      run_spans_apart();
+    }
+  }
+
+ private:
+  static constexpr int64_t block_rows = 48;
+
+  void find_blocks() {
+    const auto* positions = in_[Op::positions].data<int32_t>();
+    const auto* sequences = in_[Op::sequences].data<int32_t>();
+    const int64_t most = std::max<int64_t>(1, block_rows / group_);
+    for (int64_t head = 0; head < op_.layout.heads; ++head) {
+      for (int64_t token = 0; token < out_.shape()[0]; ++token) {
+        if (token > 0 && blocks_.back().tokens < most && sequences[token] == sequences[token - 1] &&
+            positions[token] == int64_t{positions[token - 1]} + 1) {
+          ++blocks_.back().tokens;
+        } else {
+          Op::page_of(in_, token, positions[token]);
+          blocks_.push_back({head, token, 1, positions[token]});
+        }
+        most_rows_ = std::max(most_rows_, blocks_.back().tokens * group_);
+      }
+    }
+  }
+
+  // Partial results lie in scratch memory, each on cache lines of its own.
+  int64_t partial_floats() const { return most_rows_ * stride_ + round_up(2 * most_rows_, 16); }
+
+  PartialAttention partial_at(float* memory, int64_t first_row) const {
+    float* scalars = memory + most_rows_ * stride_ + first_row;
+    return {
+        .largest = scalars, .total = scalars + most_rows_, .values = memory + first_row * stride_};
+  }
+
+  int64_t element_of(const QueryBlock& block, int64_t token) const {
+    return ((block.first_token + token) * op_.layout.heads + block.head) * group_ * size_;
+  }
+
+  void attend(const QueryBlock& block, int64_t index, float* result) const {
+    const int64_t skipped = block.tokens_before(index);
+    const int64_t rows = (block.tokens - skipped) * group_;
+    const int64_t start = index * span_positions;
+    const Scratch<float> scratch(rows * (span_positions + size_ + 1));
+    float* queries = scratch.get() + rows * span_positions;
+    auto* visible = reinterpret_cast<int32_t*>(queries + rows * size_);
+    for (int64_t token = skipped; token < block.tokens; ++token) {
+      const int64_t row = (token - skipped) * group_;
+      const int64_t seen = block.first_position + token + 1 - start;
+      std::fill_n(visible + row, group_, std::min<int64_t>(seen, span_positions));
+      const float* source = in_[Op::queries].data<float>() + element_of(block, token);
+      std::transform(source, source + group_ * size_, queries + row * size_,
+                     [scale = op_.scale](float value) { return value * scale; });
+    }
+
+    AttentionSpan span = {.queries = queries,
+                          .visible = visible,
+                          .rows = rows,
+                          .head_size = size_,
+                          .value_stride = stride_,
+                          .scores = scratch.get()};
+    const KvLayout& layout = op_.layout;
+    for (int64_t i = 0; i * page_positions < visible[rows - 1]; ++i) {
+      const int64_t page = Op::page_of(in_, block.first_token, start + i * page_positions);
+      span.pages[i] = in_[Op::cache].data<std::byte>() +
+                      layout.head_start(page, block.head) * size_of(layout.type);
+    }
+    (layout.type == DType::f16 ? kernels_.cache_f16 : kernels_.cache_f32)
+        .attend(span, partial_at(result, skipped * group_));
+  }
+
+  void merge(const QueryBlock& block, int64_t span, float* into, float* next) const {
+    const int64_t first_row = block.tokens_before(span) * group_;
+    kernels_.merge(partial_at(into, first_row), partial_at(next, first_row),
+                   block.tokens * group_ - first_row, stride_);
+  }
+
+  void finish(const QueryBlock& block, float* merged) const {
+    const PartialAttention result = partial_at(merged, 0);
+    for (int64_t row = 0; row < block.tokens * group_; ++row) {
+      const float* sums = result.values + row * stride_;
+      float* target = out_.data<float>() + element_of(block, row / group_) + row % group_ * size_;
+      std::transform(sums, sums + size_, target,
+                     [inverse = 1 / result.total[row]](float sum) { return sum * inverse; });
+    }
+  }
+
+  void run_block(const QueryBlock& block) const {
+    const Scratch<float> partials(2 * partial_floats());
+    float* merged = partials.get();
+    float* next = merged + partial_floats();
+    attend(block, 0, merged);
+    for (int64_t span = 1; span < block.spans(); ++span) {
+      attend(block, span, next);
+      merge(block, span, merged, next);
+    }
+    finish(block, merged);
+  }
+
+  void run_spans_apart() const {
+    std::vector<std::pair<const QueryBlock*, int64_t>> spans;
+    for (const QueryBlock& block : blocks_) {
+      for (int64_t span = 0; span < block.spans(); ++span) spans.emplace_back(&block, span);
+    }
+    const Scratch<float> partials(std::ssize(spans) * partial_floats());
+    parallel_for(std::ssize(spans), [&](int64_t i) {
+      attend(*spans[i].first, spans[i].second, partials.get() + i * partial_floats());
+    });
+
+    float* merged = partials.get();
+    for (const QueryBlock& block : blocks_) {
+      for (int64_t span = 1; span < block.spans(); ++span) {
+        merge(block, span, merged, merged + span * partial_floats());
+      }
+      finish(block, merged);
+      merged += block.spans() * partial_floats();
+    }
+  }
+
+  const FloatKernels& kernels_;
+  const Op& op_;
+  Inputs in_;
+  const Tensor& out_;
+  int64_t size_;
+  int64_t stride_;
+  int64_t group_;
+  int64_t most_rows_ = 0;
+  std::vector<QueryBlock> blocks_;
+};
+
+}  // namespace
+
+Algorithm tiled_attention(const InstructionSet& set) {
+  const auto run = [kernels = set.floats](const Op& op, Inputs in, Outputs out) {
+    Attention(*kernels, op, in, out[0]).run();
+  };
+  return make_algorithm<Op>("tiled", numerics_of(set), run);
+}
+
+}  // namespace sprat::cpu

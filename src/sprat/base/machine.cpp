@@ -1,0 +1,96 @@
+#include "sprat/base/machine.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "sprat/base/mapped_file.h"
+#include "sprat/base/strings.h"
+
+namespace sprat {
+namespace {
+
+// What follows the first `label` in a file of the kernel's. Empty if either is absent.
+std::string text_after(const std::string& path, std::string_view label) {
+  if (access(path.c_str(), R_OK) != 0) return "";
+  const std::string text = read_file(path);
+  const size_t at = text.find(label);
+  return at == std::string::npos ? "" : text.substr(at + label.size());
+}
+
+// Nothing for "max" and -1, which is how control groups say "no limit".
+std::optional<int64_t> number_after(const std::string& path, std::string_view label = "") {
+  const std::string text = text_after(path, label);
+  char* end = nullptr;
+  const int64_t value = std::strtoll(text.c_str(), &end, 10);
+  return end == text.c_str() || value < 0 ? std::nullopt : std::optional(value);
+}
+
+// The folders of this process's control group (version 2) and of all its parents.
+std::vector<std::string> control_groups() {
+  std::string group = text_after("/proc/self/cgroup", "0::");
+  group = group.substr(0, group.find('\n')) + "/";
+  std::vector<std::string> folders;
+  for (size_t at = 0; (at = group.find('/', at)) != std::string::npos; ++at) {
+    folders.push_back("/sys/fs/cgroup" + group.substr(0, at + 1));
+  }
+  return folders;
+}
+
+int64_t physical_cores() {
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    std::set<int64_t> first_siblings;
+    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+      if (!CPU_ISSET(cpu, &allowed)) continue;
+      const auto path = formatted("/sys/devices/system/cpu/cpu{}/topology/core_cpus_list", cpu);
+      first_siblings.insert(number_after(path).value_or(cpu));
+    }
+    return std::ssize(first_siblings);
+  }
+#endif
+  return std::thread::hardware_concurrency();
+}
+
+}  // namespace
+
+int usable_cores() {
+  int64_t cores = physical_cores();
+  const auto limit = [&](std::optional<int64_t> quota, std::optional<int64_t> period) {
+    if (quota && period > 0) cores = std::min(cores, *quota / *period);
+  };
+  for (const std::string& group : control_groups()) {
+    limit(number_after(group + "cpu.max"), number_after(group + "cpu.max", " "));
+  }
+  limit(number_after("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),
+        number_after("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
+  return static_cast<int>(std::max<int64_t>(cores, 1));
+}
+
+int64_t available_memory() {
+  const auto kibibytes = number_after("/proc/meminfo", "MemAvailable:");
+  int64_t bytes = kibibytes ? *kibibytes << 10 : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  // A group's cached files are given up on demand, so only its anonymous memory counts as used.
+  const auto limit = [&](std::optional<int64_t> most, std::optional<int64_t> used) {
+    if (most) bytes = std::min(bytes, *most - used.value_or(0));
+  };
+  for (const std::string& group : control_groups()) {
+    limit(number_after(group + "memory.max"), number_after(group + "memory.stat", "anon "));
+  }
+  limit(number_after("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+        number_after("/sys/fs/cgroup/memory/memory.stat", "total_rss "));
+  if (rlimit space = {}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
+    limit(space.rlim_cur, number_after("/proc/self/status", "VmSize:").value_or(0) << 10);
+  }
+  return std::max<int64_t>(bytes, 0);
+}
+
+}  // namespace sprat

@@ -1,0 +1,97 @@
+#include "sprat/generate/generation.h"
+
+#include <algorithm>
+
+#include "sprat/base/error.h"
+#include "sprat/generate/engine.h"
+
+namespace sprat {
+
+std::string_view name_of(FinishReason reason) {
+  constexpr std::string_view names[] = {"stop", "length", "cancelled"};
+  return names[static_cast<int>(reason)];
+}
+
+void check_prompt_fits(int64_t length, int64_t context) {
+  if (length == 0) fail(Fault::argument, "the prompt is empty; give some text to continue");
+  if (length >= context) {
+    fail(Fault::argument,
+         "the prompt has {} tokens, which leaves no room in a context of {}; shorten it or use a "
+         "longer context",
+         length, context);
+  }
+}
+
+Generation::Generation(Sequence& sequence, std::span<const Token> prompt, GenerationOptions options)
+    : sequence_(sequence),
+      options_(std::move(options)),
+      sampler_(options_.sampling, prompt),
+      stream_(options_.stops),
+      most_tokens_(std::min(options_.max_tokens.value_or(INT64_MAX),
+                            sequence.engine().context() - std::ssize(prompt))) {
+  check_prompt_fits(std::ssize(prompt), sequence.engine().context());
+  if (most_tokens_ <= 0) {
+    completion_.finish_reason = FinishReason::length;
+    return;
+  }
+  // The last token is evaluated even if it is there, because its logits are needed.
+  const auto reusable = prompt.first(prompt.size() - 1);
+  reused_tokens_ = std::ranges::mismatch(reusable, sequence.tokens()).in1 - reusable.begin();
+  sequence.truncate(reused_tokens_);
+  request(prompt.subspan(reused_tokens_));
+}
+
+Generation::~Generation() {
+  if (!done()) sequence_.truncate(sequence_.size());
+}
+
+void Generation::cancel() {
+  if (done()) return;
+  sequence_.truncate(sequence_.size());
+  finish(FinishReason::cancelled);
+}
+
+const Completion& Generation::completion() const {
+  if (failure_) std::rethrow_exception(failure_);
+  return completion_;
+}
+
+void Generation::request(std::span<const Token> tokens) {
+  sequence_.append(tokens, 1, [this](int64_t position, std::span<const float> logits) {
+    try {
+      advance(position, logits);
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  });
+}
+
+void Generation::advance(int64_t position, std::span<const float> logits) {
+  const Token token = sampler_.sample(logits, position);
+  sampler_.accept(token);
+  completion_.tokens.push_back(token);
+  if (options_.logprobs) completion_.logprobs.push_back(log_probability(logits, token));
+  if (std::ranges::count(options_.end_tokens, token) != 0) return finish(FinishReason::stop);
+
+  if (options_.spell) {
+    const std::string_view bytes = options_.spell(token, !has_bytes_);
+    has_bytes_ = has_bytes_ || !options_.spell(token, false).empty();
+    emit(stream_.push(bytes));
+  }
+  if (done()) return;  // cancelled by on_text
+  if (stream_.stopped()) return finish(FinishReason::stop);
+  if (std::ssize(completion_.tokens) == most_tokens_) return finish(FinishReason::length);
+  request({&token, 1});
+}
+
+void Generation::emit(const std::string& text) {
+  completion_.text += text;
+  if (options_.on_text && !text.empty()) options_.on_text(text);
+}
+
+void Generation::finish(FinishReason reason) {
+  completion_.finish_reason = reason;
+  emit(stream_.finish());
+}
+
+}  // namespace sprat

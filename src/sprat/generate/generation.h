@@ -1,0 +1,82 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sprat/generate/sampler.h"
+#include "sprat/generate/sequence.h"
+#include "sprat/generate/text_stream.h"
+
+namespace sprat {
+
+struct GenerationOptions {
+  Sampling sampling;
+  /// By default, as many as the context has room for.
+  std::optional<int64_t> max_tokens;
+  std::vector<Token> end_tokens;
+  std::vector<std::string> stops;
+  bool logprobs = false;
+  /// The bytes that a token adds to the text, given whether the text is still empty. Without
+  /// this there is no text.
+  std::function<std::string_view(Token, bool starts_text)> spell;
+  /// Gets the text as it is released.
+  std::function<void(std::string_view)> on_text;
+};
+
+enum class FinishReason { stop, length, cancelled };
+
+std::string_view name_of(FinishReason reason);
+
+struct Completion {
+  /// Includes an end token, or the tokens of a stop string; `text` includes neither.
+  std::vector<Token> tokens;
+  /// If asked for, one for each token, under the model's raw distribution.
+  std::vector<double> logprobs;
+  std::string text;
+  /// Nothing while the generation goes on.
+  std::optional<FinishReason> finish_reason;
+};
+
+/// Continues a prompt on a sequence, advancing as its Engine steps.
+class Generation {
+ public:
+  /// Whatever start of the prompt the sequence already holds is not evaluated again. Throws if
+  /// the prompt is empty or leaves no room in the context. The sequence must outlive this.
+  Generation(Sequence& sequence, std::span<const Token> prompt, GenerationOptions options);
+  Generation(const Generation&) = delete;
+  Generation& operator=(const Generation&) = delete;
+  ~Generation();
+
+  bool done() const { return completion_.finish_reason || failure_; }
+  void cancel();
+
+  /// How many of the prompt's tokens the sequence already held.
+  int64_t reused_tokens() const { return reused_tokens_; }
+
+  /// The result so far. Rethrows an error that ended this generation; others are not affected.
+  const Completion& completion() const;
+
+ private:
+  void request(std::span<const Token> tokens);
+  void advance(int64_t position, std::span<const float> logits);
+  void emit(const std::string& text);
+  void finish(FinishReason reason);
+
+  Sequence& sequence_;
+  GenerationOptions options_;
+  Sampler sampler_;
+  TextStream stream_;
+  int64_t most_tokens_;
+  int64_t reused_tokens_ = 0;
+  bool has_bytes_ = false;
+  Completion completion_;
+  std::exception_ptr failure_;
+};
+
+/// Throws unless a prompt of this length leaves room for at least one new token.
+void check_prompt_fits(int64_t length, int64_t context);
+
+}  // namespace sprat

@@ -1,0 +1,138 @@
+#include "sprat/generate/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "sprat/base/error.h"
+
+namespace sprat {
+namespace {
+
+// Ties go to the lower id, so that the order is total and the same on every platform.
+bool likelier(const Candidate& a, const Candidate& b) {
+  return a.weight != b.weight ? a.weight > b.weight : a.token < b.token;
+}
+
+// The `count` tokens with the largest logits, in order, with their logits as weights.
+std::vector<Candidate> largest(std::span<const float> logits, size_t count) {
+  constexpr float most = std::numeric_limits<float>::max();
+  std::vector<Candidate> heap;
+  float threshold = -std::numeric_limits<float>::infinity();
+  for (size_t i = 0; i < logits.size(); ++i) {
+    const float logit = logits[i];
+    if (logit <= threshold && logit >= -most) [[likely]] {
+      continue;
+    }
+    if (!std::isfinite(logit)) {
+      fail(Fault::numeric,
+           "the model gave a logit of {}; its weights may be damaged, or its "
+           "values may need an f32 cache (--kv f32)",
+           logit);
+    }
+    if (heap.size() == count) {
+      std::ranges::pop_heap(heap, likelier);
+      heap.pop_back();
+    }
+    heap.push_back({static_cast<Token>(i), logit});
+    std::ranges::push_heap(heap, likelier);
+    if (heap.size() == count) threshold = static_cast<float>(heap.front().weight);
+  }
+  std::ranges::sort(heap, likelier);
+  return heap;
+}
+
+double total_weight(const std::vector<Candidate>& candidates) {
+  double total = 0;
+  for (const Candidate& candidate : candidates) total += candidate.weight;
+  return total;
+}
+
+void keep_nucleus(std::vector<Candidate>& candidates, double share) {
+  const double total = total_weight(candidates);
+  // Tokens this light cannot fill the share that is left out, so they need not be sorted.
+  const double negligible = std::min(1.0, (1 - share) * total / candidates.size());
+  std::erase_if(candidates, [&](const Candidate& entry) { return entry.weight < negligible; });
+  std::ranges::sort(candidates, likelier);
+
+  size_t kept = 1;
+  double sum = candidates.front().weight;
+  while (kept < candidates.size() && sum < share * total) sum += candidates[kept++].weight;
+  candidates.resize(kept);
+}
+
+// SplitMix64's mixing function.
+uint64_t mix(uint64_t bits) {
+  bits += 0x9E3779B97F4A7C15;
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+double uniform(uint64_t seed, int64_t position) {
+  return static_cast<double>(mix(mix(seed) + position) >> 11) * 0x1p-53;
+}
+
+}  // namespace
+
+Sampler::Sampler(const Sampling& sampling, std::span<const Token> prompt) : sampling_(sampling) {
+  sampling.check();
+  if (sampling.repetition_penalty == 1) return;
+  for (const Token token : prompt) output_counts_[token] = 0;
+}
+
+std::span<const float> Sampler::penalised(std::span<const float> logits) {
+  const double repetition = sampling_.repetition_penalty;
+  if (repetition == 1 && sampling_.presence_penalty == 0 && sampling_.frequency_penalty == 0) {
+    return logits;
+  }
+  scratch_.assign(logits.begin(), logits.end());
+  for (const auto& [token, count] : output_counts_) {
+    double logit = scratch_.at(token);
+    logit = logit > 0 ? logit / repetition : logit * repetition;
+    if (count > 0) logit -= sampling_.presence_penalty + sampling_.frequency_penalty * count;
+    scratch_[token] = static_cast<float>(logit);
+  }
+  return scratch_;
+}
+
+std::vector<Candidate> Sampler::candidates(std::span<const float> logits) {
+  logits = penalised(logits);
+  const bool limited = sampling_.top_k > 0 && sampling_.top_k < std::ssize(logits);
+  const bool greedy = sampling_.temperature == 0;
+  std::vector<Candidate> kept = largest(logits, limited && !greedy ? sampling_.top_k : 1);
+  if (greedy) return {{kept.front().token, 1}};
+
+  const double top = kept.front().weight;
+  if (!limited) {
+    kept.resize(logits.size());
+    for (size_t i = 0; i < logits.size(); ++i) kept[i] = {static_cast<Token>(i), logits[i]};
+  }
+  for (Candidate& entry : kept) {
+    entry.weight = std::exp(static_cast<float>((entry.weight - top) / sampling_.temperature));
+  }
+  if (sampling_.top_p < 1) keep_nucleus(kept, sampling_.top_p);
+  std::erase_if(kept, [&](const Candidate& entry) {
+    return entry.weight < sampling_.min_p || entry.weight == 0;
+  });
+  return kept;
+}
+
+Token Sampler::sample(std::span<const float> logits, int64_t position) {
+  const std::vector<Candidate> kept = candidates(logits);
+  double left = uniform(sampling_.seed, position) * total_weight(kept);
+  for (const Candidate& candidate : kept) {
+    left -= candidate.weight;
+    if (left < 0) return candidate.token;
+  }
+  return kept.back().token;
+}
+
+double log_probability(std::span<const float> logits, Token token) {
+  const double top = *std::ranges::max_element(logits);
+  double total = 0;
+  for (const float logit : logits) total += std::exp(logit - top);
+  return logits[token] - top - std::log(total);
+}
+
+}  // namespace sprat

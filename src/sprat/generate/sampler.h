@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "sprat/base/token.h"
+#include "sprat/generate/sampling.h"
+
+namespace sprat {
+
+struct Candidate {
+  Token token;
+  /// Proportional to the token's probability.
+  double weight;
+};
+
+/// Draws the tokens of one output. Its only state is the tokens accepted so far.
+class Sampler {
+ public:
+  Sampler(const Sampling& sampling, std::span<const Token> prompt);
+
+  /// The tokens that could be drawn. Throws if a logit is NaN or infinite.
+  std::vector<Candidate> candidates(std::span<const float> logits);
+
+  /// The draw depends on the seed and the position, and not on any draw before it.
+  Token sample(std::span<const float> logits, int64_t position);
+
+  void accept(Token token) { ++output_counts_[token]; }
+
+ private:
+  std::span<const float> penalised(std::span<const float> logits);
+
+  Sampling sampling_;
+  /// The prompt's tokens are here too, with a count of zero.
+  std::unordered_map<Token, int64_t> output_counts_;
+  std::vector<float> scratch_;
+};
+
+/// The natural logarithm of a token's probability under the softmax of `logits`.
+double log_probability(std::span<const float> logits, Token token);
+
+}  // namespace sprat

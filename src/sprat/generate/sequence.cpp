@@ -1,0 +1,64 @@
+#include "sprat/generate/sequence.h"
+
+#include <utility>
+
+#include "sprat/base/error.h"
+#include "sprat/generate/engine.h"
+
+namespace sprat {
+
+Sequence::Sequence(Engine& engine) : Sequence(engine, engine.scheduler_.open()) {}
+
+Sequence::Sequence(Sequence&& other) noexcept
+    : engine_(std::exchange(other.engine_, nullptr)), id_(other.id_) {}
+
+Sequence::~Sequence() {
+  if (engine_ == nullptr) return;
+  engine_->handlers_.erase(id_);
+  engine_->scheduler_.close(id_);
+}
+
+const std::vector<Token>& Sequence::tokens() const { return engine_->scheduler_.tokens(id_); }
+
+bool Sequence::busy() const { return engine_->scheduler_.busy(id_); }
+
+void Sequence::append(std::span<const Token> tokens, int64_t wanted, LogitsHandler handler) {
+  const int64_t length = size() + std::ssize(tokens);
+  if (length > engine_->context()) {
+    fail(Fault::argument, "{} tokens do not fit in a context of {}", length, engine_->context());
+  }
+  if (wanted < 0 || wanted > length) {
+    fail(Fault::argument, "cannot give logits for {} of {} tokens", wanted, length);
+  }
+  for (const Token token : tokens) {
+    if (token < 0 || token >= engine_->vocabulary()) {
+      fail(Fault::argument,
+           "the token {} is not among the model's {}; does the tokenizer match it?", token,
+           engine_->vocabulary());
+    }
+  }
+  engine_->handlers_.erase(id_);
+  if (handler) engine_->handlers_[id_] = std::make_shared<LogitsHandler>(std::move(handler));
+  engine_->scheduler_.append(id_, tokens, wanted);
+}
+
+std::vector<float> Sequence::logits() {
+  // Shared with the handler, which stays behind if a step throws.
+  const auto result = std::make_shared<std::vector<float>>();
+  append({}, 1,
+         [result](int64_t, std::span<const float> row) { result->assign(row.begin(), row.end()); });
+  while (busy()) engine_->step();
+  return std::move(*result);
+}
+
+void Sequence::truncate(int64_t length) {
+  if (length < 0 || length > size()) {
+    fail(Fault::argument, "cannot keep {} of {} tokens", length, size());
+  }
+  engine_->handlers_.erase(id_);
+  engine_->scheduler_.truncate(id_, length);
+}
+
+Sequence Sequence::fork() const { return {*engine_, engine_->scheduler_.fork(id_)}; }
+
+}  // namespace sprat

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "sprat/generate/scheduler.h"
+
+namespace sprat {
+
+/// Receives the logits that follow the token at `position`. They are valid during the call.
+using LogitsHandler = std::function<void(int64_t position, std::span<const float> logits)>;
+
+class Engine;
+
+/// A list of tokens and its share of the cache. Generation and scoring are built on this. It
+/// must not outlive its Engine.
+class Sequence {
+ public:
+  explicit Sequence(Engine& engine);
+  Sequence(Sequence&& other) noexcept;
+  Sequence& operator=(Sequence&&) = delete;
+  ~Sequence();
+
+  Engine& engine() const { return *engine_; }
+  const std::vector<Token>& tokens() const;
+  int64_t size() const { return std::ssize(tokens()); }
+
+  /// Adds tokens for the Engine's coming steps to evaluate, replacing any earlier request.
+  /// `handler` gets the logits of the sequence's last `wanted` tokens, in order, and may itself
+  /// append, truncate or destroy sequences. Throws if the context would overflow.
+  void append(std::span<const Token> tokens, int64_t wanted = 0, LogitsHandler handler = {});
+
+  /// Whether a request is still being worked on.
+  bool busy() const;
+
+  /// Steps the Engine until the logits of the last token are known, and returns them.
+  std::vector<float> logits();
+
+  /// Keeps the first `length` tokens, and withdraws any request.
+  void truncate(int64_t length);
+
+  /// A sequence with the same tokens, which shares their cache.
+  Sequence fork() const;
+
+ private:
+  Sequence(Engine& engine, Scheduler::Id id) : engine_(&engine), id_(id) {}
+
+  Engine* engine_;
+  Scheduler::Id id_;
+};
+
+}  // namespace sprat

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sprat/base/token.h"
+#include "sprat/io/gguf.h"
+#include "sprat/io/locate.h"
+#include "sprat/models/decoder.h"
+#include "sprat/models/stored_weights.h"
+#include "sprat/text/tokenizer.h"
+
+namespace sprat {
+
+struct LoadedDecoder {
+  Decoder decoder;
+  WeightSummary weights;
+};
+
+/// A model's files, a Hugging Face folder or GGUF, behind one face. Each part is read when it is
+/// asked for, so a fault in one does not stop the use of the others.
+class Checkpoint {
+ public:
+  /// With FileExtent::header, everything but load_decoder() works.
+  explicit Checkpoint(ModelLocation location, FileExtent extent = FileExtent::whole);
+
+  const ModelLocation& location() const { return location_; }
+
+  Config config() const;
+  /// In the form of generation_config.json. Null if the model has none.
+  Json generation_config() const;
+  std::vector<StoredTensor> tensors() const;
+  Tokenizer tokenizer() const;
+
+  /// Every token that the config, the generation config or the tokenizer says ends a text.
+  std::vector<Token> end_tokens(const Tokenizer& tokenizer) const;
+
+  /// Float matrices of a folder are rounded to `quantise`, unless that is null. A GGUF file is
+  /// always used as stored.
+  LoadedDecoder load_decoder(const Format* quantise) const;
+
+  /// Makes every check of load_decoder(), and says what it would take, without reading weights.
+  WeightSummary check_decoder(const Format* quantise) const;
+
+ private:
+  LoadedDecoder build_decoder(std::span<const StoredTensor> tensors,
+                              StoredWeights::Options options) const;
+
+  ModelLocation location_;
+  FileExtent extent_;
+  std::optional<GgufFile> gguf_;
+};
+
+/// Throws if the config.json in `folder` describes a model that sprat cannot run.
+void check_config(const std::string& folder);
+
+}  // namespace sprat

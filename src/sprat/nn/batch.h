@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sprat/nn/cache.h"
+
+namespace sprat {
+
+/// The input of one step: pieces of sequences laid end to end, with no padding. The tensors are
+/// i32. Past state comes from here and never from a layer, so one model serves any conversations.
+struct Batch {
+  Tensor tokens;
+  Tensor positions;
+  Tensor sequences;  ///< each token's row in the page tables
+  Tensor wanted;     ///< the indices of the tokens that need logits
+  const Caches* caches = nullptr;
+};
+
+}  // namespace sprat

@@ -1,0 +1,20 @@
+#include "sprat/nn/norm.h"
+
+#include "sprat/ops/call.h"
+#include "sprat/ops/norm.h"
+
+namespace sprat::nn {
+
+Norm::Norm(const NormSpec& spec, WeightSource& source, const std::string& name, int64_t width)
+    : spec_(spec),
+      weight_(source.vector(name + ".weight", width)),
+      bias_(spec.centred ? source.vector(name + ".bias", width) : Tensor()) {}
+
+Tensor Norm::operator()(Residual& stream) const {
+  auto out =
+      call(ops::Norm(spec_.centred, spec_.epsilon), {stream.sum, stream.addend, weight_, bias_});
+  if (stream.addend.defined()) stream = {.sum = std::move(out[1])};
+  return std::move(out[0]);
+}
+
+}  // namespace sprat::nn

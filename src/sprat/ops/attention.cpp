@@ -1,0 +1,139 @@
+#include "sprat/ops/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sprat/base/error.h"
+#include "sprat/quant/float16.h"
+
+namespace sprat::ops {
+namespace {
+
+void expect_whole_groups(const Operator& op, const KvLayout& layout, const Shape& queries) {
+  const int64_t kv_width = layout.heads * layout.head_size;
+  if (layout.type == DType::i32 || kv_width <= 0 || queries[1] == 0 || queries[1] % kv_width != 0) {
+    fail(Fault::argument, "{}: queries {} do not fit a cache of {} {} heads of size {}", op.name(),
+         queries.text(), layout.heads, name_of(layout.type), layout.head_size);
+  }
+}
+
+double read_cache(const Tensor& cache, int64_t index) {
+  return cache.type() == DType::f16 ? f16_to_float(cache.data<uint16_t>()[index])
+                                    : cache.data<float>()[index];
+}
+
+void write_cache(const Tensor& cache, int64_t index, float value) {
+  if (cache.type() == DType::f16) {
+    cache.data<uint16_t>()[index] = float_to_f16(value);
+  } else {
+    cache.data<float>()[index] = value;
+  }
+}
+
+float rotated(const float* head, int64_t i, const float* rotation, int64_t pairs) {
+  if (i >= 2 * pairs) return head[i];
+  const double cosine = rotation[i % pairs];
+  const double sine = rotation[pairs + i % pairs];
+  const double partner = i < pairs ? -head[i + pairs] : head[i - pairs];
+  return static_cast<float>(head[i] * cosine + partner * sine);
+}
+
+}  // namespace
+
+std::vector<TensorType> RotateAndStore::infer(Inputs in) const {
+  expect_count(in, input_count);
+  const Shape& shape = expect_tensor(in[queries], "queries", DType::f32, {any, any});
+  expect_whole_groups(*this, layout, shape);
+  expect_tensor(in[keys], "keys", DType::f32, {shape[0], layout.heads * layout.head_size});
+  expect_tensor(in[values], "values", DType::f32, {shape[0], layout.heads * layout.head_size});
+  expect_tensor(in[slots], "slots", DType::i32, {shape[0]});
+  expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
+  if (in[rotations].present()) {
+    const int64_t pairs =
+        expect_tensor(in[rotations], "rotations", DType::f32, {shape[0], 2, any})[2];
+    if (2 * pairs > layout.head_size) {
+      fail(Fault::argument, "{}: a head of size {} has no {} pairs", id, layout.head_size, pairs);
+    }
+  }
+  return {{DType::f32, shape}};
+}
+
+void RotateAndStore::reference(Inputs in, Outputs out) const {
+  const int64_t size = layout.head_size;
+  const int64_t width = in[queries].shape()[1];
+  const int64_t pairs = in[rotations].present() ? in[rotations].shape()[2] : 0;
+  const Tensor& pages = in[cache].tensor();
+  for (int64_t token = 0; token < in[queries].shape()[0]; ++token) {
+    const float* rotation = in[rotations].data<float>() + token * 2 * pairs;
+    for (int64_t start = token * width; start < (token + 1) * width; start += size) {
+      for (int64_t i = 0; i < size; ++i) {
+        out[0].data<float>()[start + i] =
+            rotated(in[queries].data<float>() + start, i, rotation, pairs);
+      }
+    }
+
+    const int64_t slot =
+        checked_index(in[slots].data<int32_t>()[token], pages.shape()[0] * page_positions, "slot");
+    for (int64_t head = 0; head < layout.heads; ++head) {
+      const float* key = in[keys].data<float>() + (token * layout.heads + head) * size;
+      const float* value = in[values].data<float>() + (token * layout.heads + head) * size;
+      for (int64_t i = 0; i < size; ++i) {
+        write_cache(pages, layout.key_index(slot, head, i), rotated(key, i, rotation, pairs));
+        write_cache(pages, layout.value_index(slot, head, i), value[i]);
+      }
+    }
+  }
+}
+
+std::vector<TensorType> PagedAttention::infer(Inputs in) const {
+  expect_count(in, input_count);
+  const Shape& shape = expect_tensor(in[queries], "queries", DType::f32, {any, any});
+  expect_whole_groups(*this, layout, shape);
+  expect_tensor(in[positions], "positions", DType::i32, {shape[0]});
+  expect_tensor(in[sequences], "sequences", DType::i32, {shape[0]});
+  expect_tensor(in[page_table], "page_table", DType::i32, {any, any});
+  expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
+  return {{DType::f32, shape}};
+}
+
+int64_t PagedAttention::page_of(Inputs in, int64_t token, int64_t position) {
+  const Shape& table = in[page_table].shape();
+  const int64_t row = checked_index(in[sequences].data<int32_t>()[token], table[0], "sequence");
+  checked_index(position, table[1] * page_positions, "position");
+  const int32_t page = in[page_table].data<int32_t>()[row * table[1] + position / page_positions];
+  return checked_index(page, in[cache].shape()[0], "page");
+}
+
+void PagedAttention::reference(Inputs in, Outputs out) const {
+  const int64_t size = layout.head_size;
+  const int64_t heads = in[queries].shape()[1] / size;
+  for (int64_t row = 0; row < in[queries].shape()[0] * heads; ++row) {
+    const int64_t token = row / heads;
+    const int64_t head = row % heads / (heads / layout.heads);
+    const int64_t last = in[positions].data<int32_t>()[token];
+    page_of(in, token, last);
+
+    std::vector<int64_t> slots(last + 1);
+    std::vector<double> weights(last + 1);
+    for (int64_t at = 0; at <= last; ++at) {
+      slots[at] = page_of(in, token, at) * page_positions + at % page_positions;
+      for (int64_t i = 0; i < size; ++i) {
+        const double key = read_cache(in[cache].tensor(), layout.key_index(slots[at], head, i));
+        weights[at] += key * in[queries].data<float>()[row * size + i] * scale;
+      }
+    }
+    const double largest = *std::ranges::max_element(weights);
+    double total = 0;
+    for (double& weight : weights) total += weight = std::exp(weight - largest);
+
+    for (int64_t i = 0; i < size; ++i) {
+      double sum = 0;
+      for (int64_t at = 0; at <= last; ++at) {
+        sum += weights[at] * read_cache(in[cache].tensor(), layout.value_index(slots[at], head, i));
+      }
+      out[0].data<float>()[row * size + i] = static_cast<float>(sum / total);
+    }
+  }
+}
+
+}  // namespace sprat::ops

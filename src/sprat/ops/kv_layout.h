@@ -1,0 +1,40 @@
+#pragma once
+
+#include "sprat/base/sizes.h"
+#include "sprat/ops/page_size.h"
+#include "sprat/tensor/panel_layout.h"
+#include "sprat/tensor/tensor.h"
+
+namespace sprat {
+
+/// Where one layer's keys and values lie in a tensor [pages, page_elements()].
+///
+/// A page holds each head's keys as [head_size][positions] and then its values as
+/// [positions][value_stride]. With a position to a lane, one query and many give the same sums.
+struct KvLayout {
+  DType type;
+  int64_t heads;
+  int64_t head_size;
+
+  int64_t value_stride() const { return round_up(head_size, panel_rows); }
+  int64_t key_elements() const { return head_size * page_positions; }
+  int64_t head_elements() const { return key_elements() + page_positions * value_stride(); }
+  int64_t page_elements() const { return heads * head_elements(); }
+
+  /// A slot is page * page_positions + the position within the page.
+  int64_t head_start(int64_t page, int64_t head) const {
+    return page * page_elements() + head * head_elements();
+  }
+  int64_t key_index(int64_t slot, int64_t head, int64_t element) const {
+    return head_start(slot / page_positions, head) + element * page_positions +
+           slot % page_positions;
+  }
+  int64_t value_index(int64_t slot, int64_t head, int64_t element) const {
+    return head_start(slot / page_positions, head) + key_elements() +
+           slot % page_positions * value_stride() + element;
+  }
+
+  bool operator==(const KvLayout&) const = default;
+};
+
+}  // namespace sprat

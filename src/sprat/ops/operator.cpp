@@ -1,0 +1,61 @@
+#include "sprat/ops/operator.h"
+
+#include <algorithm>
+
+#include "sprat/base/error.h"
+
+namespace sprat {
+namespace {
+
+bool matches(const Shape& shape, std::initializer_list<int64_t> sizes) {
+  return std::ranges::equal(shape.sizes(), sizes, [](int64_t size, int64_t wanted) {
+    return wanted < 0 || size == wanted;
+  });
+}
+
+std::string sizes_text(std::initializer_list<int64_t> sizes) {
+  std::vector<std::string> texts;
+  for (const int64_t size : sizes) texts.push_back(size < 0 ? "any" : std::to_string(size));
+  return "[" + join(texts) + "]";
+}
+
+}  // namespace
+
+std::string Operand::text() const {
+  if (is_tensor()) return formatted("{} {}", name_of(tensor_->type()), shape().text());
+  if (is_weight()) return formatted("a {} weight {}", weight_->format().name, shape().text());
+  return "absent";
+}
+
+void Operator::expect_count(Inputs in, size_t count) const {
+  if (in.size() != count) {
+    fail(Fault::argument, "{} takes {} inputs, not {}", name(), count, in.size());
+  }
+}
+
+const Shape& Operator::expect_tensor(const Operand& input, std::string_view role, DType type,
+                                     Sizes sizes) const {
+  if (!input.is_tensor() || input.tensor().type() != type || !matches(input.shape(), sizes)) {
+    fail(Fault::argument, "{}: {} should be {} {}, not {}", name(), role, name_of(type),
+         sizes_text(sizes), input.text());
+  }
+  return input.shape();
+}
+
+const Shape& Operator::expect_weight(const Operand& input, std::string_view role,
+                                     Sizes sizes) const {
+  if (!input.is_weight() || !matches(input.shape(), sizes)) {
+    fail(Fault::argument, "{}: {} should be a weight {}, not {}", name(), role, sizes_text(sizes),
+         input.text());
+  }
+  return input.shape();
+}
+
+int64_t checked_index(int64_t index, int64_t count, std::string_view what) {
+  if (index < 0 || index >= count) {
+    fail(Fault::argument, "{} {} is out of range: there are {}", what, index, count);
+  }
+  return index;
+}
+
+}  // namespace sprat

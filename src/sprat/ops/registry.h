@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sprat/ops/operator.h"
+
+namespace sprat {
+
+/// Computes an operator for inputs of the types that it was prepared for.
+using Kernel = std::function<void(Inputs, Outputs)>;
+
+/// Why an algorithm cannot run a call, or nothing if it can.
+using Objection = std::optional<std::string>;
+
+/// What an algorithm promises about its results. The tests hold every algorithm to it.
+struct Numerics {
+  /// Algorithms of one operator that have the same tag give the same bits.
+  std::string tag;
+  /// A token's result depends on neither the other tokens of the call nor the thread count.
+  bool batch_invariant = true;
+  /// Activations are rounded to 8 bits where they meet a quantised weight.
+  bool rounds_activations = false;
+};
+
+/// One way to compute an operator on one kind of device. Both functions get an operator of the
+/// class that `op` names, and may look at the types of the inputs but not at their elements.
+struct Algorithm {
+  std::string op;
+  std::string name;
+  DeviceKind device = DeviceKind::cpu;
+  Numerics numerics;
+  std::function<Kernel(const Operator&, Inputs)> prepare;
+  /// May be empty, for an algorithm that runs every valid call.
+  std::function<Objection(const Operator&, Inputs)> objection;
+};
+
+/// Describes the algorithm of `Op` that calls `run(op, inputs, outputs)`.
+template <class Op, class Run>
+Algorithm make_algorithm(std::string name, Numerics numerics, Run run) {
+  const auto prepare = [run](const Operator& op, Inputs) -> Kernel {
+    return [run, op = static_cast<const Op&>(op)](Inputs in, Outputs out) { run(op, in, out); };
+  };
+  return {.op = std::string(Op::id),
+          .name = std::move(name),
+          .numerics = std::move(numerics),
+          .prepare = prepare};
+}
+
+/// The algorithms behind the operators, and the choice among them. Safe to use from any thread.
+class Registry {
+ public:
+  /// Of those that can run a call, the one added last is preferred.
+  void add(Algorithm algorithm);
+
+  /// In the order that they were added. The pointers live as long as the registry.
+  std::vector<const Algorithm*> algorithms() const;
+
+  /// Makes an operator use the named algorithm or fail; with no name, goes back to preference.
+  void choose(const std::string& op, const std::optional<std::string>& name);
+
+  /// Throws, with each candidate's objection, if nothing can run the call.
+  const Algorithm& select(const Operator& op, Inputs in) const;
+
+  /// Changes whenever select() might answer differently.
+  uint64_t revision() const { return revision_; }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::unique_ptr<const Algorithm>> algorithms_;
+  std::map<std::string, std::string, std::less<>> chosen_;
+  std::atomic<uint64_t> revision_ = 0;
+};
+
+/// The registry that calls go through.
+Registry& registry();
+
+}  // namespace sprat

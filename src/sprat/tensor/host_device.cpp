@@ -1,0 +1,137 @@
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "sprat/base/error.h"
+#include "sprat/base/machine.h"
+#include "sprat/base/sizes.h"
+#include "sprat/tensor/device.h"
+
+namespace sprat {
+namespace {
+
+constexpr int64_t alignment = 64;
+constexpr int64_t huge_page = 2 << 20;
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool recycle = false;  // a recycled or rounded-up block would hide overruns
+#else
+constexpr bool recycle = true;
+#endif
+
+Buffer map_memory(int64_t bytes, int flags) {
+  void* start =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+  if (start == MAP_FAILED) fail_system("allocate", human_bytes(bytes));
+  return {static_cast<std::byte*>(start), [bytes](std::byte* block) { munmap(block, bytes); }};
+}
+
+std::byte* new_block(int64_t bytes) {
+  return static_cast<std::byte*>(operator new(bytes, std::align_val_t{alignment}));
+}
+
+void delete_block(std::byte* block) { operator delete(block, std::align_val_t{alignment}); }
+
+// Keeps freed blocks by size class, so that a step touches no new pages.
+class BlockPool {
+ public:
+  Buffer allocate(int64_t bytes) {
+    const int size_class = std::bit_width(static_cast<uint64_t>(std::max(bytes, alignment) - 1));
+    return {take(size_class), [this, size_class](std::byte* block) { give(block, size_class); }};
+  }
+
+ private:
+  static constexpr int64_t most_idle_bytes = 512 << 20;
+
+  // A free block holds the address of the next.
+  struct FreeBlock {
+    FreeBlock* next;
+  };
+
+  std::byte* take(int size_class) {
+    const std::lock_guard lock(mutex_);
+    FreeBlock* block = free_[size_class];
+    if (block == nullptr) return new_block(int64_t{1} << size_class);
+    free_[size_class] = block->next;
+    idle_bytes_ -= int64_t{1} << size_class;
+    return reinterpret_cast<std::byte*>(block);
+  }
+
+  void give(std::byte* block, int size_class) {
+    const std::lock_guard lock(mutex_);
+    if (idle_bytes_ + (int64_t{1} << size_class) > most_idle_bytes) return delete_block(block);
+    free_[size_class] = new (block) FreeBlock{free_[size_class]};
+    idle_bytes_ += int64_t{1} << size_class;
+  }
+
+  std::mutex mutex_;
+  FreeBlock* free_[64] = {};
+  int64_t idle_bytes_ = 0;
+};
+
+// Cuts long-lived buffers from large mappings, each unmapped when its last buffer goes. Most
+// weights are smaller than a huge page, and only together can they use one.
+class Arena {
+ public:
+  Buffer allocate(int64_t bytes) {
+    bytes = round_up(bytes, alignment);
+    const std::lock_guard lock(mutex_);
+    Buffer mapping = mapping_.lock();
+    if (!mapping || used_ + bytes > size_) {
+      size_ = std::max(mapping_bytes, bytes + huge_page);
+      mapping_ = mapping = map_memory(size_, 0);
+      used_ = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(mapping.get()) % huge_page);
+#ifdef MADV_HUGEPAGE
+      madvise(mapping.get(), size_, MADV_HUGEPAGE);
+#endif
+    }
+    used_ += bytes;
+    return {mapping, mapping.get() + used_ - bytes};
+  }
+
+ private:
+  static constexpr int64_t mapping_bytes = 128 << 20;
+
+  std::mutex mutex_;
+  std::weak_ptr<std::byte> mapping_;
+  int64_t size_ = 0;
+  int64_t used_ = 0;
+};
+
+class HostDevice final : public Device {
+ public:
+  DeviceKind kind() const override { return DeviceKind::cpu; }
+  std::string_view name() const override { return "cpu"; }
+  int64_t free_bytes() const override { return available_memory(); }
+
+  Buffer allocate(int64_t bytes, Lifetime lifetime) override {
+    if (lifetime == Lifetime::sparse) return map_memory(std::max(bytes, alignment), MAP_NORESERVE);
+    if (!recycle) return {new_block(bytes), delete_block};
+    return lifetime == Lifetime::model ? arena_.allocate(bytes) : pool_.allocate(bytes);
+  }
+
+  void copy_in(std::byte* target, const void* source, int64_t bytes) override {
+    std::copy_n(static_cast<const std::byte*>(source), bytes, target);
+  }
+
+  void copy_out(void* target, const std::byte* source, int64_t bytes) override {
+    std::copy_n(source, bytes, static_cast<std::byte*>(target));
+  }
+
+ private:
+  BlockPool pool_;
+  Arena arena_;
+};
+
+}  // namespace
+
+Device& host() {
+  static auto* device = new HostDevice;  // outlives every tensor, static ones too
+  return *device;
+}
+
+}  // namespace sprat
