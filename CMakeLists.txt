@@ -48,6 +48,8 @@ set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat)
 # Nothing in the command is hot, and this halves the time that CLI11 takes to compile.
 target_compile_options(sprat_cli PRIVATE -O1)
 
+include(cmake/install.cmake)
+
 if(SPRAT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,43 @@
+# What `cmake --install` gives: the program, the library with its header and CMake package, and
+# shell completion.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# The writer of completion scripts is the program's own objects with another main function, so the
+# scripts describe exactly the commands that were built.
+add_executable(completion_writer src/completion/main.cpp
+  "$<FILTER:$<TARGET_OBJECTS:sprat_cli>,EXCLUDE,/cli/main\\.cpp>")
+target_link_libraries(completion_writer PRIVATE $<TARGET_PROPERTY:sprat_cli,LINK_LIBRARIES>)
+target_compile_options(completion_writer PRIVATE -O0)
+add_dependencies(completion_writer sprat_cli)
+
+set(completion ${PROJECT_BINARY_DIR}/completion)
+set(completion_scripts ${completion}/sprat ${completion}/_sprat ${completion}/sprat.fish)
+file(MAKE_DIRECTORY ${completion})
+add_custom_command(OUTPUT ${completion_scripts} COMMAND completion_writer ${completion_scripts}
+  DEPENDS completion_writer VERBATIM)
+add_custom_target(completion_scripts ALL DEPENDS ${completion_scripts})
+
+# `make build` builds the program alone, so installing brings the scripts up to date.
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
+  \"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --target completion_scripts)")
+install(FILES ${completion}/sprat DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${completion}/_sprat DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+install(FILES ${completion}/sprat.fish
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+
+file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(sprat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${program_to_library}")
+install(TARGETS sprat_cli)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/sprat)
+target_compile_features(sprat INTERFACE cxx_std_20)
+install(TARGETS sprat EXPORT sprat INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES src/sprat/sprat.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat)
+install(EXPORT sprat NAMESPACE sprat:: FILE sprat-targets.cmake DESTINATION ${package})
+file(CONFIGURE OUTPUT package/sprat-config.cmake @ONLY
+  CONTENT "include(\${CMAKE_CURRENT_LIST_DIR}/sprat-targets.cmake)\n")
+write_basic_package_version_file(package/sprat-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package})
+install(FILES LICENSE TYPE DOC)

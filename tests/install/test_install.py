@@ -1,0 +1,93 @@
+"""What `cmake --install` leaves works from its prefix alone."""
+
+import re
+import subprocess
+
+import pytest
+from support.program import BUILD, output, run
+
+CONSUMER = """
+cmake_minimum_required(VERSION 3.24)
+project(consumer LANGUAGES CXX)
+find_package(sprat 0.1 REQUIRED)
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE sprat::sprat)
+"""
+
+COMPLETE = """
+source "$1/share/bash-completion/completions/sprat"
+PATH=$1/bin:$PATH COMP_LINE=$2 COMP_POINT=${#2} COMP_WORDBREAKS=' =:'
+_sprat
+printf '%s\\n' "${COMPREPLY[@]}"
+"""
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installation that has since been moved."""
+    folder = tmp_path_factory.mktemp("install")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True)
+    return (folder / "first").rename(folder / "moved here")
+
+
+@pytest.fixture
+def complete(prefix, tmp_path):
+    (tmp_path / "hub" / "models--acme--tiny").mkdir(parents=True)
+    (tmp_path / "small model.gguf").touch()
+
+    def candidates(line):
+        env = {"HF_HUB_CACHE": tmp_path / "hub"}
+        process = run("-c", COMPLETE, "bash", prefix, line, program="bash", env=env, cwd=tmp_path)
+        assert process.stderr == ""
+        return set(process.stdout.decode().splitlines()) - {""}
+
+    return candidates
+
+
+def test_program_finds_the_installed_library(prefix):
+    assert output("--version", program=prefix / "bin" / "sprat") == output("--version")
+    libraries = output(prefix / "bin" / "sprat", program="ldd")
+    assert f"libsprat.so => {prefix}/" in libraries
+    assert not re.search("curl|crypto", libraries)
+
+
+def test_another_project_builds_against_the_package(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
+    (tmp_path / "main.cpp").write_text(
+        "#include <sprat/sprat.h>\n#include <cstdio>\nint main() { std::puts(sprat::version()); }\n"
+    )
+    flags = re.search("^CMAKE_CXX_FLAGS:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
+    build = tmp_path / "build"
+    settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-D{flags}"]
+    output("-S", tmp_path, "-B", build, "-G", "Ninja", *settings, program="cmake")
+    output("--build", build, program="cmake")
+    assert "sprat " + output(program=build / "consumer") == output("--version")
+
+
+def test_completion_offers_all_that_help_lists(prefix, complete):
+    section = output("--help").split("Commands:")[1].split("\n\n")[0]
+    commands = set(re.findall(r"^  (\w+)", section, re.M))
+    assert commands >= {"pull", "list", "rm"}
+    assert complete("sprat ") == commands | {"--help", "--version"}
+
+    zsh = (prefix / "share/zsh/site-functions/_sprat").read_text()
+    fish = (prefix / "share/fish/vendor_completions.d/sprat.fish").read_text()
+    for command in commands:
+        described = re.findall(
+            r"^  (?:-\w,)?(--[\w-]+)(?: (\S+))?", output(command, "--help"), re.M
+        )
+        assert complete(f"sprat {command} --") == {option for option, _ in described}
+        for option, value in described:
+            assert re.search(rf"{option}=?\[", zsh)
+            assert re.search(rf"from {command}'.* -l {option[2:]} ", fish)
+            if "|" in value:
+                assert complete(f"sprat {command} {option} ") == set(value.split("|"))
+                assert complete(f"sprat {command} {option}=") == set(value.split("|"))
+
+
+def test_completion_offers_aliases_downloads_and_files(complete):
+    assert complete("sprat pu") == {"pull"}
+    assert complete("sprat rm gpt2 ac") == {"acme/tiny"}
+    assert complete("sprat pull smollm2:3") == {"360m"}
+    assert complete("sprat pull sm") >= {"smollm2", "small model.gguf"}
+    assert complete("sprat pull gpt2 sm") == set()
