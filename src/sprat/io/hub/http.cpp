@@ -41,8 +41,10 @@ class Curl {
     if (global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) fail(Fault::network, "libcurl cannot start");
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the macro declares a member
 #define SPRAT_CURL_FUNCTION(name) \
-  decltype(curl_##name)* name = find<decltype(curl_##name)>("curl_" #name)
+  decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   SPRAT_CURL_FUNCTION(global_init);
   SPRAT_CURL_FUNCTION(easy_init);
   SPRAT_CURL_FUNCTION(easy_cleanup);
