@@ -34,7 +34,8 @@ list(FILTER library_sources EXCLUDE REGEX /backends/cpu/kernels/)
 add_library(sprat SHARED ${library_sources})
 include(cmake/kernels.cmake)
 target_link_libraries(sprat PRIVATE
-  sprat_options deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads ${CMAKE_DL_LIBS})
+  sprat_options deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads
+  ${CMAKE_DL_LIBS})
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
 set_target_properties(sprat PROPERTIES LINK_DEPENDS ${exports})

@@ -73,7 +73,6 @@ sprat_headers(curl_headers HEADER curl/curl.h PACKAGE libcurl4-openssl-dev)
 
 # Only the two hash functions are taken from OpenSSL's archive.
 sprat_archive(crypto HEADER openssl/sha.h LIBRARY crypto PACKAGE libssl-dev)
-target_link_libraries(deps::curl_headers INTERFACE deps::crypto)
 
 set(PCRE2_SUPPORT_JIT ON CACHE BOOL "" FORCE)
 sprat_archive(pcre2 HEADER pcre2.h LIBRARY pcre2-8 PACKAGE libpcre2-dev TARGET pcre2-8-static
