@@ -28,6 +28,20 @@ void sort_marks(Codes& codes) {
   }
 }
 
+// utf8proc 2.8 takes the vowel U+11A7 for an empty final consonant, and loses it after a Hangul
+// syllable. It composes with nothing, so the text is composed in parts that start at each one.
+void compose(Codes& codes) {
+  constexpr auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+  Codes composed;
+  for (auto part = codes.begin(); part != codes.end();) {
+    const auto end = std::find(part + 1, codes.end(), 0x11A7);
+    composed.insert(composed.end(), part,
+                    part + utf8proc_normalize_utf32(&*part, end - part, options));
+    part = end;
+  }
+  codes = std::move(composed);
+}
+
 std::string to_normal_form(std::string_view text, NormalForm form) {
   const bool compatible = form == NormalForm::nfkc || form == NormalForm::nfkd;
   const auto decomposing =
@@ -42,10 +56,7 @@ std::string to_normal_form(std::string_view text, NormalForm form) {
     codes.insert(codes.end(), parts, parts + count);
   }
   sort_marks(codes);
-  if (form == NormalForm::nfc || form == NormalForm::nfkc) {
-    const auto composing = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
-    codes.resize(utf8proc_normalize_utf32(codes.data(), std::ssize(codes), composing));
-  }
+  if (form == NormalForm::nfc || form == NormalForm::nfkc) compose(codes);
   std::string result;
   for (const utf8proc_int32_t code : codes) append_character(result, code);
   return result;

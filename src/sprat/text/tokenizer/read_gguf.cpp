@@ -199,6 +199,9 @@ class GgufReader {
                        .fuse_unknown = true,
                        .byte_fallback = true};
     if (!scored) return read_merges(std::move(options));
+    // Early converters left SentencePiece's usual names to speak for themselves.
+    if (!find("bos_token_id")) pipeline_.bos = pipeline_.vocabulary.find("<s>");
+    if (!find("eos_token_id")) pipeline_.eos = pipeline_.vocabulary.find("</s>");
     pipeline_.model = bpe_from_scores(pipeline_.vocabulary, one_for_each_token("scores").numbers(),
                                       std::move(options));
     restore_phi3_flags();

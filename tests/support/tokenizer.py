@@ -1,0 +1,95 @@
+"""Drives sprat's tokenizer, and writes the files that describe one."""
+
+import json
+import subprocess
+
+import gguf
+import pytest
+
+from support.program import BUILD
+
+AWKWARD = [
+    "",
+    " ",
+    "a  1",
+    " Hi",
+    "Hi 🦉",
+    "\ufeffmarked\r\nlines\r\n\r\n",
+    "nul\0in the\x04middle\x7f",
+    "e\u0301 é ﬁ ſ İ ẞ ǅ 한글 \u1112\u1161\u11ab",
+    "x\u180e y\u00a0\u2028\u3000z\u0085 \u200b\t\v\f",
+    "👩‍👩‍👧‍👦🏳️‍🌈🇫🇮 \U0001fae9\U0001fae8",
+    "IT'S it'ſ they'Re ''ll 1234567 ٣٤٥ ½² Ⅷ",
+    "नमस्ते สวัสดี مرحبا 漢字かなカナ、。",
+    "a\U00031350b \U0002ebf0 \U00011f04\U00011f50\u1c89 \U0010ffff\ue000\ufffd",
+    "<|im_start|>user\n<|endoftext|> <|im_end|<|begin_of_text|>  <s>",
+    "trailing   \n\n  \n ",
+]
+
+
+class TokenizerError(Exception):
+    pass
+
+
+class Driver:
+    """The tokenizer that was loaded last, in a process with a small stack."""
+
+    def __init__(self, process):
+        self.process = process
+
+    def ask(self, **request):
+        self.process.stdin.write(json.dumps(request).encode() + b"\n")
+        self.process.stdin.flush()
+        answer = json.loads(self.process.stdout.readline())
+        if "error" in answer:
+            raise TokenizerError(answer["error"])
+        return answer
+
+    def load(self, path):
+        return self.ask(load=str(path))
+
+    def encode(self, text, special=True):
+        return self.ask(encode=text, special=special)["ids"]
+
+    def decode(self, ids):
+        return self.ask(decode=ids)["text"]
+
+    def stream(self, ids):
+        """The pieces of the tokens, joined."""
+        return self.ask(decode=ids)["streamed"]
+
+
+@pytest.fixture(name="driver")
+def driver_fixture():
+    command = ["sh", "-c", 'ulimit -s 256 && exec "$0"', BUILD / "tests" / "tokenizer_driver"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield Driver(process)
+
+
+def write_json(folder, value, name="tokenizer.json"):
+    (folder / name).write_text(json.dumps(value))
+    return folder
+
+
+def write_gguf(path, architecture="llama", **metadata):
+    """Writes a file with only metadata, each key of which goes under tokenizer.ggml."""
+    writer = gguf.GGUFWriter(path, architecture)
+    for name, value in metadata.items():
+        key = name if name.startswith("tokenizer.") else f"tokenizer.ggml.{name}"
+        writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    return path
+
+
+def small_description(**changes):
+    """A tokenizer.json over a few letters and the space."""
+    vocabulary = ["a", "b", " ", "ab", " a", "e", "\u0301", "é", "f", "i", "ﬁ"]
+    model = {
+        "type": "BPE",
+        "vocab": {name: number for number, name in enumerate(vocabulary)},
+        "merges": [["a", "b"]],
+        **changes.pop("model", {}),
+    }
+    return {"model": model, "decoder": {"type": "Fuse"}, **changes}
