@@ -127,7 +127,7 @@ def test_bad_descriptions(tmp_path, changes, message):
         ({"tokenizer.json": "[" * 100_000 + "]" * 100_000}, "levels deep"),
         ({"tokenizer.json": "{}"}, "model is missing"),
         ({"tokenizer.model": "IQ== 0\nIg== 1\n"}, "not a SentencePiece model"),
-        ({"vocab.txt": "[PAD]\n"}, "WordPiece"),
+        ({"config.json": "{}", "vocab.txt": "[PAD]\n"}, "WordPiece"),
         ({"vocab.json": "[]", "merges.txt": "a b"}, "an object from tokens to ids"),
         ({"vocab.json": "{}", "merges.txt": ""}, "no merges"),
         (

@@ -1,6 +1,5 @@
-#include <filesystem>
-
 #include "cli/command.h"
+#include "cli/locate.h"
 #include "cli/terminal.h"
 #include "sprat/base/json.h"
 #include "sprat/base/strings.h"
@@ -11,8 +10,9 @@ namespace sprat::cli {
 namespace {
 
 Tokenizer load_tokenizer(const std::string& model) {
-  if (std::filesystem::is_directory(model)) return Tokenizer::from_folder(model);
-  return Tokenizer::from_gguf(GgufFile(model, FileExtent::header));
+  const ModelLocation location = locate_model(model, Needs::tokenizer);
+  if (!location.is_gguf) return Tokenizer::from_folder(location.path);
+  return Tokenizer::from_gguf(GgufFile(location.path, FileExtent::header));
 }
 
 std::vector<Token> read_ids(const Tokenizer& tokenizer) {
