@@ -6,6 +6,7 @@ namespace sprat::cli {
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_tokenize_command();
+std::unique_ptr<Command> make_template_command();
 std::unique_ptr<Command> make_pull_command();
 std::unique_ptr<Command> make_list_command();
 std::unique_ptr<Command> make_rm_command();
@@ -15,6 +16,7 @@ Commands all_commands() {
   commands.push_back(make_run_command());
   commands.push_back(make_bench_command());
   commands.push_back(make_tokenize_command());
+  commands.push_back(make_template_command());
   commands.push_back(make_pull_command());
   commands.push_back(make_list_command());
   commands.push_back(make_rm_command());

@@ -1,0 +1,215 @@
+#include "sprat/text/chat_template.h"
+
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+
+#include "sprat/base/error.h"
+#include "sprat/base/json.h"
+#include "sprat/base/mapped_file.h"
+#include "sprat/base/utf8.h"
+#include "sprat/io/gguf.h"
+#include "sprat/text/chat_variables.h"
+#include "sprat/text/jinja/json.h"
+#include "sprat/text/jinja/template.h"
+
+namespace sprat {
+namespace {
+
+using jinja::Value;
+using SpecialTokens = std::map<std::string, std::string>;
+
+class LazyTemplate {
+ public:
+  LazyTemplate(std::string_view source, std::string name)
+      : source_(source), name_(std::move(name)) {}
+
+  const jinja::Template& parsed() const {
+    const std::lock_guard lock(mutex_);
+    if (!parsed_) parsed_.emplace(source_, name_);
+    return *parsed_;
+  }
+
+ private:
+  std::string source_, name_;
+  mutable std::mutex mutex_;
+  mutable std::optional<jinja::Template> parsed_;
+};
+
+// A token is a string, or an object that has the string as its `content`.
+void add_tokens(SpecialTokens& tokens, const Json& object) {
+  for (const auto& [name, value] : object.members()) {
+    const Json text = value.is_object() ? value["content"] : value;
+    if (name.ends_with("_token") && text.is_text()) tokens[name] = text.text();
+  }
+}
+
+SpecialTokens folder_tokens(const std::string& folder, const Json& config) {
+  SpecialTokens tokens;
+  add_tokens(tokens, config);
+  if (const Json extra = config["extra_special_tokens"]; extra.is_object())
+    add_tokens(tokens, extra);
+  // transformers reads the older file only where the config predates `added_tokens_decoder`.
+  if (!config["added_tokens_decoder"].present()) {
+    add_tokens(tokens, Json::read_if_present(folder + "/special_tokens_map.json"));
+  }
+  return tokens;
+}
+
+SpecialTokens gguf_tokens(const GgufFile& file) {
+  constexpr std::pair<std::string_view, std::string_view> names[] = {
+      {"bos", "bos"},       {"eos", "eos"},   {"unknown", "unk"}, {"padding", "pad"},
+      {"seperator", "sep"}, {"mask", "mask"}, {"cls", "cls"}};  // GGUF's own misspelling
+  SpecialTokens tokens;
+  const GgufValue* const vocabulary = file.find("tokenizer.ggml.tokens");
+  if (vocabulary == nullptr) return tokens;
+  const std::vector<std::string_view> texts = vocabulary->texts();
+  for (const auto& [key, name] : names) {
+    const GgufValue* const id = file.find(formatted("tokenizer.ggml.{}_token_id", key));
+    // Some converters write -1, signed or not, for a token that the model lacks.
+    if (id == nullptr || id->integer() < 0 || id->integer() == UINT32_MAX) continue;
+    if (id->integer() >= std::ssize(texts)) {
+      fail(Fault::file, "{} is {}, but there are only {} tokens", id->where(), id->integer(),
+           texts.size());
+    }
+    tokens[formatted("{}_token", name)] = repair_utf8(texts[id->integer()]);
+  }
+  return tokens;
+}
+
+// Work grows with the conversation, so the limits do too.
+jinja::Limits limits_for(size_t input_bytes) {
+  jinja::Limits limits;
+  limits.steps += 64 * input_bytes;
+  limits.bytes += 64 * input_bytes;
+  return limits;
+}
+
+}  // namespace
+
+struct ChatTemplate::Parts {
+  std::optional<LazyTemplate> usual, with_tools;
+  SpecialTokens tokens;
+  /// For messages.
+  std::string model;
+
+  std::optional<LazyTemplate>* named(std::string_view name) {
+    return name == "default" ? &usual : name == "tool_use" ? &with_tools : nullptr;
+  }
+
+  std::string render(Value given, std::string_view source) const {
+    jinja::Dict variables;
+    for (const auto& [name, text] : tokens) variables.set(name, Value::text(text));
+    add_chat_variables(variables, given, source);
+    const bool has_tools = !variables.find("tools")->is(jinja::Kind::none);
+    const auto& chosen = has_tools && with_tools ? with_tools : usual;
+    if (!chosen) {
+      fail(Fault::unsupported, "{} has a chat template only for conversations with tools", model);
+    }
+    const jinja::Template& parsed = chosen->parsed();
+
+    // The messages are first tried as they are, so what transformers can render is never changed.
+    std::vector<Value> spellings;
+    for (size_t attempt = 0;; ++attempt) {
+      try {
+        return parsed.render(variables);
+      } catch (const Error& error) {
+        const Value* const messages = variables.find("messages");
+        if (error.fault() != Fault::argument || messages == nullptr) throw;
+        if (attempt == 0) spellings = respelled_messages(*messages);
+        if (attempt == spellings.size()) throw;
+        variables.set("messages", spellings[attempt]);
+      }
+    }
+  }
+};
+
+std::optional<ChatTemplate> ChatTemplate::from_parts(
+    std::shared_ptr<Parts> parts, const std::optional<std::string>& replacement_path) {
+  if (replacement_path) {
+    parts->with_tools.reset();
+    parts->usual.emplace(read_file(*replacement_path), *replacement_path);
+    parts->usual->parsed();  // the user named this file, so its faults should not wait
+  }
+  if (!parts->usual && !parts->with_tools) return std::nullopt;
+  return ChatTemplate(std::move(parts));
+}
+
+std::optional<ChatTemplate> ChatTemplate::from_folder(
+    const std::string& folder, const std::optional<std::string>& replacement_path) {
+  auto parts = std::make_shared<Parts>();
+  parts->model = folder;
+  const Json config = Json::read_if_present(folder + "/tokenizer_config.json");
+  parts->tokens = folder_tokens(folder, config);
+
+  const auto add_file = [&](std::string_view name, const std::string& path) {
+    if (access(path.c_str(), F_OK) == 0) parts->named(name)->emplace(MappedFile(path).text(), path);
+  };
+  add_file("default", folder + "/chat_template.jinja");
+  for (const std::string_view name : {"default", "tool_use"}) {
+    add_file(name, formatted("{}/additional_chat_templates/{}.jinja", folder, name));
+  }
+  if (parts->usual || parts->with_tools) return from_parts(std::move(parts), replacement_path);
+
+  const auto add_text = [&](std::string_view name, const Json& text) {
+    if (auto* const slot = parts->named(name)) slot->emplace(text.text(), text.where());
+  };
+  if (const Json entry = config["chat_template"]; entry.is_array()) {
+    for (const Json& item : entry.items()) add_text(item["name"].text(), item["template"]);
+  } else if (entry.is_object()) {
+    for (const auto& [name, text] : entry.members()) add_text(name, text);
+  } else if (entry.present() && !entry.text().empty()) {
+    add_text("default", entry);
+  }
+  return from_parts(std::move(parts), replacement_path);
+}
+
+std::optional<ChatTemplate> ChatTemplate::from_gguf(
+    const GgufFile& file, const std::optional<std::string>& replacement_path) {
+  auto parts = std::make_shared<Parts>();
+  parts->model = file.path();
+  parts->tokens = gguf_tokens(file);
+  const auto add = [&](std::optional<LazyTemplate>& slot, std::string_view key) {
+    const GgufValue* const entry = file.find(key);
+    if (entry != nullptr && !entry->text().empty()) slot.emplace(entry->text(), entry->where());
+  };
+  add(parts->usual, "tokenizer.chat_template");
+  add(parts->with_tools, "tokenizer.chat_template.tool_use");
+  return from_parts(std::move(parts), replacement_path);
+}
+
+ChatTemplate ChatTemplate::from_file(const std::string& path) {
+  return *from_parts(std::make_shared<Parts>(), path);
+}
+
+std::string ChatTemplate::render(std::span<const ChatMessage> messages,
+                                 bool add_generation_prompt) const {
+  size_t size = 0;
+  for (const ChatMessage& message : messages) {
+    size += sizeof message + message.content.size() + message.reasoning.size();
+  }
+  const jinja::Sandbox sandbox(limits_for(size));
+  const auto text = [](std::string_view bytes) {
+    return Value::text(jinja::keep(repair_utf8(bytes)));
+  };
+  jinja::ListBuilder list;
+  for (const ChatMessage& message : messages) {
+    auto* const fields = jinja::create<jinja::Dict>();
+    fields->set("role", text(message.role));
+    fields->set("content", text(message.content));
+    if (!message.reasoning.empty()) fields->set("reasoning_content", text(message.reasoning));
+    list.push(Value(fields));
+  }
+  jinja::Dict given;
+  given.set("messages", Value::list(list.items()));
+  given.set("add_generation_prompt", Value::boolean(add_generation_prompt));
+  return parts_->render(Value(&given), "the conversation");
+}
+
+std::string ChatTemplate::render_json(std::string_view variables, std::string_view source) const {
+  const jinja::Sandbox sandbox(limits_for(variables.size()));
+  return parts_->render(jinja::read_json(variables, source), source);
+}
+
+}  // namespace sprat

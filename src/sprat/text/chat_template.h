@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace sprat {
+
+class GgufFile;
+
+struct ChatMessage {
+  std::string role, content;
+  /// If not empty, the template sees it as `reasoning_content` and as `thinking`.
+  std::string reasoning;
+};
+
+/// Turns a conversation into a model's prompt exactly as transformers does. The prompt has all its
+/// special tokens, so tokenise it without adding any. Copies are cheap, and threads may share one.
+///
+/// A template is parsed when it is first rendered, so a broken one hinders nothing else. One that
+/// refuses a conversation, or fails on it, throws Fault::argument with its message and line.
+class ChatTemplate {
+ public:
+  /// Nothing if the model has no template. `replacement_path`, if given, is a Jinja file that is
+  /// used instead, with the model's special tokens.
+  static std::optional<ChatTemplate> from_folder(
+      const std::string& folder, const std::optional<std::string>& replacement_path = {});
+  static std::optional<ChatTemplate> from_gguf(
+      const GgufFile& file, const std::optional<std::string>& replacement_path = {});
+  /// A Jinja file alone, with no special tokens.
+  static ChatTemplate from_file(const std::string& path);
+
+  /// Bytes that are not UTF-8 become U+FFFD.
+  std::string render(std::span<const ChatMessage> messages,
+                     bool add_generation_prompt = true) const;
+
+  /// `variables` is a JSON object with `messages`, `tools` and anything else, and `source` names it
+  /// in errors. `add_generation_prompt` is false unless it says otherwise.
+  std::string render_json(std::string_view variables, std::string_view source) const;
+
+ private:
+  struct Parts;
+  explicit ChatTemplate(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+  static std::optional<ChatTemplate> from_parts(std::shared_ptr<Parts> parts,
+                                                const std::optional<std::string>& replacement_path);
+
+  std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace sprat

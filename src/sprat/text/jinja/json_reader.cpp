@@ -1,0 +1,98 @@
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "sprat/base/error.h"
+#include "sprat/base/utf8.h"
+#include "sprat/text/jinja/json.h"
+
+namespace sprat::jinja {
+namespace {
+
+constexpr size_t max_depth = 512;
+
+// Builds a Value from the events of nlohmann's parser, which does not recurse.
+class Reader {
+ public:
+  explicit Reader(std::string_view source) : source_(source) {}
+  Value result() const { return open_.front().items.items().front(); }
+
+  bool null() { return add(Value()); }
+  bool boolean(bool truth) { return add(Value::boolean(truth)); }
+  bool number_integer(int64_t number) { return add(Value::integer(number)); }
+  bool number_unsigned(uint64_t number) {
+    const bool fits = number <= std::numeric_limits<int64_t>::max();
+    return add(fits ? Value::integer(static_cast<int64_t>(number))
+                    : Value::big_integer(keep(formatted("{}", number))));
+  }
+  bool number_float(double number, const std::string& spelling) {
+    const bool whole = spelling.find_first_not_of("-0123456789") == spelling.npos;
+    return add(whole ? Value::big_integer(keep(spelling)) : Value::real(number));
+  }
+  bool string(const std::string& text) { return add(Value::text(keep(text))); }
+  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
+
+  bool start_object(size_t /*size*/) { return open(create<Dict>()); }
+  bool key(const std::string& text) {
+    open_.back().key = keep(text);
+    return true;
+  }
+  bool end_object() { return close(Value(open_.back().dict)); }
+  bool start_array(size_t /*size*/) { return open(nullptr); }
+  bool end_array() { return close(Value::list(open_.back().items.items())); }
+
+  bool parse_error(size_t /*offset*/, const std::string& /*token*/, const std::exception& error) {
+    const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
+    fail(Fault::argument, "{} is not valid JSON: {}", source_,
+         repair_utf8(message.substr(message.find("] ") + 2, 200)));
+  }
+
+ private:
+  struct Container {
+    Dict* dict = nullptr;
+    std::string_view key;
+    ListBuilder items;
+  };
+
+  bool add(Value value) {
+    Container& container = open_.back();
+    if (container.dict == nullptr) {
+      container.items.push(value);
+    } else {
+      container.dict->set(container.key, value);
+    }
+    return true;
+  }
+
+  bool open(Dict* dict) {
+    if (open_.size() > max_depth) {
+      fail(Fault::argument, "{} nests more than {} levels deep", source_, max_depth);
+    }
+    open_.push_back({dict});
+    return true;
+  }
+
+  bool close(Value container) {
+    open_.pop_back();
+    return add(container);
+  }
+
+  std::string_view source_;
+  std::vector<Container> open_{1};
+};
+
+}  // namespace
+
+Value read_json(std::string_view text, std::string_view source) {
+  text = utf8_text(text, source);
+  // The parser would take a NUL for the end, and ignore the rest.
+  if (text.find('\0') != text.npos) {
+    fail(Fault::argument, "{} is not valid JSON: it has a NUL byte; save it as UTF-8", source);
+  }
+  Reader reader(source);
+  // sax_parse would also compile the readers of five binary formats.
+  auto input = nlohmann::detail::input_adapter(text.begin(), text.end());
+  nlohmann::detail::parser<nlohmann::json, decltype(input)>(std::move(input)).sax_parse(&reader);
+  return reader.result();
+}
+
+}  // namespace sprat::jinja
