@@ -17,7 +17,7 @@ inline bool is_continuation(char byte) { return (static_cast<unsigned char>(byte
 inline std::string_view first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
   const size_t length = lead < 0xC0 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  return {text.data(), std::min(length, text.size())};
+  return text.substr(0, length);
 }
 
 inline std::string_view last_character(std::string_view text) {

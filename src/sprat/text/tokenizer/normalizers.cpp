@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <map>
 #include <vector>
 
 #include "sprat/text/tokenizer/characters.h"
@@ -20,9 +21,9 @@ void sort_marks(Codes& codes) {
     run = std::find_if_not(run, codes.end(), is_starter);
     const auto end = std::find_if(run, codes.end(), is_starter);
     if (end - run > 1) {
-      std::stable_sort(run, end, [](utf8proc_int32_t left, utf8proc_int32_t right) {
-        return combining_class(left) < combining_class(right);
-      });
+      std::map<int, Codes> by_class;  // marks of one class keep their order
+      for (auto mark = run; mark != end; ++mark) by_class[combining_class(*mark)].push_back(*mark);
+      for (const auto& [order, marks] : by_class) run = std::copy(marks.begin(), marks.end(), run);
     }
     run = end;
   }

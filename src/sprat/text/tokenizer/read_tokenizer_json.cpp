@@ -77,7 +77,10 @@ std::string read_base64(const Json& value) {
     const size_t digit = digits.find(letter);
     if (digit == digits.npos) value.reject("base64");
     bits = bits << 6 | digit;
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes += static_cast<char>(bits >> count);
   }
   return bytes;
 }

@@ -49,7 +49,7 @@ struct Set {
     expressions.insert(expressions.end(), other.expressions.begin(), other.expressions.end());
   }
   std::string expression() const {
-    const std::string listed = members.empty() ? "(?!)" : "[" + members + "]";
+    std::string listed = members.empty() ? "(?!)" : "[" + members + "]";
     if (expressions.empty()) return listed;
     return formatted("(?:(?>{}|{}))", listed, join(expressions, "|"));
   }
@@ -111,7 +111,7 @@ class Translator {
 
   std::string take(size_t count) {
     if (count > rest_.size()) refuse("it ends too early");
-    const std::string taken(rest_.substr(0, count));
+    std::string taken(rest_.substr(0, count));
     rest_.remove_prefix(count);
     return taken;
   }
