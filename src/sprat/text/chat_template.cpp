@@ -42,11 +42,27 @@ void add_tokens(SpecialTokens& tokens, const Json& object) {
   for (const auto& [name, value] : object.members()) {
     const Json text = value.is_object() ? value["content"] : value;
     if (name.ends_with("_token") && text.is_text()) tokens[name] = text.text();
+    if (!text.present()) tokens.erase(name);
   }
 }
 
+// What transformers' tokenizer classes assume for a token that the files do not mention. GPT-2's
+// files mention none, and not even the class.
+SpecialTokens implied_tokens(const std::string& folder, const Json& config) {
+  const Json named = config["tokenizer_class"];
+  const std::string family =
+      named.present() ? named.text()
+                      : Json::read_if_present(folder + "/config.json")["model_type"].text_or("");
+  if (family == "gpt2" || family.starts_with("GPT2Tokenizer")) {
+    const std::string end = "<|endoftext|>";
+    return {{"bos_token", end}, {"eos_token", end}, {"unk_token", end}};
+  }
+  if (!family.starts_with("LlamaTokenizer")) return {};
+  return {{"bos_token", "<s>"}, {"eos_token", "</s>"}, {"unk_token", "<unk>"}};
+}
+
 SpecialTokens folder_tokens(const std::string& folder, const Json& config) {
-  SpecialTokens tokens;
+  SpecialTokens tokens = implied_tokens(folder, config);
   add_tokens(tokens, config);
   if (const Json extra = config["extra_special_tokens"]; extra.is_object())
     add_tokens(tokens, extra);
@@ -115,9 +131,9 @@ struct ChatTemplate::Parts {
       try {
         return parsed.render(variables);
       } catch (const Error& error) {
+        if (error.fault() != Fault::argument) throw;
         const Value* const messages = variables.find("messages");
-        if (error.fault() != Fault::argument || messages == nullptr) throw;
-        if (attempt == 0) spellings = respelled_messages(*messages);
+        if (attempt == 0 && messages != nullptr) spellings = respelled_messages(*messages);
         if (attempt == spellings.size()) throw;
         variables.set("messages", spellings[attempt]);
       }

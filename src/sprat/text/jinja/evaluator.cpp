@@ -11,12 +11,14 @@ namespace {
 
 using Form = Expression::Form;
 
-// Arguments are short-lived, so they stay out of the arena.
+// Arguments are short-lived, so they stay out of the arena, and only long lists of them count as
+// memory.
 struct ArgumentList {
   std::vector<Value> positional;
   std::vector<Entry> keywords;
 
   void add(const Expression& argument, Value value) {
+    if (positional.size() + keywords.size() > 32) spend_bytes(2 * sizeof(Entry));
     if (argument.form == Form::keyword) {
       keywords.push_back({Value::text(argument.name), value});
     } else if (argument.form == Form::spread) {
@@ -83,6 +85,7 @@ void Scope::set(std::string_view name, Value value) {
 
 std::optional<Value> Scope::find(std::string_view name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->outer_) {
+    if (scope != this) spend_steps(1);
     if (const Variable* variable = scope->find_here(name)) return variable->value;
   }
   return std::nullopt;

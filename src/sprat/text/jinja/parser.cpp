@@ -9,6 +9,8 @@ namespace {
 
 using Form = Statement::Form;
 
+constexpr size_t most_parameters = 255;
+
 class Parser : public ExpressionParser {
  public:
   using ExpressionParser::ExpressionParser;
@@ -135,6 +137,10 @@ class Parser : public ExpressionParser {
   void read_parameters(Statement& macro) {
     expect("(");
     while (has_next_item(")", macro.assignments.empty())) {
+      if (macro.assignments.size() == most_parameters) {
+        fail(Fault::resource, "a macro has more than {} parameters, which is the limit",
+             most_parameters);
+      }
       Expression* const name = make(Expression::Form::variable, {}, expect_name());
       const bool needs_default =
           !macro.assignments.empty() && macro.assignments.back().value != nullptr;
