@@ -24,3 +24,23 @@ foreach(source IN LISTS tool_sources)
   target_link_libraries(${name} PRIVATE test_options)
   add_dependencies(test_tools ${name})
 endforeach()
+
+# The walking test also runs the kernels of CPUs that this one is not, over SIMDe. They are not
+# optimised, which compiles many times faster.
+include(CheckCXXSourceRuns)
+check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx2\"); }" HOST_HAS_AVX2)
+set(emulation -O0 -w -Wno-psabi -DSPRAT_EMULATED
+  "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/ops/emulated/intrinsics.h")
+if(HOST_HAS_AVX2)
+  list(APPEND emulation ${avx2_flags})
+endif()
+sprat_kernels(emulated_avx2 LANES 8 FLAGS ${emulation})
+sprat_kernels(emulated_avx2_vnni LANES 8 VNNI FLAGS ${emulation})
+sprat_kernels(emulated_avx512 LANES 16 FLAGS ${emulation})
+sprat_kernels(emulated_avx512_vnni LANES 16 VNNI FLAGS ${emulation})
+foreach(name avx2 avx2_vnni avx512 avx512_vnni)
+  set_target_properties(kernels_emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_sources(algorithms_test PRIVATE $<TARGET_OBJECTS:kernels_emulated_${name}>)
+endforeach()
+target_sources(algorithms_test PRIVATE ops/examples.cpp)
+target_compile_definitions(algorithms_test PRIVATE EMULATION_FUSES=$<BOOL:${HOST_HAS_AVX2}>)

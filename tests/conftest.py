@@ -1,6 +1,7 @@
 """Fixtures for what tests need from outside the checkout, and the rules for skipping them."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,24 @@ def hub_folder():
 @pytest.fixture(scope="session")
 def smollm2(hub_folder):
     return hub_folder(SMOLLM2)
+
+
+@pytest.fixture(scope="session")
+def wikitext(test_data):
+    return (test_data / "text" / "wikitext-2-test.txt").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tmp_path_factory):
+    from support.models import llama_config, save_random
+
+    return save_random(tmp_path_factory.mktemp("tiny-llama"), llama_config())
+
+
+@pytest.fixture
+def llama_copy(tiny_llama, tmp_path):
+    """A copy of the tiny model that a test may change."""
+    return Path(shutil.copytree(tiny_llama, tmp_path / "model"))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,0 +1,50 @@
+"""What the built files promise: they run on any CPU, and export only our own names."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from support.models import logits
+from support.program import BUILD, refusal, run
+
+TOKENS = list(range(100))
+
+
+def symbols(path, *options):
+    listing = subprocess.check_output(["nm", "--defined-only", *options, path], text=True)
+    return [tuple(line.split()[1:]) for line in listing.splitlines()]
+
+
+def test_kernels_share_no_symbol_with_other_code():
+    """The linker keeps one copy of a weak symbol, which might be the one that needs AVX-512."""
+    objects = list(BUILD.glob("CMakeFiles/kernels_*.dir/**/*.o"))
+    assert objects
+    for path in objects:
+        build = path.relative_to(BUILD).parts[1].removeprefix("kernels_").removesuffix(".dir")
+        namespace = f"5sprat3cpu{len(build)}{build}"
+        names = [name for _, name in symbols(path, "--extern-only") if name.startswith("_Z")]
+        assert names
+        if build != "portable":
+            assert [name for name in names if namespace not in name] == []
+
+
+def test_the_library_exports_only_its_own_namespace():
+    names = [name for _, name in symbols(BUILD / "libsprat.so", "--dynamic")]
+    assert len(names) > 100
+    assert [name for name in names if "5sprat" not in name[:11]] == []
+
+
+@pytest.mark.parametrize("isa", ["portable", "avx2", "avx2_vnni", "avx512", "avx512_vnni"])
+def test_each_instruction_set_can_be_forced(tiny_llama, isa):
+    env = {"SPRAT_ISA": isa}
+    process = run("run", tiny_llama, "hi", "--raw", "-n", "1", env=env)
+    if isa != "portable" and "which this CPU cannot run" in process.stderr:
+        pytest.skip(f"this CPU has no {isa}; its kernels were tested over SIMDe")
+    assert process.stderr.splitlines()[0].endswith(f", {isa}")
+    expected = logits(tiny_llama, TOKENS)
+    tolerance = 1e-4 if isa == "portable" else 0
+    np.testing.assert_allclose(logits(tiny_llama, TOKENS, env=env), expected, 0, tolerance)
+
+
+def test_an_unknown_instruction_set_is_refused(tiny_llama):
+    assert "portable" in refusal("run", tiny_llama, "hi", "--raw", env={"SPRAT_ISA": "mmx"})

@@ -1,0 +1,25 @@
+// Awkward calls of every operator, on which each of its algorithms is tested.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sprat/ops/operator.h"
+
+namespace sprat {
+
+struct Example {
+  std::shared_ptr<const Operator> op;
+  std::vector<std::variant<Tensor, Weight>> inputs;
+  /// The inputs that have one row for each token, as every output does.
+  std::vector<size_t> token_inputs;
+  /// The error allowed to an algorithm that rounds activations, relative to the largest result.
+  double rounding_error = 0;
+};
+
+/// Empty if the operator has none.
+std::vector<Example> examples_of(std::string_view op);
+
+}  // namespace sprat

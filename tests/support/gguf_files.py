@@ -1,0 +1,33 @@
+"""Rewrites GGUF files with the gguf package."""
+
+import gguf
+import numpy as np
+
+
+def rewrite(source, target, change=None, metadata=None, **writing):
+    """`change(name, array)` gives a tensor's new type or None; `metadata` adds or replaces keys."""
+    reader = gguf.GGUFReader(source)
+    metadata = dict(metadata or {})
+    architecture = metadata.pop("general.architecture", None)
+    writer = gguf.GGUFWriter(
+        target, architecture or reader.fields["general.architecture"].contents(), **writing
+    )
+    for key, field in reader.fields.items():
+        if not key.startswith("GGUF.") and key != "general.architecture" and key not in metadata:
+            element = field.types[1] if len(field.types) > 1 else None
+            writer.add_key_value(key, field.contents(), field.types[0], element)
+    for key, value in metadata.items():
+        writer.add_key_value(key, value, gguf.GGUFValueType.get_type(value))
+    for tensor in reader.tensors:
+        array = np.array(gguf.dequantize(tensor.data, tensor.tensor_type), np.float32)
+        kind = gguf.GGMLQuantizationType[(change and change(tensor.name, array) or "f32").upper()]
+        writer.add_tensor(tensor.name, gguf.quantize(array, kind), raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return target
+
+
+def matrices_as(kind):
+    return lambda name, array: kind if array.ndim == 2 else None
