@@ -44,7 +44,7 @@ set_source_files_properties(src/sprat/sprat.cpp PROPERTIES
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(sprat_cli ${cli_sources})
-target_link_libraries(sprat_cli PRIVATE sprat sprat_options deps::cli11 ${CMAKE_DL_LIBS})
+target_link_libraries(sprat_cli PRIVATE sprat sprat_options deps::cli11 deps::edit_headers)
 set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat)
 # Nothing in the command is hot, and this halves the time that CLI11 takes to compile.
 target_compile_options(sprat_cli PRIVATE -O1)

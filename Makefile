@@ -1,13 +1,13 @@
 # Each target sets up what it needs. CONTRIBUTING.md describes them.
 
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
-PROMPT ?= The sprat is a small fish that
+PROMPT ?= Why is the sky blue?
 export MODEL PROMPT ONLY
 
 .PHONY: run build test test-full lint format bench clean
 
 run: build
-	@build/sprat run "$$MODEL" "$$PROMPT" --raw --max-tokens 128
+	@build/sprat run "$$MODEL" "$$PROMPT" --max-tokens 400
 
 build:
 	@scripts/setup build

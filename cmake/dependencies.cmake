@@ -68,8 +68,9 @@ sprat_headers(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev FOLDER include
   URL https://github.com/CLIUtils/CLI11/archive/v2.4.2.tar.gz
   SHA256 f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
 
-# libcurl is opened at the first download, so its headers must be those of the system's copy.
+# These are opened at their first use, so the headers must be those of the system's copy.
 sprat_headers(curl_headers HEADER curl/curl.h PACKAGE libcurl4-openssl-dev)
+sprat_headers(edit_headers HEADER histedit.h PACKAGE libedit-dev)
 
 # Only the two hash functions are taken from OpenSSL's archive.
 sprat_archive(crypto HEADER openssl/sha.h LIBRARY crypto PACKAGE libssl-dev)

@@ -9,7 +9,7 @@ namespace sprat::cli {
 
 Answer generate_answer(Sequence& sequence, std::span<const Token> prompt,
                        GenerationOptions options) {
-  const InterruptGuard interrupt;
+  const InterruptGuard interrupt(InterruptGuard::During::work);
   const Stopwatch stopwatch;
   Engine& engine = sequence.engine();
   const int64_t evaluated_before = engine.evaluated_tokens();

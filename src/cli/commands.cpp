@@ -5,6 +5,7 @@ namespace sprat::cli {
 // Each is defined in commands/NAME.cpp.
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_bench_command();
+std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_template_command();
 std::unique_ptr<Command> make_pull_command();
@@ -15,6 +16,7 @@ Commands all_commands() {
   Commands commands;
   commands.push_back(make_run_command());
   commands.push_back(make_bench_command());
+  commands.push_back(make_inspect_command());
   commands.push_back(make_tokenize_command());
   commands.push_back(make_template_command());
   commands.push_back(make_pull_command());

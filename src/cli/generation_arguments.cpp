@@ -42,10 +42,6 @@ GenerationOptions GenerationArguments::resolve(const Checkpoint& checkpoint,
       .max_tokens = max_tokens_,
       .end_tokens = ignore_eos_ ? std::vector<Token>() : checkpoint.end_tokens(tokenizer),
       .stops = stops_,
-      .spell =
-          [tokenizer](Token token, bool starts_text) {
-            return tokenizer.is_special(token) ? "" : tokenizer.piece(token, starts_text);
-          },
   };
 }
 

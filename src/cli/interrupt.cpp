@@ -7,13 +7,13 @@ volatile std::sig_atomic_t interrupted = 0;
 
 }  // namespace
 
-InterruptGuard::InterruptGuard() {
+InterruptGuard::InterruptGuard(During during) {
   interrupted = 0;
   sigaction(SIGINT, nullptr, &previous_);
   if (previous_.sa_handler == SIG_IGN) return;  // as it is for a script's background jobs
   struct sigaction action = {};
   action.sa_handler = [](int) { interrupted = 1; };
-  action.sa_flags = SA_RESETHAND;
+  if (during == During::work) action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
 }
 

@@ -8,8 +8,7 @@
 namespace {
 
 int report(std::string_view message, int status) {
-  using namespace sprat::cli;
-  print_status(styled("sprat:", Style::red, Stream::error) + " " + printable(message) + "\n");
+  sprat::cli::print_error(message);
   return status;
 }
 

@@ -11,9 +11,9 @@
 
 namespace sprat::cli {
 
-Option ModelArguments::model_option() {
+Option model_option(std::optional<std::string>* target) {
   return {.names = "MODEL",
-          .target = &model_,
+          .target = target,
           .help = "A model folder, a GGUF file, a Hub id such as org/name, or an alias",
           .required = true};
 }

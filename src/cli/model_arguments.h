@@ -6,10 +6,13 @@
 
 namespace sprat::cli {
 
+/// The positional argument MODEL.
+Option model_option(std::optional<std::string>* target);
+
 /// The arguments that say which model to run and how, shared by every command that runs one.
 class ModelArguments {
  public:
-  Option model_option();
+  Option model_option() { return cli::model_option(&model_); }
   std::vector<Option> engine_options();
 
   /// Finds or downloads the model, and reads its headers.

@@ -57,6 +57,15 @@ void note(std::string_view line) {
   print_status(styled(printable(line), Style::dim, Stream::error) + "\n");
 }
 
+void print_error(std::string_view message) {
+  print_status(styled("sprat:", Style::red, Stream::error) + " " + printable(message) + "\n");
+}
+
+bool input_is_waiting() {
+  int bytes = 0;
+  return !is_terminal(Stream::input) && ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
 std::string read_input() {
   std::string bytes;
   char buffer[1 << 14];

@@ -31,6 +31,12 @@ void print_status(std::string_view text);
 /// Writes one dimmed line to standard error.
 void note(std::string_view line);
 
+/// Writes "sprat: MESSAGE" to standard error, as one line.
+void print_error(std::string_view message);
+
+/// Whether standard input is a file or a pipe that has something to read now.
+bool input_is_waiting();
+
 /// All of standard input, as bytes.
 std::string read_input();
 

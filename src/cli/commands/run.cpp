@@ -1,8 +1,9 @@
 #include <csignal>
 
-#include "cli/answer.h"
+#include "cli/chat.h"
 #include "cli/generation_arguments.h"
 #include "cli/model_arguments.h"
+#include "cli/parser.h"
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
 #include "sprat/base/utf8.h"
@@ -10,17 +11,34 @@
 namespace sprat::cli {
 namespace {
 
+// A file's kind of line ending, and its final one, are not part of what its author is saying.
+std::string as_message(std::string_view text) {
+  std::string message;
+  for (const char letter : text) {
+    if (letter == '\n' && message.ends_with('\r')) message.pop_back();
+    message += letter;
+  }
+  while (message.ends_with('\n')) message.pop_back();
+  return message;
+}
+
 class RunCommand final : public Command {
  public:
   Usage usage() override {
     Usage usage = {
         .name = "run",
-        .summary = "Continue a prompt",
+        .summary = "Chat with a model, or answer one prompt",
         .options = {model_.model_option(),
-                    {"PROMPT", &prompt_, "The prompt; without one, standard input is read"},
-                    {"--raw", &raw_, "Continue the prompt as it is"},
-                    {"--json", &json_, "Print tokens, log-probabilities and text as JSON"}},
-        .examples = {"sprat run smollm2 'Once upon a time' --raw -n 100"},
+                    {"PROMPT", &prompt_, "Without one, standard input is read, or a chat begins"},
+                    {"--system", &system_, "A system message for the chat template", "TEXT"},
+                    {"--template", &template_,
+                     "A Jinja file to use instead of the model's template", "FILE"},
+                    {"--raw", &raw_, "Continue the prompt as it is, with no chat template"},
+                    {"--json", &json_,
+                     "Print the tokens, their log-probabilities and the text as JSON"}},
+        .examples = {"sprat run smollm2", "sprat run smollm2 'Why is the sea salty?'",
+                     "sprat run smollm2:360m --system 'Summarise this.' < notes.txt",
+                     "sprat run model.gguf 'Once upon a time' --raw -n 100 --seed 1"},
     };
     for (Option& option : generation_.options()) usage.options.push_back(std::move(option));
     for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
@@ -28,25 +46,79 @@ class RunCommand final : public Command {
   }
 
   void run() override {
+    const bool interactive = !prompt_ && is_terminal(Stream::input);
+    if (raw_ && (system_ || template_)) {
+      throw UsageError("--raw uses no chat template, so it cannot go with --system or --template");
+    }
+    if (interactive && json_) throw UsageError("--json needs a prompt, given or piped");
+
     const Checkpoint checkpoint = model_.open();
-    const Tokenizer tokenizer = checkpoint.tokenizer();
-    const std::string text = prompt_ ? *prompt_ : read_input();
-    const std::vector<Token> prompt = tokenizer.encode(utf8_text(text, "the prompt"));
-    GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
-    options.logprobs = json_;
-    if (!json_) options.on_text = print;
+    Conversation conversation = start_conversation(checkpoint);
+    std::optional<Conversation::Prompt> prompt;
+    if (!interactive) {
+      // Checked before the weights are loaded, which can take a while.
+      prompt = conversation.prompt_for(read_message(conversation.has_template()));
+      check_prompt_fits(
+          std::ssize(prompt->tokens),
+          model_.engine().context.value_or(describe_decoder(checkpoint.config()).context));
+    }
+
     const Decoder decoder = model_.load(checkpoint);
     Engine engine(decoder, model_.engine());
+    if (!model_.engine().context && engine.context() < decoder.spec().context) {
+      note(formatted("Free memory limits the context to {} of the model's {} tokens",
+                     engine.context(), decoder.spec().context));
+    }
     Sequence sequence(engine);
-    const Answer answer = generate_answer(sequence, prompt, options);
-    print(json_ ? answer_json(prompt, answer.completion) : "\n");
-    note(speed_line(answer));
+    if (interactive) return chat(conversation, sequence);
+    answer_once(conversation, sequence, *prompt);
   }
 
  private:
+  Conversation start_conversation(const Checkpoint& checkpoint) const {
+    const Tokenizer tokenizer = checkpoint.tokenizer();
+    for (const std::string& warning : tokenizer.warnings()) note(warning);
+    auto chat_template = raw_ ? std::nullopt : checkpoint.chat_template(template_);
+    if (system_ && !chat_template) {
+      fail(Fault::argument,
+           "{} has no chat template for --system to go in; give one with --template",
+           checkpoint.location().name);
+    }
+    GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
+    options.logprobs = json_;
+    std::optional<std::string> system;
+    if (system_) system = as_message(utf8_text(*system_, "--system"));
+    return {tokenizer, std::move(chat_template), system, std::move(options)};
+  }
+
+  std::string read_message(bool for_template) const {
+    if (prompt_ && input_is_waiting()) note("Standard input is not read when a prompt is given");
+    const std::string bytes = prompt_ ? *prompt_ : read_input();
+    const std::string_view text = utf8_text(bytes, "the prompt");
+    if (!for_template) return std::string(text);
+    std::string message = as_message(text);
+    if (message.empty()) fail(Fault::argument, "the prompt is empty; give one, or pipe one in");
+    return message;
+  }
+
+  void answer_once(Conversation& conversation, Sequence& sequence,
+                   const Conversation::Prompt& prompt) const {
+    if (!json_ && !conversation.has_template() && is_terminal(Stream::output) &&
+        is_terminal(Stream::error)) {
+      print_status(styled(printable(prompt.text, "\n\r\t"), Style::bold, Stream::error));
+    }
+    const Answer answer = conversation.reply(sequence, prompt, !json_);
+    if (json_) print(answer_json(prompt.tokens, answer.completion));
+    note(speed_line(answer));
+    // A shell stops its script only if the program died of the signal.
+    if (answer.completion.finish_reason == FinishReason::cancelled) std::raise(SIGINT);
+  }
+
   ModelArguments model_;
   GenerationArguments generation_;
   std::optional<std::string> prompt_;
+  std::optional<std::string> system_;
+  std::optional<std::string> template_;
   bool raw_ = false;
   bool json_ = false;
 };

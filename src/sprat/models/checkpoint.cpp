@@ -28,6 +28,11 @@ Checkpoint::Checkpoint(ModelLocation location, FileExtent extent)
   if (location_.is_gguf) gguf_.emplace(location_.path, extent);
 }
 
+std::string Checkpoint::architecture() const {
+  if (gguf_) return std::string(gguf_->at("general.architecture").text());
+  return config()["model_type"].text();
+}
+
 Config Checkpoint::config() const {
   return gguf_ ? gguf_config(*gguf_) : read_config(location_.path);
 }
@@ -50,6 +55,12 @@ std::vector<StoredTensor> Checkpoint::tensors() const {
 
 Tokenizer Checkpoint::tokenizer() const {
   return gguf_ ? Tokenizer::from_gguf(*gguf_) : Tokenizer::from_folder(location_.path);
+}
+
+std::optional<ChatTemplate> Checkpoint::chat_template(
+    const std::optional<std::string>& replacement) const {
+  return gguf_ ? ChatTemplate::from_gguf(*gguf_, replacement)
+               : ChatTemplate::from_folder(location_.path, replacement);
 }
 
 std::vector<Token> Checkpoint::end_tokens(const Tokenizer& tokenizer) const {

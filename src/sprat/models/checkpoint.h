@@ -9,6 +9,7 @@
 #include "sprat/io/locate.h"
 #include "sprat/models/decoder.h"
 #include "sprat/models/stored_weights.h"
+#include "sprat/text/chat_template.h"
 #include "sprat/text/tokenizer.h"
 
 namespace sprat {
@@ -27,11 +28,15 @@ class Checkpoint {
 
   const ModelLocation& location() const { return location_; }
 
+  /// The name of the model's family, whether or not sprat knows it.
+  std::string architecture() const;
   Config config() const;
   /// In the form of generation_config.json. Null if the model has none.
   Json generation_config() const;
   std::vector<StoredTensor> tensors() const;
   Tokenizer tokenizer() const;
+  /// The model's own, if it has one. `replacement` names a Jinja file to use instead.
+  std::optional<ChatTemplate> chat_template(const std::optional<std::string>& replacement) const;
 
   /// Every token that the config, the generation config or the tokenizer says ends a text.
   std::vector<Token> end_tokens(const Tokenizer& tokenizer) const;

@@ -1,7 +1,6 @@
 #include "sprat/io/hub/http.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <charconv>
 #include <exception>
@@ -9,6 +8,7 @@
 #include <new>
 
 #include "sprat/base/error.h"
+#include "sprat/base/shared_library.h"
 #include "sprat/io/hub/paths.h"
 
 namespace sprat::hub {
@@ -20,21 +20,8 @@ constexpr size_t most_discarded = 1 << 16;
 
 // Linking libcurl would load some thirty libraries at every start, for the few runs that download.
 class Curl {
-  static void* open() {
-    for (const char* name : {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"}) {
-      if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
-    }
-    fail(Fault::network, "downloads need libcurl; install it (apt-get install libcurl4)");
-  }
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* address = dlsym(library_, name);
-    if (address == nullptr) fail(Fault::network, "libcurl lacks {}; install a newer one", name);
-    return reinterpret_cast<Function*>(address);
-  }
-
-  void* library_ = open();
+  SharedLibrary library_{{"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl.4.dylib"},
+                         "downloads need libcurl; install it (apt-get install libcurl4)"};
 
  public:
   Curl() {
@@ -43,7 +30,7 @@ class Curl {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the macro declares a member
 #define SPRAT_CURL_FUNCTION(name) \
-  decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
+  decltype(&curl_##name) name = library_.function<decltype(curl_##name)>("curl_" #name)
   // NOLINTEND(bugprone-macro-parentheses)
   SPRAT_CURL_FUNCTION(global_init);
   SPRAT_CURL_FUNCTION(easy_init);

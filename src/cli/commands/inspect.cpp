@@ -1,0 +1,142 @@
+#include "cli/locate.h"
+#include "cli/model_arguments.h"
+#include "cli/terminal.h"
+#include "sprat/base/strings.h"
+#include "sprat/models/inspection.h"
+
+namespace sprat::cli {
+namespace {
+
+// One fact, as people and as programs read it. A fact that is not known has no text.
+struct Fact {
+  std::string_view label;
+  std::string_view key;
+  std::string text = "";
+  std::string json = "null";
+};
+
+Fact count_fact(std::string_view label, std::string_view key, std::optional<int64_t> value) {
+  if (!value) return {label, key};
+  return {label, key, std::to_string(*value), std::to_string(*value)};
+}
+
+Fact formats_fact(const Inspection& model) {
+  std::vector<std::string> texts;
+  std::vector<std::string> members;
+  for (const auto& [type, tensors] : model.stored_types) {
+    texts.push_back(formatted("{} ({} tensor{})", type, tensors, tensors == 1 ? "" : "s"));
+    members.push_back(formatted("{}: {}", json_quote(type), tensors));
+  }
+  return {"Formats", "formats", join(texts), "{" + join(members) + "}"};
+}
+
+Fact attention_fact(const Inspection& model) {
+  if (!model.spec) return {"", "attention"};
+  const nn::AttentionSpec& spec = model.spec->layers.front().attention;
+  return {"Attention", "attention",
+          formatted("{} heads of {}, {} for keys and values", spec.heads, spec.head_size,
+                    spec.kv_heads),
+          formatted(R"({{"heads": {}, "kv_heads": {}, "head_size": {}}})", spec.heads,
+                    spec.kv_heads, spec.head_size)};
+}
+
+Fact rope_fact(const Inspection& model) {
+  if (!model.spec || !model.spec->rope) return {"RoPE", "rope", model.spec ? "none" : ""};
+  const RopeSpec& rope = *model.spec->rope;
+  return {"RoPE", "rope", formatted("{}, theta {}", rope.type, rope.theta),
+          formatted(R"({{"type": {}, "theta": {}}})", json_quote(rope.type), rope.theta)};
+}
+
+Fact end_tokens_fact(const Inspection& model) {
+  std::vector<std::string> texts;
+  std::vector<Token> ids;
+  for (const auto& [id, name] : model.end_tokens) {
+    texts.push_back(formatted("{} {}", id, name));
+    ids.push_back(id);
+  }
+  return {"End tokens", "end_tokens", join(texts), "[" + join(ids) + "]"};
+}
+
+Fact memory_fact(const Inspection& model) {
+  if (!model.weights) return {"", "memory"};
+  const int64_t per_token = model.spec->page_bytes(DType::f16) / page_positions;
+  const int64_t full = per_token * model.spec->context;
+  return {"Memory", "memory",
+          formatted("{} of weights in {}, and {} of cache a token ({} when full)",
+                    human_bytes(model.weights->bytes), format_names(*model.weights),
+                    human_bytes(per_token), human_bytes(full)),
+          formatted(R"({{"weights": {}, "cache_per_token": {}, "full_cache": {}}})",
+                    model.weights->bytes, per_token, full)};
+}
+
+Fact unsupported_fact(const Inspection& model) {
+  std::vector<std::string> texts;
+  std::vector<std::string> items;
+  for (const std::string& problem : model.unsupported) {
+    texts.push_back(printable(problem));
+    items.push_back(json_quote(problem));
+  }
+  return {"Unsupported", "unsupported",
+          texts.empty() ? "nothing" : join(texts, formatted("\n{:15}", "")),
+          "[" + join(items) + "]"};
+}
+
+std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& model) {
+  const auto of_spec = [&](auto read) {
+    return model.spec ? std::optional<int64_t>(read(*model.spec)) : std::nullopt;
+  };
+  const char* container = location.is_gguf ? "gguf" : "safetensors";
+  return {
+      {"Model", "model", location.name, json_quote(location.name)},
+      {"Container", "container", container, json_quote(container)},
+      {"Architecture", "architecture", model.architecture, json_quote(model.architecture)},
+      {"Parameters", "parameters", model.parameters > 0 ? parameter_count(model.parameters) : "",
+       std::to_string(model.parameters)},
+      formats_fact(model),
+      count_fact("Layers", "layers", of_spec([](auto& spec) { return spec.layers.size(); })),
+      count_fact("Width", "width", of_spec([](auto& spec) { return spec.width; })),
+      attention_fact(model),
+      count_fact("Vocabulary", "vocabulary", of_spec([](auto& spec) { return spec.vocabulary; })),
+      count_fact("Context", "context", of_spec([](auto& spec) { return spec.context; })),
+      rope_fact(model),
+      end_tokens_fact(model),
+      {"Chat template", "chat_template", model.has_chat_template ? "yes" : "no",
+       formatted("{}", model.has_chat_template)},
+      memory_fact(model),
+      unsupported_fact(model),
+  };
+}
+
+class InspectCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {.name = "inspect",
+            .summary = "Describe a model and say whether it can run, without its weights",
+            .options = {model_option(&model_), {"--json", &json_, "Print the description as JSON"}},
+            .examples = {"sprat inspect smollm2:1.7b", "sprat inspect model.gguf --json"}};
+  }
+
+  void run() override {
+    const Checkpoint checkpoint(locate_model(*model_, Needs::description), FileExtent::header);
+    std::vector<std::string> lines;
+    for (const Fact& fact : facts_of(checkpoint.location(), inspect(checkpoint, &formats::q8_0))) {
+      if (json_) {
+        lines.push_back(formatted(R"("{}": {})", fact.key, fact.json));
+      } else if (!fact.text.empty()) {
+        lines.push_back(styled(formatted("{:15}", fact.label), Style::bold, Stream::output) +
+                        printable(fact.text, fact.key == "unsupported" ? "\n" : ""));
+      }
+    }
+    print(json_ ? "{" + join(lines) + "}\n" : join(lines, "\n") + "\n");
+  }
+
+ private:
+  std::optional<std::string> model_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_inspect_command() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace sprat::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/answer.h"
+#include "sprat/text/chat_template.h"
+#include "sprat/text/tokenizer.h"
+
+namespace sprat::cli {
+
+/// The turns so far, and how they become a prompt. Without a template there are no turns: each
+/// message is continued as it is.
+class Conversation {
+ public:
+  struct Prompt {
+    std::string message;
+    std::string text;
+    std::vector<Token> tokens;
+  };
+
+  Conversation(Tokenizer tokenizer, std::optional<ChatTemplate> chat_template,
+               const std::optional<std::string>& system, GenerationOptions options);
+
+  bool has_template() const { return template_.has_value(); }
+
+  /// The prompt that asks for a reply to `message`.
+  Prompt prompt_for(const std::string& message) const;
+
+  /// Generates the reply, streaming it to standard output if `shown`, and keeps both turns.
+  Answer reply(Sequence& sequence, const Prompt& prompt, bool shown);
+
+  /// Forgets all but the system turn.
+  void clear();
+
+ private:
+  std::string_view spell(Token token, bool starts_text) const;
+
+  Tokenizer tokenizer_;
+  std::optional<ChatTemplate> template_;
+  GenerationOptions options_;
+  std::vector<ChatMessage> turns_;
+};
+
+}  // namespace sprat::cli

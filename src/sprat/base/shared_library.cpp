@@ -1,0 +1,25 @@
+#include "sprat/base/shared_library.h"
+
+#include <dlfcn.h>
+
+#include "sprat/base/error.h"
+
+namespace sprat {
+
+SharedLibrary::SharedLibrary(std::initializer_list<const char*> names,
+                             const std::string& if_missing) {
+  for (const char* name : names) {
+    name_ = name;
+    handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) return;
+  }
+  throw Error(Fault::unsupported, if_missing);
+}
+
+void* SharedLibrary::address(const char* symbol) const {
+  void* found = dlsym(handle_, symbol);
+  if (found == nullptr) fail(Fault::unsupported, "{} lacks {}; install a newer one", name_, symbol);
+  return found;
+}
+
+}  // namespace sprat

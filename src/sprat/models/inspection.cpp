@@ -1,0 +1,53 @@
+#include "sprat/models/inspection.h"
+
+#include <algorithm>
+
+#include "sprat/base/error.h"
+#include "sprat/base/function_ref.h"
+#include "sprat/base/sizes.h"
+
+namespace sprat {
+
+Inspection inspect(const Checkpoint& checkpoint, const Format* quantise) {
+  Inspection found = {.architecture = checkpoint.architecture()};
+  const auto attempt = [&](FunctionRef<void()> part) {
+    try {
+      part();
+    } catch (const Error& error) {
+      if (std::ranges::count(found.unsupported, error.what()) == 0) {
+        found.unsupported.emplace_back(error.what());
+      }
+    }
+  };
+
+  attempt([&] {
+    for (const StoredTensor& tensor : checkpoint.tensors()) {
+      ++found.stored_types[tensor.type];
+      if (__builtin_add_overflow(found.parameters, *checked_product(tensor.shape),
+                                 &found.parameters)) {
+        fail(Fault::file, "{} is damaged: its tensors are impossibly large",
+             checkpoint.location().name);
+      }
+    }
+  });
+  attempt([&] {
+    found.spec = describe_decoder(checkpoint.config());
+    found.weights = checkpoint.check_decoder(quantise);
+    found.parameters = found.weights->parameters;  // without copies and buffers
+  });
+  attempt([&] {
+    const Tokenizer tokenizer = checkpoint.tokenizer();
+    for (const Token token : checkpoint.end_tokens(tokenizer)) {
+      found.end_tokens.push_back({token, std::string(tokenizer.name(token))});
+    }
+  });
+  attempt([&] {
+    const auto chat_template = checkpoint.chat_template(std::nullopt);
+    found.has_chat_template = chat_template.has_value();
+    const ChatMessage greeting = {.role = "user", .content = "Hello"};
+    if (chat_template) chat_template->render({&greeting, 1});
+  });
+  return found;
+}
+
+}  // namespace sprat

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sprat/models/checkpoint.h"
+
+namespace sprat {
+
+/// What can be known of a model without its weights. A part that could not be read is empty, and
+/// the reason is in `unsupported`.
+struct Inspection {
+  struct EndToken {
+    Token id;
+    std::string name;
+  };
+
+  std::string architecture;
+  int64_t parameters = 0;
+  /// How many tensors are stored in each type.
+  std::map<std::string, int64_t> stored_types;
+  std::optional<DecoderSpec> spec;
+  std::optional<WeightSummary> weights;
+  std::vector<EndToken> end_tokens;
+  bool has_chat_template = false;
+  std::vector<std::string> unsupported;
+};
+
+/// `quantise` is as for Checkpoint::load_decoder.
+Inspection inspect(const Checkpoint& checkpoint, const Format* quantise);
+
+}  // namespace sprat

@@ -1,0 +1,143 @@
+"""The interactive chat, typed into a real terminal: tmux."""
+
+import re
+import shlex
+import subprocess
+import time
+
+import pytest
+from support.models import END, llama_config, save_random, save_scripted
+from support.program import SPRAT
+
+# A template can show what it was given only by refusing it.
+TELLTALE = """
+{%- if messages[-1].content.startswith('tell') %}
+  {{- raise_exception('saw ' ~ messages | map(attribute='content') | list ~ ' '
+                      ~ messages | map(attribute='reasoning_content') | select | list) }}
+{%- endif %}
+{%- for m in messages %}[{{ m.role }}]{{ m.content }}<|end|>{% endfor %}[assistant]"""
+
+
+class Terminal:
+    def __init__(self, folder):
+        self.folder = folder
+        self.windows = 0
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.folder / "socket", *arguments]
+        return subprocess.check_output(command, text=True)
+
+    def start(self, *arguments):
+        command = shlex.join(map(str, [SPRAT, "run", *arguments]))
+        settings = f"-u NO_COLOR LANG=C XDG_STATE_HOME={shlex.quote(str(self.folder))}"
+        script = f"trap : INT; env {settings} {command}; echo status $?; read line"
+        self.windows += 1
+        self.tmux("new-session", "-d", "-s", f"w{self.windows}", "-x", "200", "sh", "-c", script)
+        self.wait_for(r">>>\Z")
+
+    def press(self, *keys):
+        self.tmux("send-keys", "-t", f"w{self.windows}", *keys)
+
+    def screen(self, *options):
+        return self.tmux("capture-pane", "-t", f"w{self.windows}", "-pJ", *options).rstrip()
+
+    def wait_for(self, pattern):
+        deadline = time.monotonic() + 60
+        while not (match := re.search(pattern, self.screen())):
+            assert time.monotonic() < deadline, self.screen()
+            time.sleep(0.02)
+        return match
+
+    def enter(self, *keys):
+        """Presses Enter after the keys, and returns what appears up to the next prompt."""
+        self.press("C-l")
+        self.wait_for(r"\A(>>>|\.\.\.)\Z")
+        self.press(*keys, "Enter")
+        return self.wait_for(r"(?s)\n(.*?)\s*(>>>|\.\.\.)\Z")[1]
+
+
+@pytest.fixture
+def terminal(tmp_path_factory):
+    terminal = Terminal(tmp_path_factory.mktemp("tty"))
+    yield terminal
+    terminal.tmux("kill-server")
+
+
+def save_telltale(folder, script, added=()):
+    save_scripted(folder, script, added)
+    (folder / "chat_template.jinja").write_text(TELLTALE)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return save_telltale(tmp_path_factory.mktemp("ok"), ["]", "o", "k", END])
+
+
+def test_earlier_turns_are_kept_and_not_evaluated_again(terminal, model):
+    terminal.start(model, "--system", "sys")
+    assert re.fullmatch(r"ok\n3 tokens at \S+ tokens/s; read 34 at \d+ .*", terminal.enter("one!"))
+    assert re.search(r"read 22 at \d+ tokens/s, 36 cached", terminal.enter("two"))
+    assert "['sys', 'one!', 'ok', 'two', 'ok', 'tell']" in terminal.enter("tell")
+    terminal.enter("/clear")
+    assert "['sys', 'tell']" in terminal.enter("tell")
+    terminal.press("C-d")
+    terminal.wait_for("status 0")
+
+
+def test_editing_and_history(terminal, model):
+    terminal.start(model)
+    assert "['tell café 字']" in terminal.enter("ll café 字x", "BSpace", "C-a", "te")
+    assert "no command /nope" in terminal.enter("/nope")
+    terminal.press("dropped")
+    terminal.wait_for("dropped")
+    terminal.press("C-c")
+    terminal.wait_for(r"leaves.\n>>>\Z")
+    terminal.press("/bye", "Enter")
+    terminal.wait_for("status 0")
+
+    terminal.start(model)
+    assert "['tell café 字']" in terminal.enter("Up", "Up")
+
+
+def test_messages_of_several_lines(terminal, model):
+    terminal.start(model)
+    terminal.enter('"""')
+    terminal.enter("tell")
+    terminal.enter()
+    assert r"['tell\n\nb']" in terminal.enter('b"""')
+    terminal.enter("tell\\")
+    assert r"['tell\nc']" in terminal.enter("c")
+
+    terminal.tmux("set-buffer", "tell pasted\n\tindented\n\nlast")
+    terminal.tmux("paste-buffer")
+    terminal.wait_for(r"\.\.\. last\Z")
+    terminal.press("Enter")
+    terminal.wait_for(re.escape(r"['tell pasted\n\tindented\n\nlast']"))
+
+
+def test_thinking_is_dimmed_and_kept_apart(terminal, tmp_path):
+    script = ["]", "<think>", "h", "m", "</think>", "Ċ", "o", "k", "ě", END]  # "ě" is Escape
+    terminal.start(save_telltale(tmp_path, script, ["<think>", "</think>"]))
+    assert terminal.enter("hi").startswith("<think>hm</think>\nok\\x1B\n")
+    assert re.search(r"\x1b\[2m<think>hm</think>\s*(\x1b\[\d+m)+ok", terminal.screen("-e"))
+    assert r"['hi', 'ok\x1b', 'tell'] ['hm']" in terminal.enter("tell")
+
+
+def test_a_full_context_loses_nothing(terminal, model):
+    terminal.start(model, "--context", "40")
+    terminal.enter("one")
+    assert "the context holds 40" in terminal.enter("two")
+    assert "['one', 'ok', 'tell']" in terminal.enter("tell")
+
+
+def test_ctrl_c_stops_only_the_answer(terminal, tmp_path):
+    terminal.start(
+        save_random(tmp_path, llama_config(max_position_embeddings=2**20)), "--ignore-eos"
+    )
+    terminal.press("hi", "Enter")
+    terminal.wait_for(r"(?s).{1000}")
+    terminal.press("C-c")
+    terminal.wait_for(r"interrupted\s+>>>\Z")
+    terminal.press("/bye", "Enter")
+    terminal.wait_for("status 0")
