@@ -198,13 +198,13 @@ void Interpreter::bind(const Statement& macro, const Arguments& arguments, Scope
   };
 
   std::span<const Value> unused = arguments.positional;
-  Growable<const Assignment*> defaulted;
+  Growable<Assignment> defaulted;
   for (const Assignment& parameter : macro.assignments) {
     spend_steps(1);
     if (!unused.empty()) {
       scope.set(parameter.target->name, std::exchange(unused, unused.subspan(1)).front());
     } else if (!take_named(parameter.target->name) && parameter.value != nullptr) {
-      defaulted.push(&parameter);
+      defaulted.push(parameter);
     }
   }
   if (macro.takes_caller) take_named("caller");
@@ -227,8 +227,8 @@ void Interpreter::bind(const Statement& macro, const Arguments& arguments, Scope
     }
     extra->set(key, value);
   }
-  for (const Assignment* parameter : defaulted.items()) {
-    scope.set(parameter->target->name, evaluator_.evaluate(*parameter->value, scope));
+  for (const auto& [target, value] : defaulted.items()) {
+    scope.set(target->name, evaluator_.evaluate(*value, scope));
   }
 }
 

@@ -89,9 +89,7 @@ Value read_json(std::string_view text, std::string_view source) {
     fail(Fault::argument, "{} is not valid JSON: it has a NUL byte; save it as UTF-8", source);
   }
   Reader reader(source);
-  // sax_parse would also compile the readers of five binary formats.
-  auto input = nlohmann::detail::input_adapter(text.begin(), text.end());
-  nlohmann::detail::parser<nlohmann::json, decltype(input)>(std::move(input)).sax_parse(&reader);
+  nlohmann::json::sax_parse(text.begin(), text.end(), &reader);
   return reader.result();
 }
 

@@ -44,8 +44,8 @@ std::string take_escape(std::string_view& text) {
   if (const size_t index = letters.find(*start); index != npos) return {meanings[index]};
   const size_t size = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
   if (size == 0) return {'\\', *start};
-  const char* const end = text.data() + std::min(size, text.size());
-  if (text.size() < size || std::from_chars(text.data(), end, code, 16).ptr != end) {
+  const char* const digits = start + 1;
+  if (text.size() < size || std::from_chars(digits, digits + size, code, 16).ptr != digits + size) {
     fail(Fault::file, "the escape \\{} needs {} hexadecimal digits", *start, size);
   }
   text.remove_prefix(size);

@@ -54,7 +54,8 @@ Sandbox::Sandbox(const Limits& limits) : state_(std::make_unique<State>()), oute
 Sandbox::~Sandbox() { active = outer_; }
 
 void spend_steps(size_t count) {
-  if ((active->steps += count) > active->limits.steps) {
+  active->steps += count;
+  if (active->steps > active->limits.steps) {
     fail(Fault::resource, "the template takes more than {} steps, which is the limit",
          active->limits.steps);
   }
@@ -88,13 +89,14 @@ std::string_view concatenate(std::string_view left, std::string_view right) {
   if (right.empty()) return left;
   const size_t size = left.size() + right.size();
   const bool is_long = size >= 512;
-  const char* const left_end = left.data() + left.size();
+  const char* const left_end = std::to_address(left.end());
+  const char* const right_start = std::to_address(right.begin());
   if (is_long && claim(active->after, left_end, right.size(), std::ssize(right))) {
     right.copy(const_cast<char*>(left_end), right.size());
-    return {left.data(), size};
+    return {left_end - left.size(), size};
   }
-  if (is_long && claim(active->before, right.data(), left.size(), -std::ssize(left))) {
-    char* const start = const_cast<char*>(right.data()) - left.size();
+  if (is_long && claim(active->before, right_start, left.size(), -std::ssize(left))) {
+    char* const start = const_cast<char*>(right_start) - left.size();
     left.copy(start, left.size());
     return {start, size};
   }

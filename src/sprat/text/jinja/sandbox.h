@@ -18,7 +18,8 @@ struct Limits {
   size_t steps = 50'000'000;
   /// All that is ever allocated, the output included.
   size_t bytes = size_t{256} << 20;
-  /// Statements, expressions and values within one another. A macro call takes a few.
+  /// Statements, expressions and values within one another. A macro call takes a few. This
+  /// many need under 1 MiB of stack.
   int depth = 1500;
 };
 
