@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(sprat VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SPRAT_BUILD_TESTS "Build the tests" OFF)
+option(SPRAT_UNITY "Compile the files of a folder together" ON)
 option(SPRAT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -25,27 +26,49 @@ include(cmake/dependencies.cmake)
 add_library(sprat_options INTERFACE)
 target_include_directories(sprat_options INTERFACE src)
 target_compile_options(sprat_options INTERFACE
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${SPRAT_WERROR}>:-Werror>
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>  # it takes unity builds for headers
+  $<$<BOOL:${SPRAT_WERROR}>:-Werror>
   -ffp-contract=off -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_libraries(sprat_options INTERFACE deps::fmt deps::json)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/sprat/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX /backends/cpu/kernels/)
-add_library(sprat SHARED ${library_sources})
+set(libraries deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads)
+add_library(sprat SHARED src/sprat/sprat.cpp)
+target_link_libraries(sprat PRIVATE sprat_options ${libraries} ${CMAKE_DL_LIBS})
+
+# Most of a small file's time goes on its headers, so each folder is compiled as one or two units.
+# Names in anonymous namespaces must therefore differ within a folder.
+set(unity UNITY_BUILD ${SPRAT_UNITY} UNITY_BUILD_BATCH_SIZE 24)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/sprat/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/backends/cpu/kernels/|/sprat.cpp$")
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "src/sprat/(.*)/.*" "\\1" folder ${source})
+  string(REPLACE / _ objects objects_${folder})
+  if(NOT TARGET ${objects})
+    add_library(${objects} OBJECT)
+    set_target_properties(${objects} PROPERTIES ${unity})
+    target_link_libraries(${objects} PRIVATE sprat_options ${libraries})
+    target_sources(sprat PRIVATE $<TARGET_OBJECTS:${objects}>)
+    if(folder MATCHES "^(io|models|text/jinja)|^(backends|text)$")
+      target_compile_options(${objects} PRIVATE -O1)  # nothing here is hot
+    endif()
+  endif()
+  target_sources(${objects} PRIVATE ${source})
+endforeach()
 include(cmake/kernels.cmake)
-target_link_libraries(sprat PRIVATE
-  sprat_options deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads
-  ${CMAKE_DL_LIBS})
+
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
 set_target_properties(sprat PROPERTIES LINK_DEPENDS ${exports})
+set_source_files_properties(src/sprat/base/strings.cpp src/cli/main.cpp src/cli/parser.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(src/sprat/sprat.cpp PROPERTIES
   COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(sprat_cli ${cli_sources})
 target_link_libraries(sprat_cli PRIVATE sprat sprat_options deps::cli11 deps::edit_headers)
-set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat)
+set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat ${unity})
 # Nothing in the command is hot, and this halves the time that CLI11 takes to compile.
 target_compile_options(sprat_cli PRIVATE -O1)
 

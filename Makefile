@@ -2,7 +2,7 @@
 
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PROMPT ?= Why is the sky blue?
-export MODEL PROMPT ONLY
+export MODEL PROMPT ONLY PARTS
 
 .PHONY: run build test test-full lint format bench clean
 
@@ -30,8 +30,8 @@ format:
 	@scripts/lint --fix
 
 bench: build
-	@scripts/setup bench
+	@scripts/setup bench test
 	@scripts/bench
 
 clean:
-	rm -rf build build-sanitize build-threads
+	rm -rf build build-*/

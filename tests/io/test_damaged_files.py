@@ -4,8 +4,8 @@ import json
 import struct
 
 import gguf
-import numpy as np
 import pytest
+from support.gguf_files import write_blank_llama
 from support.program import refusal, run
 
 QUICK = ["--prompt", "2", "--generate", "0", "--repetitions", "1", "--threads", "1"]
@@ -15,31 +15,9 @@ def refused(path):
     return refusal("bench", path, *QUICK)
 
 
-def write_gguf(path, kind="f32"):
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_block_count(1)
-    writer.add_context_length(16)
-    writer.add_embedding_length(32)
-    writer.add_feed_forward_length(32)
-    writer.add_head_count(2)
-    writer.add_token_list(["a", "b"])
-    for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
-        writer.add_tensor(f"{name}.weight", np.ones(32, np.float32))
-    kind = gguf.GGMLQuantizationType[kind.upper()]
-    layer = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
-    for name in ("token_embd", *(f"blk.0.{part}" for part in layer)):
-        blocks = np.zeros(gguf.quant_shape_to_byte_shape((32, 32), kind), np.uint8)
-        writer.add_tensor(f"{name}.weight", blocks, raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return path
-
-
 @pytest.fixture
 def model(tmp_path):
-    path = write_gguf(tmp_path / "m.gguf")
+    path = write_blank_llama(tmp_path / "m.gguf")
     assert run("bench", path, *QUICK).returncode == 0
     return path
 
@@ -70,7 +48,7 @@ def test_other_versions_of_gguf(model, version, message):
 
 
 def test_a_type_that_cannot_be_read_is_named(tmp_path):
-    assert "is stored as i32" in refused(write_gguf(tmp_path / "m.gguf", "i32"))
+    assert "is stored as i32" in refused(write_blank_llama(tmp_path / "m.gguf", "i32"))
 
 
 @pytest.mark.parametrize("content", [b"", b"<!DOCTYPE html>", b"\x7fELF" + bytes(99)])

@@ -117,7 +117,7 @@ class InspectCommand final : public Command {
   }
 
   void run() override {
-    const Checkpoint checkpoint(locate_model(*model_, Needs::description), FileExtent::header);
+    const Checkpoint checkpoint(locate_model(*model_, Needs::description));
     std::vector<std::string> lines;
     for (const Fact& fact : facts_of(checkpoint.location(), inspect(checkpoint, &formats::q8_0))) {
       if (json_) {

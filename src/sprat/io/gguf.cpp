@@ -167,23 +167,15 @@ void locate_tensors(Header& header, const std::shared_ptr<const MappedFile>& fil
 }  // namespace
 
 GgufFile::GgufFile(const std::string& path, FileExtent extent) {
-  const std::vector<std::string> parts = gguf_part_paths(path);
-  for (const std::string& part : parts) {
-    const bool needed = extent == FileExtent::whole || part == parts.front();
-    if (needed && parts.size() > 1 && access(part.c_str(), F_OK) != 0) {
-      fail(Fault::file, "{} is missing; put all {} parts of the model in one folder", part,
-           parts.size());
-    }
+  if (extent == FileExtent::whole) {
+    open_parts(gguf_part_paths(path), extent);
+  } else {
+    open_part(gguf_part_paths(path).front(), extent);
   }
-  open_part(parts.front(), extent);
-  open_other_parts(extent);
+}
 
-  std::set<std::string_view> names;
-  for (const StoredTensor& tensor : tensors_) {
-    if (!names.insert(tensor.name).second) {
-      fail(Fault::file, "{} is damaged: the tensor {} appears twice", path, tensor.name);
-    }
-  }
+GgufFile::GgufFile(const std::vector<std::string>& parts, FileExtent extent) {
+  open_parts(parts, extent);
 }
 
 void GgufFile::open_part(const std::string& path, FileExtent extent) {
@@ -194,27 +186,40 @@ void GgufFile::open_part(const std::string& path, FileExtent extent) {
   tensors_ = std::move(header.tensors);
 }
 
-void GgufFile::open_other_parts(FileExtent extent) {
-  const GgufValue* count = find("split.count");
-  if (count == nullptr || count->integer() <= 1 || extent == FileExtent::header) return;
-  const std::vector<std::string> paths = gguf_part_paths(path());
-  if (std::ssize(paths) != count->integer()) {
-    fail(Fault::file, "{} is one of {} parts, which must be named NAME-00001-of-{:05}.gguf and on",
-         path(), count->integer(), count->integer());
+void GgufFile::open_parts(const std::vector<std::string>& parts, FileExtent extent) {
+  for (const std::string& part : parts) {
+    if (parts.size() > 1 && access(part.c_str(), F_OK) != 0) {
+      fail(Fault::file, "{} is missing; put all {} parts of the model in one folder", part,
+           parts.size());
+    }
   }
-  for (int64_t number = 1; number < std::ssize(paths); ++number) {
+  open_part(parts.front(), extent);
+
+  const GgufValue* stated = find("split.count");
+  const int64_t count = stated != nullptr ? stated->integer() : 1;
+  if (count > 1 && count != std::ssize(parts)) {
+    fail(Fault::file, "{} is one of {} parts, which must be named NAME-00001-of-{:05}.gguf and on",
+         path(), count, count);
+  }
+  for (int64_t number = 1; number < count; ++number) {
     GgufFile part;
-    part.open_part(paths[number], extent);
+    part.open_part(parts[number], extent);
     if (part.at("split.no").integer() != number) {
-      fail(Fault::file, "{} is not part {} of its model; download it again", paths[number],
+      fail(Fault::file, "{} is not part {} of its model; download it again", parts[number],
            number + 1);
     }
     tensors_.insert(tensors_.end(), part.tensors_.begin(), part.tensors_.end());
   }
-  if (const int64_t expected = at("split.tensors.count").integer();
-      expected != std::ssize(tensors_)) {
+  if (count > 1 && at("split.tensors.count").integer() != std::ssize(tensors_)) {
     fail(Fault::file, "the parts of {} hold {} tensors, not {}; download them again", path(),
-         tensors_.size(), expected);
+         tensors_.size(), at("split.tensors.count").integer());
+  }
+
+  std::set<std::string_view> names;
+  for (const StoredTensor& tensor : tensors_) {
+    if (!names.insert(tensor.name).second) {
+      fail(Fault::file, "{} is damaged: the tensor {} appears twice", path(), tensor.name);
+    }
   }
 }
 

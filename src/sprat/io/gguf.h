@@ -16,6 +16,8 @@ class GgufFile {
  public:
   /// Given any part of a split model, opens all its parts; with FileExtent::header, the first.
   explicit GgufFile(const std::string& path, FileExtent extent = FileExtent::whole);
+  /// Opens every part, given in order.
+  GgufFile(const std::vector<std::string>& parts, FileExtent extent);
 
   /// The length of the header that `start` begins, or 0 if the header goes on past its end.
   static size_t header_size(std::span<const std::byte> start, const std::string& source);
@@ -32,7 +34,7 @@ class GgufFile {
  private:
   GgufFile() = default;
   void open_part(const std::string& path, FileExtent extent);
-  void open_other_parts(FileExtent extent);
+  void open_parts(const std::vector<std::string>& parts, FileExtent extent);
 
   std::shared_ptr<const MappedFile> file_;
   std::map<std::string, GgufValue, std::less<>> metadata_;

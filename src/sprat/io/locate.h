@@ -23,7 +23,7 @@ struct ModelLocation {
   bool is_gguf = false;
   /// For messages, such as "org/name".
   std::string name;
-  /// With Needs::description, when the folder lacks its weights: for each safetensors file, a
+  /// With Needs::description, when the weights are not all here: for each of their files, a
   /// file that holds its header and perhaps no more. Otherwise empty.
   std::vector<std::string> weight_headers;
 };

@@ -23,9 +23,13 @@ void add_ids(const Json& ids, std::set<Token>& tokens) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(ModelLocation location, FileExtent extent)
-    : location_(std::move(location)), extent_(extent) {
-  if (location_.is_gguf) gguf_.emplace(location_.path, extent);
+Checkpoint::Checkpoint(ModelLocation location) : location_(std::move(location)) {
+  if (!location_.is_gguf) return;
+  if (location_.weight_headers.empty()) {
+    gguf_.emplace(location_.path);
+  } else {
+    gguf_.emplace(location_.weight_headers, FileExtent::header);
+  }
 }
 
 std::string Checkpoint::architecture() const {
@@ -94,8 +98,8 @@ WeightSummary Checkpoint::check_decoder(const Format* quantise) const {
 }
 
 LoadedDecoder Checkpoint::load_decoder(const Format* quantise) const {
-  if (extent_ != FileExtent::whole) {
-    fail(Fault::argument, "{} was opened without its weights", location_.name);
+  if (!location_.weight_headers.empty()) {
+    fail(Fault::argument, "{} was located without its weights", location_.name);
   }
   const int64_t needed = check_decoder(quantise).bytes;
   if (const int64_t free = host().free_bytes(); needed > free) {

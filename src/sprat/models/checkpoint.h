@@ -23,8 +23,8 @@ struct LoadedDecoder {
 /// asked for, so a fault in one does not stop the use of the others.
 class Checkpoint {
  public:
-  /// With FileExtent::header, everything but load_decoder() works.
-  explicit Checkpoint(ModelLocation location, FileExtent extent = FileExtent::whole);
+  /// If the location has only the headers of the weights, everything but load_decoder() works.
+  explicit Checkpoint(ModelLocation location);
 
   const ModelLocation& location() const { return location_; }
 
@@ -53,7 +53,6 @@ class Checkpoint {
                               StoredWeights::Options options) const;
 
   ModelLocation location_;
-  FileExtent extent_;
   std::optional<GgufFile> gguf_;
 };
 

@@ -5,28 +5,28 @@
 namespace sprat::cpu {
 namespace {
 
-using Op = ops::RotateAndStore;
+using Store = ops::RotateAndStore;
 
 void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in, const Tensor& out,
                  int64_t token) {
   const int64_t size = layout.head_size;
-  const int64_t pairs = in[Op::rotations].present() ? in[Op::rotations].shape()[2] : 0;
-  const float* rotation = in[Op::rotations].data<float>() + token * 2 * pairs;
+  const int64_t pairs = in[Store::rotations].present() ? in[Store::rotations].shape()[2] : 0;
+  const float* rotation = in[Store::rotations].data<float>() + token * 2 * pairs;
 
   const int64_t width = out.shape()[1];
   for (int64_t at = token * width; at < (token + 1) * width; at += size) {
-    kernels.rotate(in[Op::queries].data<float>() + at, rotation, pairs, size,
+    kernels.rotate(in[Store::queries].data<float>() + at, rotation, pairs, size,
                    out.data<float>() + at);
   }
 
-  const int64_t slot = checked_index(in[Op::slots].data<int32_t>()[token],
-                                     in[Op::cache].shape()[0] * page_positions, "slot");
-  auto* cache = in[Op::cache].data<std::byte>();
+  const int64_t slot = checked_index(in[Store::slots].data<int32_t>()[token],
+                                     in[Store::cache].shape()[0] * page_positions, "slot");
+  auto* cache = in[Store::cache].data<std::byte>();
   const auto store = (layout.type == DType::f16 ? kernels.cache_f16 : kernels.cache_f32).store;
   for (int64_t head = 0; head < layout.heads; ++head) {
     const int64_t at = (token * layout.heads + head) * size;
-    store({.key = in[Op::keys].data<float>() + at,
-           .value = in[Op::values].data<float>() + at,
+    store({.key = in[Store::keys].data<float>() + at,
+           .value = in[Store::values].data<float>() + at,
            .rotation = rotation,
            .pairs = pairs,
            .size = size,
@@ -38,7 +38,7 @@ void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in,
 }  // namespace
 
 Algorithm simd_rotate_and_store(const InstructionSet& set) {
-  const auto run = [kernels = set.floats](const Op& op, Inputs in, Outputs out) {
+  const auto run = [kernels = set.floats](const Store& op, Inputs in, Outputs out) {
     // The keys of a page share cache lines, so a task takes about a page of them.
     parallel_ranges(out[0].shape()[0], page_positions, [&](int64_t first, int64_t end) {
       for (int64_t token = first; token < end; ++token) {
@@ -46,7 +46,7 @@ Algorithm simd_rotate_and_store(const InstructionSet& set) {
       }
     });
   };
-  return make_algorithm<Op>("simd", numerics_of(set), run);
+  return make_algorithm<Store>("simd", numerics_of(set), run);
 }
 
 }  // namespace sprat::cpu

@@ -10,7 +10,7 @@
 namespace sprat::cpu {
 namespace {
 
-using Op = ops::PagedAttention;
+using Attend = ops::PagedAttention;
 
 // One cache head, and consecutive tokens of one sequence. Its rows are [token][head of group].
 struct QueryBlock {
@@ -28,7 +28,7 @@ struct QueryBlock {
 
 class Attention {
  public:
-  Attention(const FloatKernels& kernels, const Op& op, Inputs in, const Tensor& out)
+  Attention(const FloatKernels& kernels, const Attend& op, Inputs in, const Tensor& out)
       : kernels_(kernels),
         op_(op),
         in_(in),
@@ -51,8 +51,8 @@ class Attention {
   static constexpr int64_t block_rows = 48;
 
   void find_blocks() {
-    const auto* positions = in_[Op::positions].data<int32_t>();
-    const auto* sequences = in_[Op::sequences].data<int32_t>();
+    const auto* positions = in_[Attend::positions].data<int32_t>();
+    const auto* sequences = in_[Attend::sequences].data<int32_t>();
     const int64_t most = std::max<int64_t>(1, block_rows / group_);
     for (int64_t head = 0; head < op_.layout.heads; ++head) {
       for (int64_t token = 0; token < out_.shape()[0]; ++token) {
@@ -60,7 +60,7 @@ class Attention {
             positions[token] == int64_t{positions[token - 1]} + 1) {
           ++blocks_.back().tokens;
         } else {
-          Op::page_of(in_, token, positions[token]);
+          Attend::page_of(in_, token, positions[token]);
           blocks_.push_back({head, token, 1, positions[token]});
         }
         most_rows_ = std::max(most_rows_, blocks_.back().tokens * group_);
@@ -92,7 +92,7 @@ class Attention {
       const int64_t row = (token - skipped) * group_;
       const int64_t seen = block.first_position + token + 1 - start;
       std::fill_n(visible + row, group_, std::min<int64_t>(seen, span_positions));
-      const float* source = in_[Op::queries].data<float>() + element_of(block, token);
+      const float* source = in_[Attend::queries].data<float>() + element_of(block, token);
       std::transform(source, source + group_ * size_, queries + row * size_,
                      [scale = op_.scale](float value) { return value * scale; });
     }
@@ -105,8 +105,8 @@ class Attention {
                           .scores = scratch.get()};
     const KvLayout& layout = op_.layout;
     for (int64_t i = 0; i * page_positions < visible[rows - 1]; ++i) {
-      const int64_t page = Op::page_of(in_, block.first_token, start + i * page_positions);
-      span.pages[i] = in_[Op::cache].data<std::byte>() +
+      const int64_t page = Attend::page_of(in_, block.first_token, start + i * page_positions);
+      span.pages[i] = in_[Attend::cache].data<std::byte>() +
                       layout.head_start(page, block.head) * size_of(layout.type);
     }
     (layout.type == DType::f16 ? kernels_.cache_f16 : kernels_.cache_f32)
@@ -162,7 +162,7 @@ class Attention {
   }
 
   const FloatKernels& kernels_;
-  const Op& op_;
+  const Attend& op_;
   Inputs in_;
   const Tensor& out_;
   int64_t size_;
@@ -175,10 +175,10 @@ class Attention {
 }  // namespace
 
 Algorithm tiled_attention(const InstructionSet& set) {
-  const auto run = [kernels = set.floats](const Op& op, Inputs in, Outputs out) {
+  const auto run = [kernels = set.floats](const Attend& op, Inputs in, Outputs out) {
     Attention(*kernels, op, in, out[0]).run();
   };
-  return make_algorithm<Op>("tiled", numerics_of(set), run);
+  return make_algorithm<Attend>("tiled", numerics_of(set), run);
 }
 
 }  // namespace sprat::cpu

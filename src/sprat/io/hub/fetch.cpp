@@ -68,8 +68,8 @@ class Snapshot {
       copies.push_back(*copy);
       whole = whole && holds(file);
     }
-    if (selection_.is_gguf) return ModelLocation{copies.front(), true, name_.text()};
-    return ModelLocation{folder(), false, name_.text(), whole ? Names() : copies};
+    return ModelLocation{selection_.is_gguf ? copies.front() : folder(), selection_.is_gguf,
+                         name_.text(), whole ? Names() : copies};
   }
 
  private:

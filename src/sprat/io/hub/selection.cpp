@@ -76,7 +76,7 @@ std::string choose_gguf(const Names& models, const ModelName& name) {
 Selection select_gguf(const Names& files, const ModelName& name, Needs needs) {
   const bool exact = name.selector.ends_with(".gguf") && contains(files, name.selector);
   Names parts = gguf_part_paths(exact ? name.selector : choose_gguf(gguf_models(files), name));
-  if (needs != Needs::weights) parts.resize(1);
+  if (needs == Needs::tokenizer) parts.resize(1);
   return {.is_gguf = true, .weights = std::move(parts)};
 }
 

@@ -6,7 +6,7 @@
 namespace sprat::families {
 namespace {
 
-DecoderSpec describe(const Config& config) {
+DecoderSpec describe_gpt2(const Config& config) {
   const auto either = [&](std::string_view own, std::string_view common) {
     return first_present({config[own], config[common]});
   };
@@ -60,7 +60,7 @@ Family gpt2() {
       .ignored = {".attn.bias", ".attn.masked_bias"},
       .transposed = true,
   };
-  return {.name = "gpt2", .describe = describe, .folder_naming = naming};
+  return {.name = "gpt2", .describe = describe_gpt2, .folder_naming = naming};
 }
 
 }  // namespace sprat::families

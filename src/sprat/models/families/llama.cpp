@@ -6,7 +6,7 @@
 namespace sprat::families {
 namespace {
 
-DecoderSpec describe(const Config& config) {
+DecoderSpec describe_llama(const Config& config) {
   const int64_t width = config.size("hidden_size");
   const int64_t heads = config.size("num_attention_heads");
   const int64_t kv_heads = config.size_or("num_key_value_heads", heads);
@@ -36,7 +36,7 @@ DecoderSpec describe(const Config& config) {
 
 Family llama() {
   return {.name = "llama",
-          .describe = describe,
+          .describe = describe_llama,
           .folder_naming = {.prefix = "model.", .ignored = {".rotary_emb.inv_freq"}},
           .gguf_pairs_rows = true};
 }

@@ -9,7 +9,7 @@
 namespace sprat::jinja {
 namespace {
 
-using Form = Statement::Form;
+using StatementForm = Statement::Form;
 
 // One scope. It is surveyed whole before any scope inside it.
 class Survey {
@@ -22,19 +22,20 @@ class Survey {
     visit(body_, false);
     for (Statement* statement : inner_) {
       Survey(statement->body, this, statement, line_).run();
-      if (statement->form == Form::loop) Survey(statement->otherwise, this, nullptr, line_).run();
+      if (statement->form == StatementForm::loop)
+        Survey(statement->otherwise, this, nullptr, line_).run();
     }
   }
 
  private:
-  bool is_owned_by(Form form) const { return owner_ != nullptr && owner_->form == form; }
+  bool is_owned_by(StatementForm form) const { return owner_ != nullptr && owner_->form == form; }
   bool is_function() const {
-    return is_owned_by(Form::macro) || is_owned_by(Form::call) || is_owned_by(Form::generation) ||
-           is_owned_by(Form::block);
+    return is_owned_by(StatementForm::macro) || is_owned_by(StatementForm::call) ||
+           is_owned_by(StatementForm::generation) || is_owned_by(StatementForm::block);
   }
 
   bool is_in_loop(bool through_functions) const {
-    if (is_owned_by(Form::loop)) return true;
+    if (is_owned_by(StatementForm::loop)) return true;
     if (is_function() && !through_functions) return false;
     return outer_ != nullptr && outer_->is_in_loop(through_functions);
   }
@@ -44,10 +45,10 @@ class Survey {
   }
 
   void enter(const Statement& owner) {
-    if (owner.form == Form::loop) assign(*owner.target, true);
+    if (owner.form == StatementForm::loop) assign(*owner.target, true);
     visit(owner.condition, false);
     for (const Assignment& assignment : owner.assignments) assign(*assignment.target, true);
-    if (owner.form == Form::with) return;
+    if (owner.form == StatementForm::with) return;
     for (const Assignment& parameter : owner.assignments) visit(parameter.value, false);
   }
 
@@ -106,22 +107,26 @@ class Survey {
 
   void visit(Statement& statement, bool conditional) {
     line_ = statement.line;
-    const Form form = statement.form;
-    if ((form == Form::break_loop || form == Form::continue_loop) && !is_in_loop(false)) {
-      fail(Fault::file, "'{}' is outside a loop", form == Form::break_loop ? "break" : "continue");
+    const StatementForm form = statement.form;
+    if ((form == StatementForm::break_loop || form == StatementForm::continue_loop) &&
+        !is_in_loop(false)) {
+      fail(Fault::file, "'{}' is outside a loop",
+           form == StatementForm::break_loop ? "break" : "continue");
     }
     visit(statement.value, conditional);
     for (const Branch& branch : statement.branches) {
       visit(branch.condition, true);
       visit(branch.body, true);
     }
-    if (form == Form::with) {
+    if (form == StatementForm::with) {
       for (const Assignment& assignment : statement.assignments)
         visit(assignment.value, conditional);
     }
-    if (form == Form::macro) assign(statement.name, conditional);
-    if (form != Form::loop && statement.target != nullptr) assign(*statement.target, conditional);
-    if (form != Form::output && form != Form::choice && form != Form::set) {
+    if (form == StatementForm::macro) assign(statement.name, conditional);
+    if (form != StatementForm::loop && statement.target != nullptr)
+      assign(*statement.target, conditional);
+    if (form != StatementForm::output && form != StatementForm::choice &&
+        form != StatementForm::set) {
       inner_.push_back(&statement);
     }
   }

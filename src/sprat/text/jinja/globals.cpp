@@ -130,7 +130,7 @@ Value strftime_now(const Call& call) {
   return Value::text(keep(repair_utf8(out.text())));
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin global_table[] = {
     {"cycler", "*", cycler},
     {"dict", "*", dict},
     {"joiner", "sep?", joiner},
@@ -143,6 +143,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> globals() { return table; }
+std::span<const Builtin> globals() { return global_table; }
 
 }  // namespace sprat::jinja

@@ -9,7 +9,7 @@
 namespace sprat::jinja {
 namespace {
 
-using Form = Statement::Form;
+using StatementForm = Statement::Form;
 
 /// How a body ended.
 enum class Flow { onward, break_loop, continue_loop };
@@ -101,32 +101,32 @@ Flow Interpreter::run(const Statement& statement, Scope& scope, TextBuilder& out
   line_ = statement.line;
   const auto value = [&] { return evaluator_.evaluate(*statement.value, scope); };
   switch (statement.form) {
-    case Form::output: write_text(out, value()); break;
-    case Form::choice:
+    case StatementForm::output: write_text(out, value()); break;
+    case StatementForm::choice:
       for (const auto& [condition, body] : statement.branches) {
         if (condition == nullptr || is_true(evaluator_.evaluate(*condition, scope))) {
           return run(body, scope, out);
         }
       }
       break;
-    case Form::loop: return run_loop(statement, value(), 0, scope, out);
-    case Form::break_loop: return Flow::break_loop;
-    case Form::continue_loop: return Flow::continue_loop;
-    case Form::set: evaluator_.assign(*statement.target, value(), scope); break;
-    case Form::capture: return run_capture(statement, scope, out);
-    case Form::with:
-    case Form::generation: return run_scope(statement, scope, out);
-    case Form::block: return run_scope(statement, statement.scoped ? scope : *top_, out);
-    case Form::macro:
+    case StatementForm::loop: return run_loop(statement, value(), 0, scope, out);
+    case StatementForm::break_loop: return Flow::break_loop;
+    case StatementForm::continue_loop: return Flow::continue_loop;
+    case StatementForm::set: evaluator_.assign(*statement.target, value(), scope); break;
+    case StatementForm::capture: return run_capture(statement, scope, out);
+    case StatementForm::with:
+    case StatementForm::generation: return run_scope(statement, scope, out);
+    case StatementForm::block: return run_scope(statement, statement.scoped ? scope : *top_, out);
+    case StatementForm::macro:
       scope.set(statement.name, Value(create<Macro>(*this, statement, scope)));
       break;
-    case Form::call: {
+    case StatementForm::call: {
       const Value macro = evaluator_.evaluate(*statement.value->operands[0], scope);
       Object* const caller = create<Macro>(*this, statement, scope);
       write_text(out, evaluator_.call(*statement.value, macro, scope, caller));
       break;
     }
-    case Form::load:
+    case StatementForm::load:
       fail(Fault::unsupported, "'{}' cannot be used: a chat template has no access to other files",
            statement.name);
   }

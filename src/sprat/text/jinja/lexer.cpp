@@ -11,7 +11,6 @@ namespace {
 
 using Type = Lexeme::Type;
 
-constexpr size_t npos = std::string_view::npos;
 constexpr size_t most_lexemes = 500'000;
 constexpr size_t longest_name = 256;
 constexpr std::string_view decimal_digits = "0123456789";

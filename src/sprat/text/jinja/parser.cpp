@@ -7,7 +7,7 @@
 namespace sprat::jinja {
 namespace {
 
-using Form = Statement::Form;
+using StatementForm = Statement::Form;
 
 constexpr size_t most_parameters = 255;
 
@@ -26,11 +26,11 @@ class Parser : public ExpressionParser {
     while (peek().type != Type::end) {
       const Lexeme& lexeme = advance();
       if (lexeme.type == Type::data) {
-        add(body, Form::output).value = literal(Value::text(lexeme.text));
+        add(body, StatementForm::output).value = literal(Value::text(lexeme.text));
         continue;
       }
       if (lexeme.type == Type::open_output) {
-        Statement& output = add(body, Form::output);
+        Statement& output = add(body, StatementForm::output);
         output.value = tuple();
       } else {
         const std::string_view tag = expect_name();
@@ -54,7 +54,7 @@ class Parser : public ExpressionParser {
     advance();
   }
 
-  Statement& add(Body& body, Form form) {
+  Statement& add(Body& body, StatementForm form) {
     Statement& statement = program_.statements.emplace_back();
     statement.form = form;
     statement.line = peek().line;
@@ -63,22 +63,22 @@ class Parser : public ExpressionParser {
   }
 
   void read_statement(Body& body, std::string_view tag, Endings endings) {
-    if (tag == "if") return read_choice(add(body, Form::choice));
-    if (tag == "for") return read_loop(add(body, Form::loop));
-    if (tag == "break") return void(add(body, Form::break_loop));
-    if (tag == "continue") return void(add(body, Form::continue_loop));
-    if (tag == "set") return read_set(add(body, Form::set));
-    if (tag == "filter") return read_filter(add(body, Form::capture));
-    if (tag == "with") return read_with(add(body, Form::with));
-    if (tag == "macro") return read_macro(add(body, Form::macro));
-    if (tag == "call") return read_call(add(body, Form::call));
+    if (tag == "if") return read_choice(add(body, StatementForm::choice));
+    if (tag == "for") return read_loop(add(body, StatementForm::loop));
+    if (tag == "break") return void(add(body, StatementForm::break_loop));
+    if (tag == "continue") return void(add(body, StatementForm::continue_loop));
+    if (tag == "set") return read_set(add(body, StatementForm::set));
+    if (tag == "filter") return read_filter(add(body, StatementForm::capture));
+    if (tag == "with") return read_with(add(body, StatementForm::with));
+    if (tag == "macro") return read_macro(add(body, StatementForm::macro));
+    if (tag == "call") return read_call(add(body, StatementForm::call));
     if (tag == "generation")
-      return void(read_body(add(body, Form::generation).body, {"endgeneration"}));
-    if (tag == "block") return read_block(add(body, Form::block));
+      return void(read_body(add(body, StatementForm::generation).body, {"endgeneration"}));
+    if (tag == "block") return read_block(add(body, StatementForm::block));
     if (tag == "print") return read_print(body);
-    if (tag == "autoescape") return read_autoescape(add(body, Form::with));
+    if (tag == "autoescape") return read_autoescape(add(body, StatementForm::with));
     if (tag == "include" || tag == "import" || tag == "from" || tag == "extends") {
-      add(body, Form::load).name = tag;
+      add(body, StatementForm::load).name = tag;
       while (peek().type != Type::close_tag) advance();
       return;
     }
@@ -112,7 +112,7 @@ class Parser : public ExpressionParser {
       set.value = tuple();
       return;
     }
-    set.form = Form::capture;
+    set.form = StatementForm::capture;
     while (accept("|")) set.value = filter(set.value);
     read_body(set.body, {"endset"});
   }
@@ -172,7 +172,7 @@ class Parser : public ExpressionParser {
 
   void read_print(Body& body) {
     do {
-      Statement& output = add(body, Form::output);
+      Statement& output = add(body, StatementForm::output);
       output.value = expression();
     } while (accept(","));
   }

@@ -53,7 +53,7 @@ Value is_same(const Call& call) {
   return Value::boolean(equal(left, right));
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin predicate_table[] = {
     {"defined", "",
      [](const Call& call) { return Value::boolean(!call.self.is(Kind::undefined)); }},
     {"undefined", "", is_kind<Kind::undefined>},
@@ -98,6 +98,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> predicates() { return table; }
+std::span<const Builtin> predicates() { return predicate_table; }
 
 }  // namespace sprat::jinja

@@ -14,6 +14,8 @@
 
 namespace sprat::jinja {
 
+inline constexpr size_t npos = std::string_view::npos;
+
 struct Limits {
   size_t steps = 50'000'000;
   /// All that is ever allocated, the output included.

@@ -243,7 +243,7 @@ Value choose(const Call& call) {
       }));
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin sequence_filter_table[] = {
     {"batch", "linecount fill_with?", batch},
     {"count", "", length},
     {"dictsort", "case_sensitive? by? reverse?", sort_dict},
@@ -271,6 +271,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> sequence_filters() { return table; }
+std::span<const Builtin> sequence_filters() { return sequence_filter_table; }
 
 }  // namespace sprat::jinja

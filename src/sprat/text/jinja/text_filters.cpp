@@ -195,7 +195,7 @@ Value word_wrap(const Call& call) {
   return Value::text(out.text());
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin text_filter_table[] = {
     {"capitalize", "", same_as_method},
     {"center", "width?", center},
     {"format", "*", format},
@@ -213,6 +213,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> text_filters() { return table; }
+std::span<const Builtin> text_filters() { return text_filter_table; }
 
 }  // namespace sprat::jinja

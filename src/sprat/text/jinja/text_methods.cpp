@@ -10,8 +10,6 @@
 namespace sprat::jinja {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 // What is made from markup is markup, and what is put into it is escaped.
 Value result(const Call& call, std::string_view text) {
   return Value::text(text, call.self.flavor());
@@ -162,7 +160,7 @@ Value find(const Call& call) {
   fail(Fault::argument, "{} did not find '{}'", call.name, shortened(call.text(0)));
 }
 
-Value count(const Call& call) {
+Value text_count(const Call& call) {
   auto rest = searched_part(call);
   const std::string_view sought = call.text(0);
   if (rest && sought.empty()) return Value::integer(count_characters(*rest) + 1);
@@ -173,7 +171,7 @@ Value count(const Call& call) {
   return Value::integer(found);
 }
 
-Value replace(const Call& call) {
+Value text_replace(const Call& call) {
   const std::string_view old = call.text(0);
   const std::string_view replacement = inserted(call, call[1]);
   std::string_view rest = call.self.text();
@@ -190,7 +188,7 @@ Value replace(const Call& call) {
   return result(call, out.text().empty() ? rest : (out << rest).text());
 }
 
-Value join(const Call& call) {
+Value text_join(const Call& call) {
   TextBuilder out;
   std::string_view separator;
   for (Iterator* pieces = iterate(call[0]); const auto piece = pieces->next();) {
@@ -260,11 +258,11 @@ Value is_identifier(const Call& call) {
                         holds_for_all(call, is_word_character));
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin text_method_table[] = {
     {"capitalize", "", with_casing<Casing::capitalize>},
     {"casefold", "", with_casing<Casing::fold>},
     {"center", "width fillchar?", pad},
-    {"count", "sub start? end?", count},
+    {"count", "sub start? end?", text_count},
     {"encode", "*", unsupported},
     {"endswith", "suffix start? end?", has_affix},
     {"expandtabs", "tabsize?", expand_tabs},
@@ -288,7 +286,7 @@ constexpr Builtin table[] = {
     {"isspace", "", consists_of<is_space>},
     {"istitle", "", has_casing<Casing::title>},
     {"isupper", "", has_casing<Casing::upper>},
-    {"join", "iterable", join},
+    {"join", "iterable", text_join},
     {"ljust", "width fillchar?", pad},
     {"lower", "", with_casing<Casing::lower>},
     {"lstrip", "chars?", strip},
@@ -296,7 +294,7 @@ constexpr Builtin table[] = {
     {"partition", "sep", partition},
     {"removeprefix", "prefix", remove_affix},
     {"removesuffix", "suffix", remove_affix},
-    {"replace", "old new count?", replace},
+    {"replace", "old new count?", text_replace},
     {"rfind", "sub start? end?", find},
     {"rindex", "sub start? end?", find},
     {"rjust", "width fillchar?", pad},
@@ -316,6 +314,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> text_methods() { return table; }
+std::span<const Builtin> text_methods() { return text_method_table; }
 
 }  // namespace sprat::jinja

@@ -137,7 +137,7 @@ Value pretty_print(const Call& call) {
   return Value::text(text);
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin value_filter_table[] = {
     {"abs", "", absolute},
     {"attr", "name", attribute},
     {"d", "default_value? boolean?", or_default},
@@ -153,6 +153,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> value_filters() { return table; }
+std::span<const Builtin> value_filters() { return value_filter_table; }
 
 }  // namespace sprat::jinja

@@ -8,8 +8,6 @@
 namespace sprat::jinja {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
-
 Value escaped(const Call& call) { return escape(call.self); }
 
 std::string_view without_spans(std::string_view text, std::string_view open,
@@ -97,7 +95,7 @@ Value xml_attributes(const Call& call) {
   return Value::text(out.text());
 }
 
-constexpr Builtin table[] = {
+constexpr Builtin web_filter_table[] = {
     {"e", "", escaped},
     {"escape", "", escaped},
     {"forceescape", "", [](const Call& call) { return escape(Value::text(text_of(call.self))); }},
@@ -110,6 +108,6 @@ constexpr Builtin table[] = {
 
 }  // namespace
 
-std::span<const Builtin> web_filters() { return table; }
+std::span<const Builtin> web_filters() { return web_filter_table; }
 
 }  // namespace sprat::jinja

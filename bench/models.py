@@ -1,0 +1,43 @@
+"""The GGUF files that both engines are measured on, made once by llama.cpp's own tools."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PEER_SOURCE = Path(os.environ["SPRAT_PEER_SOURCE"])
+PEER_PROGRAMS = Path(os.environ["SPRAT_PEER_BUILD"]) / "bin"
+FOLDER = PEER_PROGRAMS.parents[2] / "models"
+SPRAT = Path(__file__).resolve().parents[1] / "build" / "sprat"
+
+
+def output_of(*command: str | int | Path) -> str:
+    process = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if process.returncode != 0:
+        sys.exit(f"{command[0]} failed:\n{process.stderr[-2000:]}")
+    return process.stdout
+
+
+def hub_folder(repository: str) -> Path:
+    patterns = ["*.json", "merges.txt", "model.safetensors"]
+    return Path(snapshot_download(repository, allow_patterns=patterns, ignore_patterns=["*/*"]))
+
+
+def gguf_file(model: str, kind: str) -> Path:
+    """`model` is "135M"; `kind` is "F16" or a type of llama-quantize's."""
+    path = FOLDER / f"{model}-{kind}.gguf"
+    if not path.exists():
+        print(f"making {path.name}", file=sys.stderr)
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        part = path.with_suffix(".part")
+        if kind == "F16":
+            converter = PEER_SOURCE / "convert_hf_to_gguf.py"
+            source = hub_folder(SMOLLM2)
+            output_of(sys.executable, converter, source, "--outtype", "f16", "--outfile", part)
+        else:
+            output_of(PEER_PROGRAMS / "llama-quantize", gguf_file(model, "F16"), part, kind)
+        part.rename(path)
+    return path
