@@ -51,6 +51,8 @@ foreach(source IN LISTS sources)
     target_sources(sprat PRIVATE $<TARGET_OBJECTS:${objects}>)
     if(folder MATCHES "^(io|models|text/jinja)|^(backends|text)$")
       target_compile_options(${objects} PRIVATE -O1)  # nothing here is hot
+    elseif(folder MATCHES "^(quant|tensor)")
+      target_compile_options(${objects} PRIVATE -O3)  # loading depends on its loops vectorising
     endif()
   endif()
   target_sources(${objects} PRIVATE ${source})

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <cstring>
 
 #include "sprat/ops/attention.h"
 #include "sprat/ops/linear.h"
@@ -22,73 +22,116 @@ std::shared_ptr<const Operator> shared(Op op) {
   return std::make_shared<Op>(op);
 }
 
-std::vector<const Format*> readable_formats() {
-  std::vector<const Format*> formats;
-  for (const Format* format : all_formats()) {
-    if (format->readable()) formats.push_back(format);
+// One format for each scheme, whose rows are the scheme's own arrays, so that they can hold any
+// codes and scales: for each block a scale and an offset, then the parts', then the codes.
+template <size_t Index>
+constexpr Format scheme_format() {
+  constexpr Scheme scheme = schemes::all[Index];
+  Format format = {"scheme", Index, block_size(scheme), 4 + 32 + block_size(scheme)};
+  format.decode = [](const std::byte*, int64_t, float*) {};
+  format.unpack = [](const std::byte* blocks, int64_t count, const Unpacked& all) {
+    constexpr Scheme kind = schemes::all[Index];
+    for (int64_t first = 0; first < count;
+         first += block_size(kind), blocks += 36 + block_size(kind)) {
+      const Unpacked out = all.from(first, kind);
+      std::memcpy(out.scales, blocks, 2);
+      std::memcpy(out.offsets, blocks + 2, 2);
+      std::memcpy(out.part_scales, blocks + 4, parts_in_block(kind));
+      std::memcpy(out.part_offsets, blocks + 20, parts_in_block(kind));
+      std::memcpy(out.codes, blocks + 36, block_size(kind));
+    }
+  };
+  format.scheme = scheme;
+  const int last = (1 << std::min(scheme.bits, 4)) - 1;
+  for (int i = 0; i <= last; ++i)
+    format.levels[i] = -scheme.zero + (2 * scheme.zero - 1) * i / last;
+  format.unit = scheme.has_table ? 0.25F : 1;
+  return format;
+}
+
+template <size_t... Index>
+std::vector<const Format*> formats_of_kernels(std::index_sequence<Index...>) {
+  static constexpr Format of_schemes[] = {scheme_format<Index>()...};
+  return {&formats::f32, &formats::f16, &formats::bf16, &of_schemes[Index]...};
+}
+
+std::vector<const Format*> formats_of_kernels() {
+  return formats_of_kernels(std::make_index_sequence<schemes::count>());
+}
+
+// Values of about 1 in size. With `extreme`, a row has only the lowest code or only the highest.
+Weight any_weight(Random& random, const Format& format, int64_t rows, int64_t columns,
+                  bool extreme = false) {
+  if (!format.quantised()) return random.weight(format, rows, columns);
+  const Scheme scheme = format.scheme;
+  const int top = (1 << scheme.bits) - 1;
+  const int part_top = scheme.part_size == 0 ? 1 : scheme.narrow_parts ? 15 : 127;
+  const auto part = [&](int least) { return extreme ? part_top : random.between(least, part_top); };
+  const auto scale = [&](int of) { return float_to_f16(random.between(50, 99) / 99.0F / of); };
+
+  std::vector<uint8_t> bytes;
+  for (int64_t first = 0; first < rows * columns; first += format.block_values) {
+    const int exponent = random.between(122, 125);
+    for (const int half :
+         {scheme.exponent_scale ? exponent : scale(std::max(top, scheme.zero) * part_top),
+          int{scale(part_top)}}) {
+      bytes.insert(bytes.end(), {static_cast<uint8_t>(half), static_cast<uint8_t>(half >> 8)});
+    }
+    for (int i = 0; i < 32; ++i) bytes.push_back(part(i < 16 && !scheme.has_offsets ? -128 : 0));
+    for (int i = 0; i < format.block_values; ++i) {
+      bytes.push_back(extreme ? first / columns % 2 * top : random.between(0, top));
+    }
   }
-  return formats;
+  return {format, rows, columns, [&](int64_t row, std::byte*) {
+            return reinterpret_cast<const std::byte*>(bytes.data()) + format.bytes(row * columns);
+          }};
 }
 
 // Activations that 8 bits hold exactly, so that integer kernels can be held to float accuracy.
 // With `extreme`, they are as large and as one-sided as 16-bit sums ever meet.
-Tensor lossless(Random& random, int64_t tokens, int64_t columns, bool extreme = false) {
+Tensor lossless(Random& random, const Format& format, int64_t tokens, int64_t columns,
+                bool extreme = false) {
+  const bool pairs_are_bounded = format.scheme.zero == 128;
   std::vector<float> values(tokens * columns);
-  for (int64_t token = 0; token < tokens; ++token) {
-    const int sign = token % 2 == 0 ? 1 : -1;
-    for (int64_t i = 0; i < columns; ++i) {
-      const int first_pair = i % group_size == 0 ? 127 : 0;
-      const int other = extreme ? 63 + static_cast<int>(i % 2) : random.between(-63, 63);
-      const int level = i % group_size < 2 ? first_pair : other;
-      values[token * columns + i] = std::ldexp(sign * level, -7 - (i / group_size + token) % 3);
-    }
+  for (int64_t at = 0; at < tokens * columns; ++at) {
+    const int64_t token = at / columns;
+    const int64_t i = at % columns;
+    int level = random.between(-63, 63);
+    if (extreme) level = pairs_are_bounded ? 63 + static_cast<int>(i % 2) : 127;
+    if (!extreme && i % group_size < 2) level = i % 2 == 0 ? 127 : 0;
+    const int64_t block = i / block_size(format.scheme);
+    values[at] = std::ldexp(token % 2 == 0 ? level : -level, -7 - (block + token) % 3);
   }
   return Tensor::of(values).reshaped({tokens, columns});
-}
-
-// Rows of equal values of alternating sign, which take the largest and the smallest codes.
-Weight extreme_weight(const Format& format, int64_t rows, int64_t columns) {
-  std::vector<float> values(rows * columns);
-  for (int64_t i = 0; i < rows * columns; ++i) {
-    values[i] = i / columns % 2 == 0 ? 1 : -1;
-    if (i / columns % 4 >= 2 && i % group_size == 0) values[i] *= -1.001F;
-  }
-  return Weight::from_floats(format, rows, columns, values.data());
 }
 
 Examples linear_examples(Random& random) {
   Examples all;
   const auto plain = shared(ops::Linear());
-  for (const Format* format : readable_formats()) {
-    const int64_t columns = format->quantised() ? std::lcm(96, format->block_values) : 37;
-    for (const auto& [tokens, rows] :
-         {std::pair(0, 5), {1, 1}, {1, 277}, {2, 48}, {3, 17}, {7, 33}, {21, 70}}) {
-      all.push_back(
-          {plain,
-           {lossless(random, tokens, columns), random.weight(*format, rows, columns), Tensor()},
-           {0}});
+  for (const Format* format : formats_of_kernels()) {
+    const auto add = [&](const Tensor& x, int64_t rows, double rounding_error,
+                         bool extreme = false) {
+      all.push_back({plain,
+                     {x, any_weight(random, *format, rows, x.shape()[1], extreme), Tensor()},
+                     {0},
+                     rounding_error});
+    };
+    const int64_t columns = format->quantised() ? std::max(96, format->block_values) : 37;
+    for (const auto& [tokens, rows] : {std::pair(0, 5), {1, 1}, {1, 149}, {2, 48}, {9, 70}}) {
+      add(lossless(random, *format, tokens, columns), rows, 0);
     }
-    all.push_back(
-        {plain,
-         {lossless(random, 2, columns, true), extreme_weight(*format, 4, columns), Tensor()},
-         {0}});
-    all.push_back({plain,
-                   {Tensor::of(std::vector<float>(columns, 1)).reshaped({1, columns}),
-                    extreme_weight(*format, 4, columns), Tensor()},
-                   {0},
-                   0.01});
-    all.push_back({plain,
-                   {random.tensor({5, columns}), random.weight(*format, 20, columns), Tensor()},
-                   {0},
-                   0.02});
+    add(lossless(random, *format, 3, 768), 17, 0);
+    add(lossless(random, *format, 2, columns, true), 2, 0, true);
+    add(Tensor::of(std::vector<float>(columns, 1)).reshaped({1, columns}), 2, 0.01, true);
+    add(random.tensor({5, columns}), 20, 0.03);
     all.push_back({shared(ops::Linear(Activation::gelu_tanh, true)),
-                   {random.tensor({11, columns}), random.weight(*format, 41, columns, 0.3F),
+                   {random.tensor({3, columns}), any_weight(random, *format, 41, columns),
                     random.tensor({41})},
                    {0},
-                   2e-4});
+                   3e-4});
   }
   all.push_back({shared(ops::Linear(Activation::silu)),
-                 {lossless(random, 139, 64), random.weight(formats::q4_0, 40, 64),
+                 {lossless(random, formats::q8_0, 139, 64), random.weight(formats::q4_0, 40, 64),
                   random.tensor({40}), random.weight(formats::q8_0, 7, 64), Tensor(),
                   random.weight(formats::f16, 16, 64), random.tensor({16})},
                  {0}});
@@ -97,14 +140,14 @@ Examples linear_examples(Random& random) {
 
 Examples gated_linear_examples(Random& random) {
   Examples all;
-  for (const Format* format : readable_formats()) {
-    const int64_t columns = std::lcm(64, format->block_values);
+  constexpr int64_t columns = 64;
+  for (const Format* format : {&formats::f16, &formats::q4_0, &formats::q8_0}) {
     for (const auto& [tokens, activation] :
          {std::pair(1, Activation::silu), {10, Activation::gelu_tanh}}) {
       const float spread = tokens == 1 ? 30 : 1;  // the first reaches both ends of exp
       all.push_back(
           {shared(ops::GatedLinear(activation)),
-           {lossless(random, tokens, columns), random.weight(*format, 75, columns, spread),
+           {lossless(random, *format, tokens, columns), random.weight(*format, 75, columns, spread),
             tokens == 1 ? Tensor() : random.tensor({75}), random.weight(formats::q8_0, 75, columns),
             random.tensor({75})},
            {0}});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <random>
 #include <vector>
 
@@ -33,7 +35,30 @@ class Random {
   }
 
   Weight weight(const Format& format, int64_t rows, int64_t columns, float spread = 1) {
-    return Weight::from_floats(format, rows, columns, floats(rows * columns, spread).data());
+    if (format.encode != nullptr) {
+      return Weight::from_floats(format, rows, columns, floats(rows * columns, spread).data());
+    }
+    const std::vector<std::byte> bytes = blocks(format, rows * columns);
+    return {format, rows, columns,
+            [&](int64_t row, std::byte*) { return bytes.data() + format.bytes(row * columns); }};
+  }
+
+  /// Blocks of arbitrary bits, whose largest values are all of about the same size.
+  std::vector<std::byte> blocks(const Format& format, int64_t count) {
+    std::vector<std::byte> bytes(format.bytes(count));
+    std::vector<float> values(format.block_values);
+    const auto tame = [&](const std::byte* block) {
+      format.decode(block, format.block_values, values.data());
+      const auto below = [](float most) { return [=](float x) { return std::abs(x) < most; }; };
+      return std::ranges::all_of(values, below(4)) && !std::ranges::all_of(values, below(0.25F));
+    };
+    for (size_t start = 0; start < bytes.size(); start += format.block_bytes) {
+      do {
+        for (int i = 0; i < format.block_bytes; ++i)
+          bytes[start + i] = static_cast<std::byte>(engine_());
+      } while (!tame(&bytes[start]));
+    }
+    return bytes;
   }
 
  private:

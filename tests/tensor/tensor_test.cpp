@@ -31,15 +31,15 @@ TEST(Tensor, RefusesImpossibleShapes) {
 TEST(Weight, GivesEveryRowBackExactlyInEveryFormat) {
   constexpr int64_t rows = 37;
   for (const Format* format : all_formats()) {
-    if (!format->readable()) continue;
+    if (!format->readable() || format->widened_to != nullptr) continue;
     const int64_t columns = 3 * format->block_values;
-    const std::vector<float> original = Random().floats(rows * columns);
-    std::vector<std::byte> blocks(format->bytes(rows * columns));
+    const std::vector<std::byte> blocks = Random().blocks(*format, rows * columns);
     std::vector<float> expected(rows * columns);
-    format->encode(original.data(), rows * columns, blocks.data());
     format->decode(blocks.data(), rows * columns, expected.data());
 
-    const Weight weight = Weight::from_floats(*format, rows, columns, original.data());
+    const Weight weight(*format, rows, columns, [&](int64_t row, std::byte*) {
+      return blocks.data() + format->bytes(row * columns);
+    });
     std::vector<float> actual(rows * columns);
     for (int64_t row = 0; row < rows; ++row) weight.read_row(row, &actual[row * columns]);
     EXPECT_EQ(actual, expected) << format->name;

@@ -36,7 +36,7 @@ Entry read_entry(const std::string& name, const Json& json) {
   for (char& letter : tensor.type) letter = std::tolower(static_cast<unsigned char>(letter));
   const int64_t width = bits_of(tensor.type);
   if (width == 0) json["dtype"].reject("a safetensors type");
-  if (const Format* format = find_format(tensor.type); format && !format->quantised()) {
+  if (const Format* format = find_format(tensor.type); format && format->block_values == 1) {
     tensor.format = format;
   }
 

@@ -103,6 +103,7 @@ int64_t StoredWeights::stored_row(const Rows& rows, int64_t row) const {
 
 const Format& StoredWeights::held_format(const Format& stored, int64_t columns,
                                          Sensitivity sensitivity) const {
+  if (stored.widened_to != nullptr) return *stored.widened_to;
   if (options_.quantise == nullptr || stored.quantised() || sensitivity == Sensitivity::exact) {
     return stored;
   }
@@ -116,13 +117,17 @@ Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t 
   const StoredTensor& tensor =
       transposed ? take(name, {columns, rows.total}) : take(name, {rows.total, columns});
   const Format& stored = *tensor.format;
+  if (transposed && stored.block_bytes < 2) {
+    fail(Fault::unsupported, "{}: sprat cannot transpose {}, which is stored as {}", source_,
+         tensor.name, tensor.type);
+  }
   const Format& held = held_format(stored, columns, sensitivity);
 
   const int64_t bytes = Weight::packed_bytes(held, rows.count, columns);
   summary_.parameters += rows.count * columns;
   summary_.bytes += bytes;
   summary_.formats[held.name] += bytes;
-  if (&held != &stored) summary_.quantised_from.insert(stored.name);
+  if (held.quantised() && !stored.quantised()) summary_.quantised_from.insert(stored.name);
   if (options_.dry_run) return {};
 
   Buffer upright;

@@ -1,4 +1,4 @@
-// Makes a Format from the description of one block.
+// Makes a Format from the description of one block of a file.
 #pragma once
 
 #include <cstring>
@@ -8,35 +8,50 @@
 namespace sprat {
 
 /// `Block` is laid out as in the file, and provides:
-///   static constexpr int values;  static constexpr Scheme scheme;
-///   void unpack(Group* groups) const;  static Block quantise(const float* values);
+///
+///     static constexpr int values;
+///     static constexpr Scheme scheme;
+///     void unpack(Unpacked out) const;
+///
+/// It may also provide Format's `levels` and `unit`, and `static Block quantise(const float*)`.
 template <class Block>
-constexpr Format block_format(std::string_view name, uint32_t gguf_type) {
-  constexpr int groups_per_block = Block::values / group_size;
-  constexpr auto unpack = [](const std::byte* blocks, int64_t count, Group* groups) {
+struct BlockCodec {
+  static void unpack(const std::byte* blocks, int64_t count, const Unpacked& out) {
+    const Unpacked arrays = out;  // a copy, which the writes through it cannot alias
     for (int64_t i = 0; i < count / Block::values; ++i) {
       Block block;
       std::memcpy(&block, blocks + i * sizeof block, sizeof block);
-      block.unpack(groups + i * groups_per_block);
+      block.unpack(arrays.from(i * Block::values, Block::scheme));
     }
-  };
-  constexpr auto decode = [](const std::byte* blocks, int64_t count, float* values) {
-    for (int64_t done = 0; done < count; blocks += sizeof(Block)) {
-      Group groups[groups_per_block];
-      decltype(unpack){}(blocks, Block::values, groups);
-      for (const Group& group : groups) {
-        dequantise(group, Block::scheme, values + done);
-        done += group_size;
-      }
-    }
-  };
-  constexpr auto encode = [](const float* values, int64_t count, std::byte* blocks) {
+  }
+
+  static void decode(const std::byte* blocks, int64_t count, float* values) {
+    UnpackedBuffer buffer(count);
+    unpack(blocks, count, buffer.arrays());
+    dequantise(format("", 0), buffer.arrays(), count, values);
+  }
+
+  static void encode(const float* values, int64_t count, std::byte* blocks) {
     for (int64_t i = 0; i < count / Block::values; ++i) {
       const Block block = Block::quantise(values + i * Block::values);
       std::memcpy(blocks + i * sizeof block, &block, sizeof block);
     }
-  };
-  return {name, gguf_type, Block::values, sizeof(Block), decode, encode, unpack, Block::scheme};
+  }
+
+  static constexpr Format format(std::string_view name, uint32_t gguf_type) {
+    Format result = {name, gguf_type, Block::values, sizeof(Block), decode};
+    result.unpack = unpack;
+    result.scheme = Block::scheme;
+    if constexpr (requires { &Block::quantise; }) result.encode = encode;
+    if constexpr (Block::scheme.has_table) result.levels = Block::levels;
+    if constexpr (requires { Block::unit; }) result.unit = Block::unit;
+    return result;
+  }
+};
+
+template <class Block>
+constexpr Format block_format(std::string_view name, uint32_t gguf_type) {
+  return BlockCodec<Block>::format(name, gguf_type);
 }
 
 }  // namespace sprat

@@ -1,5 +1,6 @@
 #include "sprat/quant/format.h"
 
+#include <cmath>
 #include <vector>
 
 #include "sprat/quant/float16.h"
@@ -48,10 +49,24 @@ const Format* find_gguf_format(uint32_t gguf_type) {
   return nullptr;
 }
 
-void dequantise(const Group& group, Scheme scheme, float* values) {
-  const float scale = f16_to_float(group.scale);
-  for (int i = 0; i < group_size; ++i) {
-    values[i] = scale * static_cast<float>(group.codes[i] - scheme.zero);
+void dequantise(const Format& format, const Unpacked& unpacked, int64_t count, float* values) {
+  const Scheme scheme = format.scheme;
+  const int run = scheme.part_size != 0 ? scheme.part_size : group_size;
+  for (int64_t first = 0, part = 0; first < count; first += run, ++part) {
+    const int64_t block = first / block_size(scheme);
+    const uint16_t stored = unpacked.scales[block];
+    float scale = scheme.exponent_scale ? std::ldexp(format.unit, stored - 127)
+                                        : format.unit * f16_to_float(stored);
+    if (scheme.part_size != 0) scale *= unpacked.part_scales[part];
+    for (int64_t i = first; i < first + run; ++i) {
+      const uint8_t code = unpacked.codes[i];
+      values[i] =
+          scale * static_cast<float>(scheme.has_table ? format.levels[code] : code - scheme.zero);
+    }
+    if (!scheme.has_offsets) continue;
+    float offset = f16_to_float(unpacked.offsets[block]);
+    if (scheme.part_size != 0) offset *= unpacked.part_offsets[part];
+    for (int64_t i = first; i < first + run; ++i) values[i] += offset;
   }
 }
 

@@ -21,6 +21,6 @@ Shape Shape::with_rows(int64_t rows) const {
   return shape;
 }
 
-std::string Shape::text() const { return "[" + join(sizes()) + "]"; }
+std::string Shape::text() const { return formatted("[{}]", join(sizes())); }
 
 }  // namespace sprat

@@ -8,6 +8,7 @@
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/maddubs.h>
 #include <simde/x86/avx512/set1.h>
+#include <simde/x86/avx512/shuffle.h>
 #include <simde/x86/f16c.h>
 
 // SIMDe lacks these. AVX-VNNI's instruction is AVX-512's in another encoding, and each wide
@@ -37,10 +38,14 @@ static Wide by_halves(const Source& source, Convert convert) {
 #undef _mm512_maskz_cvtph_ps
 #undef _mm512_maskz_cvtepu16_epi32
 #undef _mm512_maskz_cvtps_ph
+#undef _mm512_maskz_cvtepi8_epi32
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 #define _mm512_maskz_cvtph_ps(mask, x) \
   emulated::by_halves<__m512, __m128i>(x, [](__m128i h) { return _mm256_cvtph_ps(h); })
 #define _mm512_maskz_cvtepu16_epi32(mask, x) \
   emulated::by_halves<__m512i, __m128i>(x, [](__m128i h) { return _mm256_cvtepu16_epi32(h); })
+#define _mm512_maskz_cvtepi8_epi32(mask, x) \
+  emulated::by_halves<__m512i, int64_t>(    \
+      x, [](int64_t h) { return _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(h)); })
 #define _mm512_maskz_cvtps_ph(mask, x, mode) \
   emulated::by_halves<__m256i, __m256>(x, [](__m256 h) { return _mm256_cvtps_ph(h, mode); })

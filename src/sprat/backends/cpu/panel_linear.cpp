@@ -17,9 +17,10 @@ void for_each_block(const ProductInput& input, const Weight& weight, int64_t pan
   // A block's activations stay in the second-level cache while the panels stream past them.
   constexpr int64_t cached_activation_bytes = 256 << 10;
   const int64_t token_bytes = weight.columns() * (weight.format().quantised() ? 1 : 4);
-  const int64_t most_tokens = std::clamp<int64_t>(cached_activation_bytes / token_bytes, 32, 128);
+  const int64_t most_tokens =
+      std::clamp<int64_t>(cached_activation_bytes / token_bytes, 32, max_product_tokens);
   const int64_t block_tokens = round_up(
-      ceil_div(input.tokens(), ceil_div(input.tokens(), most_tokens)), input.strip_tokens());
+      ceil_div(input.tokens(), ceil_div(input.tokens(), most_tokens)), input.kernels().tile_tokens);
 
   // Every thread gets the same number of tasks: several if there is enough work, so that a
   // thread that falls behind can be helped, but never so small that the streams stay short.
@@ -28,15 +29,20 @@ void for_each_block(const ProductInput& input, const Weight& weight, int64_t pan
   const int64_t threads = thread_count();
   const int64_t most_per_thread = std::max<int64_t>(1, panels / threads / 4);
   const int64_t per_thread = std::clamp<int64_t>(work / task_work / threads, 1, most_per_thread);
-  const int64_t shares = std::min(panels, threads * per_thread);
+  const int64_t unit = input.tokens() > 1 ? input.kernels().tile_panels : 1;
+  const int64_t units = ceil_div(panels, unit);
+  const int64_t shares = std::min(units, threads * per_thread);
+  const auto start_of = [&](int64_t share) {
+    return std::min(panels, share * units / shares * unit);
+  };
 
   parallel_for(ceil_div(input.tokens(), block_tokens) * shares, [&](int64_t index) {
     const int64_t first_token = index / shares * block_tokens;
-    const int64_t first_panel = index % shares * panels / shares;
+    const int64_t first_panel = start_of(index % shares);
     task({.first_token = first_token,
           .tokens = std::min(block_tokens, input.tokens() - first_token),
           .first_panel = first_panel,
-          .panels = (index % shares + 1) * panels / shares - first_panel});
+          .panels = start_of(index % shares + 1) - first_panel});
   });
 }
 

@@ -10,31 +10,30 @@ namespace sprat::cpu {
 ProductInput::ProductInput(const InstructionSet& set, const Tensor& x, bool two_terms)
     : set_(set), x_(x), two_terms_(two_terms) {}
 
-const SchemeKernels& ProductInput::kernels_for(const Weight& weight) const {
-  return weight.format().scheme == symmetric8 ? set_.integers->symmetric8
-                                              : set_.integers->symmetric4;
-}
-
-const ProductInput::Quantised* ProductInput::find(const SchemeKernels& kernels) const {
-  const auto entry = std::ranges::find(quantised_, &kernels, &Quantised::kernels);
+const ProductInput::Quantised* ProductInput::find(Scheme scheme) const {
+  const auto entry = std::ranges::find(quantised_, scheme, &Quantised::scheme);
   return entry == quantised_.end() ? nullptr : &*entry;
 }
 
 void ProductInput::prepare_for(const Weight& weight) {
-  if (!weight.format().quantised() || find(kernels_for(weight)) != nullptr) return;
+  const Scheme scheme = weight.format().scheme;
+  if (!weight.format().quantised() || find(scheme) != nullptr) return;
   const int64_t columns = weight.columns();
   const int64_t groups = columns / group_size;
-  Quantised& input = quantised_.emplace_back(Quantised{&kernels_for(weight)});
+  Quantised& input = quantised_.emplace_back(Quantised{scheme});
   input.terms[0] = Scratch<InputGroup>(tokens() * groups);
   if (two_terms_) input.terms[1] = Scratch<InputGroup>(tokens() * groups);
 
-  parallel_ranges(tokens(), strip_tokens(), [&](int64_t first, int64_t end) {
-    const auto remainder = two_terms_ ? Scratch<float>((end - first) * columns) : Scratch<float>();
-    input.kernels->quantise(x_.data<float>() + first * columns, end - first, columns,
-                            input.terms[0].get() + first * groups, remainder.get());
-    if (!two_terms_) return;
-    input.kernels->quantise(remainder.get(), end - first, columns,
-                            input.terms[1].get() + first * groups, nullptr);
+  constexpr int64_t tokens_per_task = 4;
+  parallel_ranges(tokens(), tokens_per_task, [&](int64_t first, int64_t end) {
+    const auto remainder = two_terms_ ? Scratch<float>(columns) : Scratch<float>();
+    for (int64_t token = first; token < end; ++token) {
+      kernels().quantise(scheme, x_.data<float>() + token * columns, columns,
+                         input.terms[0].get() + token * groups, remainder.get());
+      if (!two_terms_) continue;
+      kernels().quantise(scheme, remainder.get(), columns, input.terms[1].get() + token * groups,
+                         nullptr);
+    }
   });
 }
 
@@ -47,6 +46,8 @@ int64_t ProductInput::multiply(const Weight& weight, const float* bias, const Ou
                      .panel_bytes = weight.panel_bytes(),
                      .rows = rows,
                      .columns = weight.columns(),
+                     .levels = weight.format().levels.data(),
+                     .unit = weight.format().unit,
                      .input = x_.data<float>() + first_element,
                      .tokens = block.tokens,
                      .out = out,
@@ -62,15 +63,17 @@ int64_t ProductInput::multiply(const Weight& weight, const float* bias, const Ou
      : format == &formats::f16 ? set_.floats->multiply_f16
                                : set_.floats->multiply_bf16)(product);
   } else {
-    const Quantised& input = *find(kernels_for(weight));
+    const Quantised& input = *find(format->scheme);
+    const auto run =
+        kernels().multiply[std::ranges::find(schemes::all, format->scheme) - schemes::all];
     product.input = input.terms[0].get() + first_element / group_size;
-    input.kernels->multiply(product);
+    run(product);
     if (two_terms_) {
       const Scratch<float> correction(block.tokens * rows);
       product.input = input.terms[1].get() + first_element / group_size;
       product.out = correction.get();
       product.out_stride = rows;
-      input.kernels->multiply(product);
+      run(product);
       add_to_rows(correction.get(), rows);
     }
   }

@@ -25,21 +25,20 @@ class ProductInput {
   void prepare_for(const Weight& weight);
 
   /// Writes a block of x · weightᵀ + bias to `out`, which points at the block's first element.
-  /// The block's first token must be a multiple of strip_tokens(). Returns the block's width.
+  /// Returns the block's width.
   int64_t multiply(const Weight& weight, const float* bias, const OutputBlock& block, float* out,
                    int64_t out_stride) const;
 
   int64_t tokens() const { return x_.shape()[0]; }
-  int64_t strip_tokens() const { return set_.integers->strip_tokens; }
+  const IntegerKernels& kernels() const { return *set_.integers; }
 
  private:
   struct Quantised {
-    const SchemeKernels* kernels;
+    Scheme scheme;
     Scratch<InputGroup> terms[2];
   };
 
-  const SchemeKernels& kernels_for(const Weight& weight) const;
-  const Quantised* find(const SchemeKernels& kernels) const;
+  const Quantised* find(Scheme scheme) const;
 
   const InstructionSet& set_;
   const Tensor& x_;

@@ -11,16 +11,16 @@ namespace {
 struct Q4Block {
   static constexpr int values = 32;
   static constexpr int half = values / 2;
-  static constexpr Scheme scheme = symmetric4;
+  static constexpr Scheme scheme = schemes::q4_0;
 
   uint16_t scale;
   uint8_t pairs[half];
 
-  void unpack(Group* group) const {
-    group->scale = scale;
+  void unpack(Unpacked out) const {
+    out.scales[0] = scale;
     for (int i = 0; i < half; ++i) {
-      group->codes[i] = pairs[i] & 15;
-      group->codes[i + half] = pairs[i] >> 4;
+      out.codes[i] = pairs[i] & 15;
+      out.codes[i + half] = pairs[i] >> 4;
     }
   }
 

@@ -11,14 +11,14 @@ namespace {
 
 struct Q8Block {
   static constexpr int values = 32;
-  static constexpr Scheme scheme = symmetric8;
+  static constexpr Scheme scheme = schemes::q8_0;
 
   uint16_t scale;
   int8_t levels[values];
 
-  void unpack(Group* group) const {
-    group->scale = scale;
-    for (int i = 0; i < values; ++i) group->codes[i] = levels[i] + scheme.zero;
+  void unpack(Unpacked out) const {
+    out.scales[0] = scale;
+    for (int i = 0; i < values; ++i) out.codes[i] = levels[i] + scheme.zero;
   }
 
   // This runs on every weight of a float model as it loads, so both loops are written to

@@ -1,150 +1,145 @@
-// Products of quantised weights with 8-bit activations. Each group is summed exactly in integers
-// and the groups are added in order, so the shape of a tile changes no bits.
-#include "sprat/backends/cpu/kernels/panel_walk.h"
+// Products of quantised weights with 8-bit activations: the order in which memory is visited.
+#include <utility>
+
+#include "sprat/backends/cpu/kernels/block_product.h"
+#include "sprat/backends/cpu/kernels/quantise.h"
+#include "sprat/backends/cpu/kernels/weight_blocks.h"
 
 namespace sprat::cpu::SPRAT_ISA {
 namespace {
 
-// Sums codes * levels over a group, one row to a lane, in the cheapest way that cannot overflow.
-template <Scheme S>
-struct Dot {
-  // A group of 4-bit products fits in the 16-bit halves of a lane, which are then widened once.
-  static constexpr bool in_halves = !SPRAT_VNNI && S.bits <= 4;
+constexpr int streams = parts > 2 ? 1 : 4;
+// For one token. Intel's server cores need it to keep their streams busy; Zen 3 is slowed by it.
+constexpr int prefetch_distance = registers == 32 ? 512 : 0;
+constexpr int tile_panels = registers == 32 ? 4 : 1;
+constexpr int tile_tokens = parts > 2 ? 2 : 4;
+// So many groups of a tile's panels, decoded, take a third of a first-level cache.
+constexpr int chunk_groups = tile_panels == 1 ? 16 : 8;
 
-  static int32_t start(int32_t level_sum) {
-    return in_halves ? (-S.zero * level_sum) & 0xFFFF : -S.zero * level_sum;
+// A core fetches faster from several distant places than from one, so the panels of a tile lie far
+// apart: tile i has panels i, i + tiles and so on. Those past the end repeat the last.
+template <int Panels>
+struct Tiling {
+  explicit Tiling(const Product& of) : product(of) {}
+
+  template <Scheme S>
+  PackedBlock<S, Panels> first_block(int64_t tile) const {
+    PackedBlock<S, Panels> block = {};
+    for (int i = 0; i < Panels; ++i) {
+      block.panels[i] =
+          product.panels + smaller(tile + i * tiles, panels - 1) * product.panel_bytes;
+    }
+    if constexpr (S.has_table) {
+      uint8_t table[sizeof(Ints)];
+      for (size_t i = 0; i < sizeof table; ++i) table[i] = product.levels[i % 16] + S.zero;
+      block.table = read<Ints>(table);
+    }
+    return block;
   }
 
-#if SPRAT_VNNI
-  static Ints add(Ints sums, Ints codes, Ints levels) { return dot_quads(sums, codes, levels); }
-  static Ints finish(Ints sums) { return sums; }
-#else
-  static Ints add(Ints sums, Ints codes, Ints levels) {
-    using Halves [[gnu::vector_size(sizeof(Ints))]] = uint16_t;
-    const Ints pairs = dot_pairs(codes, levels);
-    sums = in_halves ? bits_as<Ints>(bits_as<Halves>(sums) + bits_as<Halves>(pairs))
-                     : sums + add_halves(pairs);
-#if defined(__x86_64__) && !defined(SPRAT_EMULATED)
-    asm("" : "+v"(sums));  // or the compiler regroups the additions, and runs out of registers
-#endif
-    return sums;
-  }
-  static Ints finish(Ints sums) { return in_halves ? add_halves(sums) : sums; }
-#endif
-};
-
-template <Scheme S>
-void quantise_group(const float* x, InputGroup& group, float* remainder) {
-  // Compared as integers, a NaN is the largest magnitude, and so reaches the result.
-  const auto magnitude = [](Floats value) { return bits_as<Ints>(value) & 0x7FFFFFFF; };
-  Ints largest = {};
-  for (int i = 0; i < group_size; i += lanes) {
-    const Floats value = load(x + i);
-    largest = larger(largest, magnitude(value));
-    // dot_pairs has 16 bits for two products with codes of up to 255, so two neighbouring levels
-    // may not add up to more than 128. Bounding their sum costs a fraction of a bit, and saves
-    // moving the signs of the weights for every token. All builds do it, to agree.
-    if constexpr (S.bits == 8) largest = larger(largest, magnitude(value + exchange<1>(value)));
-  }
-  const auto bound = bits_as<float>(largest_lane(largest));
-  const bool in_range = bound > 0x1p-100F && bound < infinity;
-  const float inverse = in_range ? 127 / bound : 0;
-  const float scale = bound / 127;
-
-  Ints sums = {};
-  for (int i = 0; i < group_size; i += lanes) {
-    const Ints levels = in_range ? round_to_ints(load(x + i) * inverse) : Ints{};
-    store(group.levels + i, levels);
-    sums += levels;
-    if (remainder != nullptr) store(remainder + i, load(x + i) - to_floats(levels) * scale);
-  }
-  group.scale = scale;
-  group.start = Dot<S>::start(sum_lanes(sums));
-}
-
-template <Scheme S>
-void quantise_strip(const float* x, int64_t tokens, int64_t columns, InputGroup* strip,
-                    float* remainder) {
-  for (int64_t column = 0; column < columns; column += group_size) {
+  void store(int64_t tile, int64_t tokens, const Floats (*totals)[Panels * parts]) const {
     for (int64_t token = 0; token < tokens; ++token) {
-      const int64_t at = token * columns + column;
-      quantise_group<S>(x + at, *strip++, remainder != nullptr ? remainder + at : nullptr);
+      for (int v = 0; v < Panels * parts; ++v) {
+        const int64_t row = (tile + v / parts * tiles) * panel_rows + v % parts * lanes;
+        if (row >= product.rows) break;
+        store_some(product.out + token * product.out_stride + row, totals[token][v] * product.unit,
+                   product.rows - row);
+      }
     }
+  }
+
+  const Product& product;
+  const int64_t panels = (product.rows + panel_rows - 1) / panel_rows;
+  const int64_t tiles = (panels + Panels - 1) / Panels;
+};
+
+// One token is bound by memory, and decodes the weights as they arrive.
+template <Scheme S>
+void multiply_one(const Product& product) {
+  const Tiling<streams> tiling(product);
+  for (int64_t tile = 0; tile < tiling.tiles; ++tile) {
+    auto block = tiling.first_block<S>(tile);
+    const InputGroup* input[] = {static_cast<const InputGroup*>(product.input)};
+    Floats totals[1][streams * parts];
+    for (Floats& total : totals[0]) total = Floats{};
+    for (; block.position < product.panel_bytes; block.position += block.layout.bytes) {
+      for (int line = 0; prefetch_distance > 0 && line < block.layout.bytes; line += line_bytes) {
+        for (const std::byte* panel : block.panels) {
+          __builtin_prefetch(panel + block.position + prefetch_distance + line);
+        }
+      }
+      add_block<S>(block, input, totals);
+      input[0] += block_size(S) / group_size;
+    }
+    tiling.store(tile, 1, totals);
   }
 }
 
-constexpr int strip_tokens = registers == 32 ? 8 : 8 / parts;
-
-template <Scheme S>
-struct IntegerTile {
-  static constexpr int streams = 8 / parts;
-  static constexpr int panels = registers == 32 ? 2 : 1;
-  static constexpr int tokens = strip_tokens;
-  static constexpr int block_bytes = block_scale_bytes + panel_rows * group_size * S.bits / 8;
-
-  static Ints load_codes(const std::byte* block, int quad, int part) {
-    const std::byte* line = block + block_scale_bytes + quad * S.bits / 8 * line_bytes;
-    const auto words = read<Words>(line + part * sizeof(Words));
-    return bits_as<Ints>(S.bits == 8 ? words : words >> (quad % 2 * 4) & 0x0F0F0F0F);
+// Adds the product of some decoded blocks with a tile's tokens, of which those past the end repeat
+// the last.
+template <Scheme S, int Vectors>
+[[gnu::noinline]] void add_chunk(const SpreadBlock<S, Vectors>* blocks, int64_t count,
+                                 const InputGroup* first, int64_t stride, int64_t tokens,
+                                 Floats (*totals)[Vectors]) {
+  const InputGroup* input[tile_tokens];
+#pragma GCC unroll 4
+  for (int i = 0; i < tile_tokens; ++i) input[i] = first + smaller(i, tokens - 1) * stride;
+  for (int64_t block = 0; block < count; ++block) {
+    add_block<S>(blocks[block], input, totals);
+#pragma GCC unroll 4
+    for (const InputGroup*& groups : input) groups += block_size(S) / group_size;
   }
+}
 
-  template <int Panels, int Tokens>
-  [[gnu::noinline]] static void run(const Product& product, const Tile& tile) {
-    constexpr int vectors = Panels * parts;
-    const int64_t groups = product.columns / group_size;
-    const int64_t stride = tile.panel_step * product.panel_bytes;
-    const std::byte* block = product.panels + tile.first_panel * product.panel_bytes;
-    const auto* input = static_cast<const InputGroup*>(product.input) + tile.first_token * groups;
+// Many tokens are bound by arithmetic. A chunk of the weights is decoded once for all of them, and
+// the next is fetched meanwhile.
+template <Scheme S>
+void multiply_many(const Product& product) {
+  constexpr int vectors = tile_panels * parts;
+  constexpr int block_groups = block_size(S) / group_size;
+  const int64_t groups = product.columns / group_size;
+  const int64_t steps = (product.tokens + tile_tokens - 1) / tile_tokens;
+  const Tiling<tile_panels> tiling(product);
+  SpreadBlock<S, vectors> chunk[chunk_groups / block_groups];
+  Floats totals[max_product_tokens][vectors];
 
-    Floats totals[Tokens][vectors] = {};
-    for (int64_t group = 0; group < groups; ++group, block += block_bytes, input += Tokens) {
-      Ints sums[Tokens][vectors];
-#pragma GCC unroll 16
-      for (int i = 0; i < Tokens * vectors; ++i) {
-        sums[i / vectors][i % vectors] = splat(input[i / vectors].start);
+  for (int64_t tile = 0; tile < tiling.tiles; ++tile) {
+    __builtin_memset(totals, 0, steps * tile_tokens * sizeof *totals);
+    auto packed = tiling.first_block<S>(tile);
+    for (int64_t group = 0; group < groups; group += chunk_groups) {
+      const int64_t blocks = smaller(chunk_groups, groups - group) / block_groups;
+      for (int64_t i = 0; i < blocks; ++i, packed.position += packed.layout.bytes) {
+        chunk[i].fill(packed);
       }
-
-#pragma GCC unroll 8
-      for (int quad = 0; quad < group_quads; ++quad) {
-        Ints codes[vectors];
-#pragma GCC unroll 8
-        for (int v = 0; v < vectors; ++v) {
-          codes[v] = load_codes(block + v / parts * stride, quad, v % parts);
+      for (int64_t step = 0; step < steps; ++step) {
+        constexpr int64_t chunk_bytes = chunk_groups / block_groups * block_layout(S).bytes;
+        for (int64_t ahead = step * line_bytes; ahead < chunk_bytes; ahead += steps * line_bytes) {
+          for (const std::byte* panel : packed.panels)
+            __builtin_prefetch(panel + packed.position + ahead, 0, 2);
         }
-#pragma GCC unroll 8
-        for (int token = 0; token < Tokens; ++token) {
-          const Ints levels = splat(read<int32_t>(input[token].levels + quad * quad_size));
-#pragma GCC unroll 8
-          for (int v = 0; v < vectors; ++v) {
-            sums[token][v] = Dot<S>::add(sums[token][v], codes[v], levels);
-          }
-        }
-      }
-
-#pragma GCC unroll 8
-      for (int v = 0; v < vectors; ++v) {
-        const auto* scales = reinterpret_cast<const F16*>(block + v / parts * stride);
-        const Floats row_scales = load(scales + v % parts * lanes);
-#pragma GCC unroll 8
-        for (int token = 0; token < Tokens; ++token) {
-          totals[token][v] = multiply_add(to_floats(Dot<S>::finish(sums[token][v])),
-                                          row_scales * input[token].scale, totals[token][v]);
-        }
+        const int64_t token = step * tile_tokens;
+        add_chunk(chunk, blocks,
+                  static_cast<const InputGroup*>(product.input) + token * groups + group, groups,
+                  product.tokens - token, totals + token);
       }
     }
-    store_tile<Panels, Tokens>(product, tile, totals);
+    tiling.store(tile, product.tokens, totals);
   }
-};
+}
 
 template <Scheme S>
-constexpr SchemeKernels scheme_kernels = {quantise_strip<S>, walk_panels<IntegerTile<S>>};
+void multiply(const Product& product) {
+  product.tokens == 1 ? multiply_one<S>(product) : multiply_many<S>(product);
+}
+
+template <size_t... Index>
+consteval IntegerKernels all_kernels(std::index_sequence<Index...>) {
+  return {tile_tokens, tile_panels, quantise, {multiply<schemes::all[Index]>...}};
+}
 
 }  // namespace
 
-extern constinit const IntegerKernels integers = {
-    .strip_tokens = strip_tokens,
-    .symmetric8 = scheme_kernels<symmetric8>,
-    .symmetric4 = scheme_kernels<symmetric4>,
-};
+extern constinit const IntegerKernels integers =
+    all_kernels(std::make_index_sequence<schemes::count>());
 
 }  // namespace sprat::cpu::SPRAT_ISA

@@ -13,39 +13,43 @@
 
 namespace sprat::cpu {
 
+inline constexpr int max_product_tokens = 128;
+
 /// out[token][row] = input[token] · weight[row], for the rows of some consecutive panels.
 struct Product {
   const std::byte* panels;
   int64_t panel_bytes;
   int64_t rows;
   int64_t columns;
-  const void* input;  ///< floats [tokens][columns], or strips of InputGroup
+  const int8_t* levels;  ///< these two are the Format's
+  float unit;
+  const void* input;  ///< a row of floats, or of InputGroups, for each token
   int64_t tokens;
   float* out;
   int64_t out_stride;
 };
 
-/// 32 activations of one token, as `scale * level`. The groups of a few tokens are interleaved
-/// as a strip, [group][token], which is the order in which a tile reads them.
+/// 32 activations of one token, as `scale * level`, and sums of them that a scheme needs.
 struct InputGroup {
   int8_t levels[group_size];
+  /// The first value of each run's accumulator, which cancels the zero of the weights' codes.
+  int32_t starts[2];
+  /// For offsets, the sum of the levels. With parts, group i of a block has those of parts 2i and
+  /// 2i + 1, in its two halves.
+  int32_t sums;
+  /// The same for all groups of a block.
   float scale;
-  int32_t start;  ///< the accumulator's first value, which cancels the zero of the weights' codes
-};
-
-struct SchemeKernels {
-  /// Fills one strip from x [tokens][columns]. If `remainder` is not null, it gets what the
-  /// rounding lost, in the shape of x.
-  void (*quantise)(const float* x, int64_t tokens, int64_t columns, InputGroup* strip,
-                   float* remainder);
-  void (*multiply)(const Product&);
 };
 
 struct IntegerKernels {
-  /// How many tokens every strip but the last holds.
-  int strip_tokens;
-  SchemeKernels symmetric8;
-  SchemeKernels symmetric4;
+  /// Products are fastest on multiples of these.
+  int tile_tokens;
+  int tile_panels;
+  /// Rounds one token's activations for a scheme. If `remainder` is not null, it gets what the
+  /// rounding lost.
+  void (*quantise)(Scheme, const float* x, int64_t count, InputGroup* out, float* remainder);
+  /// In the order of schemes::all.
+  void (*multiply[schemes::count])(const Product&);
 };
 
 /// One head's work in RotateAndStore.

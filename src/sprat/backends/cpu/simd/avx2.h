@@ -20,6 +20,10 @@ inline Floats load(const Bf16* address) {
   return bits_as<Floats>(bits_as<Words>(_mm256_cvtepu16_epi32(read<__m128i>(address))) << 16);
 }
 
+inline Ints load(const int8_t* address) {
+  return bits_as<Ints>(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(read<int64_t>(address))));
+}
+
 inline void store(F16* address, Floats value) {
   write(address, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
 }
@@ -41,9 +45,14 @@ inline Ints dot_pairs(Ints codes, Ints levels) {
   return bits_as<Ints>(_mm256_maddubs_epi16(bits_as<__m256i>(codes), bits_as<__m256i>(levels)));
 }
 
-inline Ints add_halves(Ints pairs) {
-  return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(pairs), _mm256_set1_epi16(1)));
-}
 #endif
+
+inline Ints dot_halves(Ints a, Ints b) {
+  return bits_as<Ints>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+}
+
+inline Ints look_up(Ints table, Ints codes) {
+  return bits_as<Ints>(_mm256_shuffle_epi8(bits_as<__m256i>(table), bits_as<__m256i>(codes)));
+}
 
 }  // namespace sprat::cpu::SPRAT_ISA

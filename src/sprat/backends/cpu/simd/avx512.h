@@ -27,6 +27,10 @@ inline Floats load(const Bf16* address) {
   return bits_as<Floats>(bits_as<Words>(wide) << 16);
 }
 
+inline Ints load(const int8_t* address) {
+  return bits_as<Ints>(_mm512_maskz_cvtepi8_epi32(all_lanes, read<__m128i>(address)));
+}
+
 inline void store(F16* address, Floats value) {
   write(address, _mm512_maskz_cvtps_ph(all_lanes, value, _MM_FROUND_TO_NEAREST_INT));
 }
@@ -45,9 +49,14 @@ inline Ints dot_pairs(Ints codes, Ints levels) {
   return bits_as<Ints>(_mm512_maddubs_epi16(bits_as<__m512i>(codes), bits_as<__m512i>(levels)));
 }
 
-inline Ints add_halves(Ints pairs) {
-  return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(pairs), _mm512_set1_epi16(1)));
-}
 #endif
+
+inline Ints dot_halves(Ints a, Ints b) {
+  return bits_as<Ints>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
+}
+
+inline Ints look_up(Ints table, Ints codes) {
+  return bits_as<Ints>(_mm512_shuffle_epi8(bits_as<__m512i>(table), bits_as<__m512i>(codes)));
+}
 
 }  // namespace sprat::cpu::SPRAT_ISA

@@ -2,7 +2,10 @@
 //
 //   fused, registers       whether multiply_add rounds once; how many vector registers there are
 //   multiply_add(a, b, c)
-//   load(F16* or Bf16*), store(F16*, Floats), store(int8_t*, Ints)
+//   load(F16*, Bf16* or int8_t*), store(F16*, Floats), store(int8_t*, Ints)
+//   dot_halves(a, b)       the sum of the products of each lane's two signed 16-bit halves
+//   look_up(table, codes)  for each byte of `codes`, that byte of the table; the table's 16 bytes
+//                          repeat through the register
 //
 // and, for unsigned bytes `codes` and signed bytes `levels`, with SPRAT_VNNI:
 //
@@ -11,7 +14,6 @@
 // or without:
 //
 //   dot_pairs(codes, levels)         the sum of two products in each 16-bit half; it must fit
-//   add_halves(pairs)                the sum of each lane's two halves
 #pragma once
 
 #if SPRAT_LANES == 16

@@ -12,6 +12,7 @@ inline constexpr int lanes = SPRAT_LANES;
 using Floats [[gnu::vector_size(4 * lanes)]] = float;
 using Ints [[gnu::vector_size(4 * lanes)]] = int32_t;
 using Words [[gnu::vector_size(4 * lanes)]] = uint32_t;
+using Halves [[gnu::vector_size(4 * lanes)]] = uint16_t;
 
 /// Storage types, distinct so that loads can be overloaded on them.
 enum class F16 : uint16_t {};
@@ -66,6 +67,14 @@ Vector exchange(Vector value) {
 #define SPRAT_PARTNER(i) ((i) ^ Distance)
   return __builtin_shufflevector(value, value, SPRAT_EACH_LANE(SPRAT_PARTNER));
 #undef SPRAT_PARTNER
+}
+
+/// Copies the low 16 bits of each lane into its high 16.
+inline Ints repeat_low_half(Ints value) {
+#define SPRAT_LOW_TWICE(i) 2 * (i), 2 * (i)
+  const auto halves = bits_as<Halves>(value);
+  return bits_as<Ints>(__builtin_shufflevector(halves, halves, SPRAT_EACH_LANE(SPRAT_LOW_TWICE)));
+#undef SPRAT_LOW_TWICE
 }
 
 #undef SPRAT_EACH_LANE
