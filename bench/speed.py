@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
 
-    probe = ["--prompt", "0", "--generate", "0", "--json"]
+    probe = ["--prompt", "1", "--generate", "0", "--json"]
     machine = json.loads(output_of(SPRAT, "bench", gguf_file("135M", "Q8_0"), *probe))
     threads = arguments.threads or machine["threads"]
     print(f"{threads} threads, {machine['isa']}; tokens/s, medians of {arguments.rounds}\n")

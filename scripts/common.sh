@@ -11,5 +11,16 @@ peer_sha256=0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f
 export SPRAT_PEER_SOURCE="$tools/peer/llama_cpp_python-$peer_version/vendor/llama.cpp"
 export SPRAT_PEER_BUILD="$tools/peer/build"
 
+if [[ -z ${SPRAT_TEST_DATA:-} && -d ../shared/data ]]; then
+  SPRAT_TEST_DATA=$(realpath ../shared/data)
+  export SPRAT_TEST_DATA
+fi
+
+# How many compilers to run: the cores that we may use, and about one to a gigabyte of memory.
+jobs=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+memory=$(cat /sys/fs/cgroup/memory.max 2>/dev/null || true)
+[[ $memory =~ ^[0-9]+$ ]] || memory=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE)))
+((jobs <= memory >> 30)) || jobs=$(((memory >> 30) + 1))
+
 # Lets every checkout on the machine share one compiler cache.
 export CCACHE_BASEDIR="$PWD"

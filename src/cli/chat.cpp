@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cli/interrupt.h"
 #include "cli/line_editor.h"
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
@@ -55,10 +56,13 @@ std::string unquoted(std::string_view message) {
 }
 
 bool is_command(std::string_view line) {
-  return line.starts_with('/') && line.find_first_of(" \n/", 1) == std::string_view::npos;
+  const std::string_view word = line.substr(0, line.find_first_of(" \n"));
+  return word.size() > 1 && word.starts_with('/') &&
+         word.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1) == std::string_view::npos;
 }
 
 void answer(Conversation& conversation, Sequence& sequence, const std::string& message) {
+  const TypeAheadGuard type_ahead;
   try {
     const Conversation::Prompt prompt = conversation.prompt_for(message);
     if (const int64_t context = sequence.engine().context(); std::ssize(prompt.tokens) >= context) {
@@ -79,6 +83,7 @@ void answer(Conversation& conversation, Sequence& sequence, const std::string& m
 
 void chat(Conversation& conversation, Sequence& sequence) {
   LineEditor editor;
+  const InterruptGuard never_ends_the_chat(InterruptGuard::During::input);
   note(conversation.has_template()
            ? "Send a message; /help lists the commands."
            : "There is no chat template, so each message is continued as it is; /help has more.");
@@ -93,7 +98,8 @@ void chat(Conversation& conversation, Sequence& sequence) {
     } else if (line == "/help" || line == "/?") {
       print_status(help);
     } else if (is_command(line)) {
-      note(formatted("There is no command {}; /help lists them.", line));
+      note(formatted(R"(There is no command {}; /help lists them, and """ sends it as text.)",
+                     line));
     } else {
       answer(conversation, sequence, unquoted(*typed));
     }

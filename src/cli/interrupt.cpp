@@ -13,7 +13,9 @@ InterruptGuard::InterruptGuard(During during) {
   if (previous_.sa_handler == SIG_IGN) return;  // as it is for a script's background jobs
   struct sigaction action = {};
   action.sa_handler = [](int) { interrupted = 1; };
-  if (during == During::work) action.sa_flags = SA_RESETHAND | SA_RESTART;
+  if (during == During::work) {
+    action.sa_flags = SA_RESTART | (previous_.sa_handler == SIG_DFL ? SA_RESETHAND : 0);
+  }
   sigaction(SIGINT, &action, nullptr);
 }
 

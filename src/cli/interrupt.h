@@ -8,8 +8,11 @@ namespace sprat::cli {
 class InterruptGuard {
  public:
   enum class During {
-    work,   ///< a second Ctrl-C ends the program as usual, so that a slow step cannot hold the user
-    input,  ///< Ctrl-C also breaks off a blocking read
+    /// A second Ctrl-C ends the program, so that a slow step cannot hold the user; but not inside
+    /// a guard for input.
+    work,
+    /// Ctrl-C also breaks off a blocking read.
+    input,
   };
 
   explicit InterruptGuard(During during);

@@ -108,4 +108,13 @@ void LineEditor::remember(const std::string& entry) {
   state_->edit_history(state_->entries, &state_->event, H_SAVE, state_->path.c_str());
 }
 
+TypeAheadGuard::TypeAheadGuard() {
+  tcgetattr(STDIN_FILENO, &before_);
+  termios mode = before_;
+  mode.c_lflag &= ~(ICANON | ECHO);
+  tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+}
+
+TypeAheadGuard::~TypeAheadGuard() { tcsetattr(STDIN_FILENO, TCSANOW, &before_); }
+
 }  // namespace sprat::cli

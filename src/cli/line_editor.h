@@ -1,5 +1,7 @@
 #pragma once
 
+#include <termios.h>
+
 #include <memory>
 #include <string>
 
@@ -28,6 +30,19 @@ class LineEditor {
  private:
   struct State;
   std::unique_ptr<State> state_;
+};
+
+/// While one exists, what the user types waits unseen for the next read. In its usual mode the
+/// terminal would mix it into the output, and cut each line at 4,095 bytes.
+class TypeAheadGuard {
+ public:
+  TypeAheadGuard();
+  TypeAheadGuard(const TypeAheadGuard&) = delete;
+  TypeAheadGuard& operator=(const TypeAheadGuard&) = delete;
+  ~TypeAheadGuard();
+
+ private:
+  termios before_ = {};
 };
 
 }  // namespace sprat::cli

@@ -16,6 +16,7 @@ int report(std::string_view message, int status) {
 
 int main(int count, char** arguments) {
   using namespace sprat::cli;
+  reserve_standard_streams();
   try {
     const Commands commands = all_commands();
     if (Command* command = parse_arguments(commands, count, arguments)) command->run();

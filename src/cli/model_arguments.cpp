@@ -50,7 +50,7 @@ std::vector<Option> ModelArguments::engine_options() {
 Checkpoint ModelArguments::open() const {
   cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
   Checkpoint checkpoint(locate_model(*model_, Needs::weights, check_config));
-  describe_decoder(checkpoint.config());
+  check_engine_options(describe_decoder(checkpoint.config()), engine());
   return checkpoint;
 }
 

@@ -96,12 +96,21 @@ Command* parse_arguments(const Commands& commands, int count, const char* const*
   app.footer(examples_text(first_examples));
 
   try {
+    if (count == 2 && std::string_view(arguments[1]) == "help") throw CLI::CallForHelp();
     app.parse(count, arguments);
   } catch (const CLI::CallForVersion& request) {
     print(formatted("{}\n", request.what()));
     return nullptr;
   } catch (const CLI::CallForHelp&) {
     chosen = nullptr;
+  } catch (const CLI::ExtrasError&) {
+    const auto used = app.get_subcommands();
+    const std::string extra = app.remaining(true).front();
+    if (used.empty())
+      throw UsageError(formatted("there is no command '{}'; see 'sprat --help'", extra));
+    throw UsageError(formatted("'{}' was not expected; {}see 'sprat {} --help'", extra,
+                               extra.starts_with('-') ? "" : "put text with spaces in quotes, or ",
+                               used.front()->get_name()));
   } catch (const CLI::ParseError& error) {
     const auto used = app.get_subcommands();
     throw UsageError(formatted("{}; see 'sprat {}--help'", error.what(),

@@ -1,6 +1,9 @@
 #include "cli/terminal.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -61,9 +64,19 @@ void print_error(std::string_view message) {
   print_status(styled("sprat:", Style::red, Stream::error) + " " + printable(message) + "\n");
 }
 
-bool input_is_waiting() {
-  int bytes = 0;
-  return !is_terminal(Stream::input) && ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 && bytes > 0;
+bool input_may_have_text() {
+  struct stat status = {};
+  if (fstat(STDIN_FILENO, &status) != 0) return false;
+  if (S_ISREG(status.st_mode)) return status.st_size > 0;
+  pollfd pipe = {.fd = STDIN_FILENO, .events = POLLIN};
+  return S_ISFIFO(status.st_mode) && poll(&pipe, 1, 0) >= 0 && pipe.revents != POLLHUP;
+}
+
+void reserve_standard_streams() {
+  // Each is opened for the wrong direction, so that using it still fails.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
 }
 
 std::string read_input() {

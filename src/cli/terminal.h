@@ -34,8 +34,11 @@ void note(std::string_view line);
 /// Writes "sprat: MESSAGE" to standard error, as one line.
 void print_error(std::string_view message);
 
-/// Whether standard input is a file or a pipe that has something to read now.
-bool input_is_waiting();
+/// Whether standard input is a file with something in it, or a pipe that is not known to be empty.
+bool input_may_have_text();
+
+/// Occupies any standard stream that is closed, or the next file to be opened would become it.
+void reserve_standard_streams();
 
 /// All of standard input, as bytes.
 std::string read_input();

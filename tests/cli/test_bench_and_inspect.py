@@ -10,6 +10,8 @@ def test_bench_reports_both_rates(tiny_llama):
     result = json.loads(output("bench", tiny_llama, *arguments, "--json"))
     assert result["prefill_tps"] > 0
     assert result["decode_tps"] > 0
+    # Each sequence: the depth once, then a warm-up and three runs of each kind.
+    assert result["evaluated_tokens"] == 3 * (33 + 4 * 40 + 1 + 3 * 8)
     assert json.loads(output("bench", tiny_llama, "--prompt", "0", "--json"))["prefill_tps"] is None
     assert "context of 512 tokens, not 128" in refusal("bench", tiny_llama)
 
@@ -42,6 +44,14 @@ def test_inspect_lists_everything_that_cannot_run(llama_copy, changes, problem):
     assert problem in found["unsupported"][0]
     assert "include" in found["unsupported"][1]
     assert found["formats"] == {"f32": 21}
+
+
+@pytest.mark.parametrize("value", ["0.7", -1])
+def test_a_bad_sampling_default_is_named_with_its_file(llama_copy, value):
+    edit_json(llama_copy / "generation_config.json", temperature=value)
+    (problem,) = inspect(llama_copy)["unsupported"]
+    assert "generation_config.json: temperature should be" in problem
+    assert problem in refusal("run", llama_copy, "hi")
 
 
 def test_inspect_needs_no_weights(llama_copy):

@@ -88,7 +88,7 @@ def test_earlier_turns_are_kept_and_not_evaluated_again(terminal, model):
 def test_editing_and_history(terminal, model):
     terminal.start(model)
     assert "['tell café 字']" in terminal.enter("ll café 字x", "BSpace", "C-a", "te")
-    assert "no command /nope" in terminal.enter("/nope")
+    assert "no command /set x" in terminal.enter("/set x")
     terminal.press("dropped")
     terminal.wait_for("dropped")
     terminal.press("C-c")
@@ -131,13 +131,34 @@ def test_a_full_context_loses_nothing(terminal, model):
     assert "['one', 'ok', 'tell']" in terminal.enter("tell")
 
 
-def test_ctrl_c_stops_only_the_answer(terminal, tmp_path):
-    terminal.start(
-        save_random(tmp_path, llama_config(max_position_embeddings=2**20)), "--ignore-eos"
-    )
+@pytest.fixture(scope="module")
+def talkative(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("talkative")
+    return save_random(folder, llama_config(max_position_embeddings=2**20))
+
+
+def test_ctrl_c_stops_only_the_answer_however_often_it_is_pressed(terminal, talkative):
+    terminal.start(talkative, "--ignore-eos", "--batch", "100000", "--system", "a" * 12000)
     terminal.press("hi", "Enter")
-    terminal.wait_for(r"(?s).{1000}")
-    terminal.press("C-c")
-    terminal.wait_for(r"interrupted\s+>>>\Z")
+    terminal.wait_for(r"hi\Z")
+    for _ in range(3):
+        time.sleep(0.05)
+        terminal.press("C-c")
+    terminal.wait_for(r"(?s)interrupted.*>>>\Z")
     terminal.press("/bye", "Enter")
     terminal.wait_for("status 0")
+
+
+def test_a_long_line_pasted_during_an_answer_arrives_whole(terminal, talkative, tmp_path):
+    template = tmp_path / "length.jinja"
+    template.write_text(
+        "{% if messages[1] %}{{ raise_exception('got ' ~ messages[2].content | length) }}"
+        "{% endif %}{{ 'a' * 12000 }}"
+    )
+    terminal.start(talkative, "--template", template, "-n", "1")
+    terminal.press("hi", "Enter")
+    terminal.wait_for(r"hi\Z")
+    time.sleep(0.05)
+    terminal.tmux("set-buffer", "b" * 6000 + "\n")
+    terminal.tmux("paste-buffer")
+    assert terminal.wait_for(r"got (\d+)")[1] == "6000"

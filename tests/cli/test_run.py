@@ -182,6 +182,7 @@ def test_a_prompt_as_people_save_it(tiny_llama):
         (["--kv", "f8"], "--kv takes one of"),
         (["--stop", ""], "stop string cannot be empty"),
         (["--raw", "--system", "x"], "cannot go with --system"),
+        (["there", "you"], "'there' was not expected; put text with spaces in quotes"),
         (["--frobnicate"], "see 'sprat run --help'"),
     ],
     ids=str,
@@ -203,6 +204,15 @@ def test_ctrl_c_ends_the_answer_and_the_program(tmp_path):
         process.send_signal(signal.SIGINT)
         assert b"interrupted" in process.communicate()[1]
     assert process.returncode == -signal.SIGINT
+
+
+def test_input_that_is_not_read_is_mentioned(tiny_llama):
+    command = [SPRAT, "run", tiny_llama, "hi", "-n", "1"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes) as process:  # a writer that has yet to write
+        assert b"Standard input is not read" in process.stderr.read()
+    process = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    assert b"Standard input" not in process.stderr
 
 
 def test_help_has_examples():

@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "cli/model_arguments.h"
+#include "cli/parser.h"
 #include "cli/terminal.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
@@ -51,9 +52,15 @@ class Workload {
   }
 
   double rate(int64_t tokens_each) {
+    const int64_t expected = tokens_each * std::ssize(sequences_);
+    const int64_t before = engine_.evaluated_tokens();
     const Stopwatch stopwatch;
     engine_.run();
-    return static_cast<double>(tokens_each * std::ssize(sequences_)) / stopwatch.seconds();
+    const double seconds = stopwatch.seconds();
+    if (engine_.evaluated_tokens() - before > expected) {
+      fail(Fault::resource, "the cache of these sequences does not fit in memory; use fewer");
+    }
+    return static_cast<double>(expected) / seconds;
   }
 
   Engine& engine_;
@@ -90,6 +97,8 @@ class BenchCommand final : public Command {
     const int64_t depth = depth_.value_or(0);
     const int64_t sequences = sequences_.value_or(1);
 
+    if (prompt + generate == 0) throw UsageError("--prompt and --generate cannot both be 0");
+
     const Decoder decoder = model_.load(model_.open());
     EngineOptions options = model_.engine();
     const int64_t length = depth + std::max(prompt, generate + 1);
@@ -111,10 +120,11 @@ class BenchCommand final : public Command {
         return x ? formatted("{:.2f}", *x) : "null";
       };
       print(formatted(R"({{"prefill_tps": {}, "decode_tps": {}, "prompt": {}, "generate": {}, )"
-                      R"("depth": {}, "sequences": {}, "threads": {}, "isa": "{}"}})"
+                      R"("depth": {}, "sequences": {}, "evaluated_tokens": {}, "threads": {}, )"
+                      R"("isa": "{}"}})"
                       "\n",
                       number(prefill), number(decode), prompt, generate, depth, sequences,
-                      thread_count(), cpu_instruction_set()));
+                      engine.evaluated_tokens(), thread_count(), cpu_instruction_set()));
       return;
     }
     const std::string setting =

@@ -1,7 +1,8 @@
 #include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/terminal.h"
-#include "sprat/base/strings.h"
+#include "sprat/base/error.h"
+#include "sprat/generate/sampling.h"
 #include "sprat/models/inspection.h"
 
 namespace sprat::cli {
@@ -118,8 +119,14 @@ class InspectCommand final : public Command {
 
   void run() override {
     const Checkpoint checkpoint(locate_model(*model_, Needs::description));
+    Inspection model = inspect(checkpoint, &formats::q8_0);
+    try {
+      default_sampling(checkpoint.generation_config());
+    } catch (const Error& error) {
+      model.unsupported.emplace_back(error.what());
+    }
     std::vector<std::string> lines;
-    for (const Fact& fact : facts_of(checkpoint.location(), inspect(checkpoint, &formats::q8_0))) {
+    for (const Fact& fact : facts_of(checkpoint.location(), model)) {
       if (json_) {
         lines.push_back(formatted(R"("{}": {})", fact.key, fact.json));
       } else if (!fact.text.empty()) {

@@ -92,7 +92,6 @@ class RunCommand final : public Command {
   }
 
   std::string read_message(bool for_template) const {
-    if (prompt_ && input_is_waiting()) note("Standard input is not read when a prompt is given");
     const std::string bytes = prompt_ ? *prompt_ : read_input();
     const std::string_view text = utf8_text(bytes, "the prompt");
     if (!for_template) return std::string(text);
@@ -103,6 +102,10 @@ class RunCommand final : public Command {
 
   void answer_once(Conversation& conversation, Sequence& sequence,
                    const Conversation::Prompt& prompt) const {
+    // Waiting for it would hang under any program that leaves a pipe open to its children.
+    if (prompt_ && input_may_have_text()) {
+      note("Standard input is not read when PROMPT is given; to use both, pass one as --system");
+    }
     if (!json_ && !conversation.has_template() && is_terminal(Stream::output) &&
         is_terminal(Stream::error)) {
       print_status(styled(printable(prompt.text, "\n\r\t"), Style::bold, Stream::error));

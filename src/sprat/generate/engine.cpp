@@ -13,8 +13,7 @@ constexpr double cache_share_of_free_memory = 0.8;
 
 }  // namespace
 
-Engine::Capacity Engine::fit_to_memory(const Decoder& decoder, const EngineOptions& options) {
-  const DecoderSpec& spec = decoder.spec();
+void check_engine_options(const DecoderSpec& spec, const EngineOptions& options) {
   if (options.batch < 1 || options.cached_contexts < 1 || options.context.value_or(1) < 1) {
     fail(Fault::argument, "the context, the batch and the cached contexts must be at least 1");
   }
@@ -22,7 +21,11 @@ Engine::Capacity Engine::fit_to_memory(const Decoder& decoder, const EngineOptio
     fail(Fault::argument, "a context of {} tokens is longer than the model's {}; ask for less",
          *options.context, spec.context);
   }
+}
 
+Engine::Capacity Engine::fit_to_memory(const Decoder& decoder, const EngineOptions& options) {
+  const DecoderSpec& spec = decoder.spec();
+  check_engine_options(spec, options);
   const int64_t page_bytes = spec.page_bytes(options.cache_type);
   const auto budget = static_cast<int64_t>(static_cast<double>(decoder.device().free_bytes()) *
                                            cache_share_of_free_memory);

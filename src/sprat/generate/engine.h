@@ -21,6 +21,9 @@ struct EngineOptions {
   int64_t cached_contexts = 1;
 };
 
+/// Throws if the options cannot suit the model. For finding out before its weights are loaded.
+void check_engine_options(const DecoderSpec& spec, const EngineOptions& options);
+
 /// Evaluates any number of sequences together. They join and leave between steps, and a token's
 /// logits are the same bits whatever shares its step. One thread owns an Engine and its sequences.
 class Engine {

@@ -6,35 +6,48 @@
 
 namespace sprat {
 
+namespace {
+
+struct Setting {
+  const char* name;
+  double Sampling::* member;
+  double least;
+  double most;
+};
+
+constexpr Setting real_settings[] = {
+    {"repetition_penalty", &Sampling::repetition_penalty, 0.01, 100},
+    {"presence_penalty", &Sampling::presence_penalty, -100, 100},
+    {"frequency_penalty", &Sampling::frequency_penalty, -100, 100},
+    {"temperature", &Sampling::temperature, 0, 100},
+    {"top_p", &Sampling::top_p, 0, 1},
+    {"min_p", &Sampling::min_p, 0, 1},
+};
+
+}  // namespace
+
 void Sampling::check() const {
-  const auto within = [](std::string_view name, double value, double least, double most) {
-    if (value >= least && value <= most) return;
-    fail(Fault::argument, "{} must be from {} to {}, not {}", name, least, most, value);
-  };
-  within("repetition_penalty", repetition_penalty, 0.01, 100);
-  within("presence_penalty", presence_penalty, -100, 100);
-  within("frequency_penalty", frequency_penalty, -100, 100);
-  within("temperature", temperature, 0, 100);
-  within("top_k", static_cast<double>(top_k), 0, INT32_MAX);
-  within("top_p", top_p, 0, 1);
-  within("min_p", min_p, 0, 1);
+  for (const auto& [name, member, least, most] : real_settings) {
+    if (this->*member >= least && this->*member <= most) continue;
+    fail(Fault::argument, "{} must be from {} to {}, not {}", name, least, most, this->*member);
+  }
+  if (top_k < 0) fail(Fault::argument, "top_k must be at least 0, not {}", top_k);
 }
 
 Sampling default_sampling(const Json& generation_config) {
-  const Json& stated = generation_config;
   Sampling sampling = {.temperature = 0.8, .top_k = 40, .top_p = 0.95};
   for (const char* key : {"do_sample", "temperature", "top_k", "top_p", "min_p"}) {
     // A model that states some settings means transformers' defaults for the others.
-    if (stated[key].present()) sampling = {.top_k = 50};
+    if (generation_config[key].present()) sampling = {.top_k = 50};
   }
-  const bool samples = stated["do_sample"].boolean_or(true);
-  sampling.temperature = samples ? stated["temperature"].number_or(sampling.temperature) : 0;
-  sampling.top_k = std::max<int64_t>(0, stated["top_k"].integer_or(sampling.top_k));
-  sampling.top_p = stated["top_p"].number_or(sampling.top_p);
-  sampling.min_p = stated["min_p"].number_or(0);
-  sampling.repetition_penalty = stated["repetition_penalty"].number_or(1);
-  sampling.presence_penalty = stated["presence_penalty"].number_or(0);
-  sampling.frequency_penalty = stated["frequency_penalty"].number_or(0);
+  for (const auto& [name, member, least, most] : real_settings) {
+    const Json stated = generation_config[name];
+    sampling.*member = stated.number_or(sampling.*member);
+    if (sampling.*member >= least && sampling.*member <= most) continue;
+    stated.reject(formatted("from {} to {}", least, most));
+  }
+  sampling.top_k = std::max<int64_t>(0, generation_config["top_k"].integer_or(sampling.top_k));
+  if (!generation_config["do_sample"].boolean_or(true)) sampling.temperature = 0;
   return sampling;
 }
 

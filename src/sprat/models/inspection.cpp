@@ -32,6 +32,11 @@ Inspection inspect(const Checkpoint& checkpoint, const Format* quantise) {
   });
   attempt([&] {
     found.spec = describe_decoder(checkpoint.config());
+    const auto tensors = checkpoint.tensors();
+    if (found.spec->rope &&
+        std::ranges::count(tensors, "rope_freqs.weight", &StoredTensor::name) != 0) {
+      found.spec->rope->type = "llama3";  // which GGUF gives as this tensor, and not as a setting
+    }
     found.weights = checkpoint.check_decoder(quantise);
     found.parameters = found.weights->parameters;  // without copies and buffers
   });

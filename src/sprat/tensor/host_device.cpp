@@ -26,7 +26,10 @@ constexpr bool recycle = true;
 Buffer map_memory(int64_t bytes, int flags) {
   void* start =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-  if (start == MAP_FAILED) fail_system("allocate", human_bytes(bytes));
+  if (start == MAP_FAILED) {
+    fail(Fault::resource, "out of memory for {} more; use a smaller model or context",
+         human_bytes(bytes));
+  }
   return {static_cast<std::byte*>(start), [bytes](std::byte* block) { munmap(block, bytes); }};
 }
 

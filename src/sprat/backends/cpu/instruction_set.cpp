@@ -24,14 +24,18 @@ namespace {
 std::vector<InstructionSet> detect() {
   std::vector<InstructionSet> sets;
 #ifdef __x86_64__
-  // These also ask whether the operating system saves the registers.
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const auto leaf_has = [](unsigned leaf, unsigned subleaf, int index, unsigned bit) {
+    unsigned words[4] = {};  // eax, ebx, ecx, edx
+    __get_cpuid_count(leaf, subleaf, &words[0], &words[1], &words[2], &words[3]);
+    return (words[index] & bit) != 0;
+  };
+  // The builtin also asks whether the operating system saves the registers.
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        leaf_has(1, 0, 2, bit_F16C);
   const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
                           __builtin_cpu_supports("avx512bw") &&
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  unsigned features[4] = {};
-  __get_cpuid_count(7, 1, &features[0], &features[1], &features[2], &features[3]);
-  const bool has_avx_vnni = (features[0] & bit_AVXVNNI) != 0;
+  const bool has_avx_vnni = leaf_has(7, 1, 0, bit_AVXVNNI);
   sets = {
       {"avx512_vnni", has_avx512 && __builtin_cpu_supports("avx512vnni"), &avx512::floats,
        &avx512_vnni::integers},

@@ -45,13 +45,19 @@ struct Workspace {
 
   Owned<pcre2_match_data> match{pcre2_match_data_create(1, nullptr), pcre2_match_data_free};
   Owned<pcre2_match_context> context{pcre2_match_context_create(nullptr), pcre2_match_context_free};
-  Owned<pcre2_jit_stack> stack{pcre2_jit_stack_create(32 << 10, max_stack, nullptr),
-                               pcre2_jit_stack_free};
+  Owned<pcre2_jit_stack> stack{nullptr, pcre2_jit_stack_free};
 
   Workspace() {
     if (!match || !context) throw std::bad_alloc();
-    pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
     pcre2_set_heap_limit(context.get(), max_stack >> 10);
+  }
+
+  // PCRE2's own 32 KiB serves almost every text, so the addresses are reserved only at need.
+  bool enlarge_stack() {
+    if (stack) return false;
+    stack.reset(pcre2_jit_stack_create(32 << 10, max_stack, nullptr));
+    pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
+    return stack != nullptr;
   }
 };
 
@@ -89,12 +95,14 @@ class Pattern::Regex {
 
  private:
   std::optional<std::pair<size_t, size_t>> search(std::string_view text, size_t from) const {
-    thread_local const Workspace workspace;
+    thread_local Workspace workspace;
     // Enough steps for any pattern that backtracks in proportion to the text, and for no other.
     const uint64_t steps = 10'000'000 + uint64_t{32} * text.size();
     pcre2_set_match_limit(workspace.context.get(), std::min<uint64_t>(steps, UINT32_MAX));
     const int result = pcre2_match(code_.get(), units(text), text.size(), from, PCRE2_NO_UTF_CHECK,
                                    workspace.match.get(), workspace.context.get());
+    if (result == PCRE2_ERROR_JIT_STACKLIMIT && workspace.enlarge_stack())
+      return search(text, from);
     if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
     if (result < 0) {
       fail(Fault::unsupported, "the tokenizer's pattern {} needs too much work on this text ({})",
