@@ -120,7 +120,8 @@ Examples linear_examples(Random& random) {
     for (const auto& [tokens, rows] : {std::pair(0, 5), {1, 1}, {1, 149}, {2, 48}, {9, 70}}) {
       add(lossless(random, *format, tokens, columns), rows, 0);
     }
-    add(lossless(random, *format, 3, 768), 17, 0);
+    add(lossless(random, *format, 18, 1024), 17, 0);
+    add(lossless(random, *format, 17, columns), 83, 0);
     add(lossless(random, *format, 2, columns, true), 2, 0, true);
     add(Tensor::of(std::vector<float>(columns, 1)).reshaped({1, columns}), 2, 0.01, true);
     add(random.tensor({5, columns}), 20, 0.03);

@@ -39,11 +39,11 @@ template <Scheme S, int Tokens, int Vectors, class Block>
   }
 }
 
-/// Adds one block of a tile's product to its totals.
-template <Scheme S, int Tokens, int Vectors, class Block>
+/// Adds one block of a tile's product to its totals, and calls `fetch` once for each group.
+template <Scheme S, int Tokens, int Vectors, class Block, class Fetch>
 [[gnu::always_inline]] inline void add_block(const Block& block,
                                              const InputGroup* const (&input)[Tokens],
-                                             Floats (*totals)[Vectors]) {
+                                             Floats (*totals)[Vectors], Fetch fetch) {
   constexpr int groups = block_size(S) / group_size;
   constexpr int runs = group_quads / run_quads(S);
   const auto add_scaled = [&](int token, int v, Ints sum, Floats row_scales) {
@@ -55,6 +55,7 @@ template <Scheme S, int Tokens, int Vectors, class Block>
   for_tile<Tokens, Vectors>([&](int token, int v) { exact[token][v] = Ints{}; });
 #pragma GCC unroll 1
   for (int group = 0; group < groups; ++group) {
+    fetch(group);
 #pragma GCC unroll 2
     for (int run = 0; run < runs; ++run) {
       Ints sums[Tokens][Vectors];

@@ -8,13 +8,20 @@
 namespace sprat::cpu::SPRAT_ISA {
 namespace {
 
-constexpr int streams = parts > 2 ? 1 : 4;
-// For one token. Intel's server cores need it to keep their streams busy; Zen 3 is slowed by it.
-constexpr int prefetch_distance = registers == 32 ? 512 : 0;
-constexpr int tile_panels = registers == 32 ? 4 : 1;
+// The shapes of tiles, for 32 registers, for 16 of eight lanes, and for 16 of four.
+constexpr bool roomy = registers == 32;
 constexpr int tile_tokens = parts > 2 ? 2 : 4;
-// So many groups of a tile's panels, decoded, take a third of a first-level cache.
-constexpr int chunk_groups = tile_panels == 1 ? 16 : 8;
+constexpr int tile_panels = roomy ? 4 : 1;
+constexpr int panels_for(int tokens) { return roomy ? 4 : tile_tokens / tokens; }
+
+// How far ahead to prefetch. For one token, Intel's server cores need it to keep their streams
+// busy, and Zen 3 is slowed by it.
+constexpr int prefetch_distance(int tokens) { return roomy ? 512 : tokens == 1 ? 0 : 2048; }
+
+// So many groups of a tile's panels, decoded, take under half of a first-level cache.
+constexpr int chunk_groups = roomy ? 8 : 24;
+// Up to so many tokens, decoding the weights for each tile is cheaper than storing them decoded.
+constexpr int most_direct_tokens = 16;
 
 // A core fetches faster from several distant places than from one, so the panels of a tile lie far
 // apart: tile i has panels i, i + tiles and so on. Those past the end repeat the last.
@@ -37,13 +44,14 @@ struct Tiling {
     return block;
   }
 
-  void store(int64_t tile, int64_t tokens, const Floats (*totals)[Panels * parts]) const {
+  void store(int64_t tile, int64_t first_token, int64_t tokens,
+             const Floats (*totals)[Panels * parts]) const {
     for (int64_t token = 0; token < tokens; ++token) {
       for (int v = 0; v < Panels * parts; ++v) {
         const int64_t row = (tile + v / parts * tiles) * panel_rows + v % parts * lanes;
         if (row >= product.rows) break;
-        store_some(product.out + token * product.out_stride + row, totals[token][v] * product.unit,
-                   product.rows - row);
+        store_some(product.out + (first_token + token) * product.out_stride + row,
+                   totals[token][v] * product.unit, product.rows - row);
       }
     }
   }
@@ -53,83 +61,131 @@ struct Tiling {
   const int64_t tiles = (panels + Panels - 1) / Panels;
 };
 
-// One token is bound by memory, and decodes the weights as they arrive.
-template <Scheme S>
-void multiply_one(const Product& product) {
-  const Tiling<streams> tiling(product);
-  for (int64_t tile = 0; tile < tiling.tiles; ++tile) {
-    auto block = tiling.first_block<S>(tile);
-    const InputGroup* input[] = {static_cast<const InputGroup*>(product.input)};
-    Floats totals[1][streams * parts];
-    for (Floats& total : totals[0]) total = Floats{};
-    for (; block.position < product.panel_bytes; block.position += block.layout.bytes) {
-      for (int line = 0; prefetch_distance > 0 && line < block.layout.bytes; line += line_bytes) {
-        for (const std::byte* panel : block.panels) {
-          __builtin_prefetch(panel + block.position + prefetch_distance + line);
-        }
-      }
-      add_block<S>(block, input, totals);
-      input[0] += block_size(S) / group_size;
+// Asks for one group's share of the bytes of a block, `distance` ahead of it in each panel.
+template <Scheme S, int Panels>
+[[gnu::always_inline]] inline void prefetch_group(const std::byte* const (&panels)[Panels],
+                                                  int64_t block_start, int group) {
+  constexpr int groups = block_size(S) / group_size;
+  constexpr int lines = (block_layout(S).bytes + groups * line_bytes - 1) / (groups * line_bytes);
+#pragma GCC unroll 16
+  for (int line = 0; line < lines; ++line) {
+#pragma GCC unroll 4
+    for (const std::byte* panel : panels) {
+      __builtin_prefetch(panel + block_start + (group * lines + line) * line_bytes);
     }
-    tiling.store(tile, 1, totals);
+  }
+  asm volatile("");  // g++ drops a call to a function that only prefetches
+}
+
+// The inputs of a tile's tokens, of which those past the end repeat the last.
+template <int Tokens>
+struct TileInput {
+  TileInput(const Product& product, int64_t first_token, int64_t first_group) {
+#pragma GCC unroll 4
+    for (int i = 0; i < Tokens; ++i) {
+      const int64_t token = smaller(first_token + i, product.tokens - 1);
+      groups[i] = static_cast<const InputGroup*>(product.input) +
+                  token * (product.columns / group_size) + first_group;
+    }
+  }
+
+  void skip(int count) {
+#pragma GCC unroll 4
+    for (const InputGroup*& group : groups) group += count;
+  }
+
+  const InputGroup* groups[Tokens];
+};
+
+// A few tokens are bound by memory, and decode the weights as they arrive.
+template <Scheme S, int Tokens>
+void multiply_few(const Product& product) {
+  constexpr int vectors = panels_for(Tokens) * parts;
+  const Tiling<panels_for(Tokens)> tiling(product);
+  for (int64_t tile = 0; tile < tiling.tiles; ++tile) {
+    for (int64_t first = 0; first < product.tokens; first += Tokens) {
+      auto block = tiling.template first_block<S>(tile);
+      TileInput<Tokens> input(product, first, 0);
+      Floats totals[Tokens][vectors];
+      for_tile<Tokens, vectors>([&](int token, int v) { totals[token][v] = Floats{}; });
+      for (; block.position < product.panel_bytes; block.position += block.layout.bytes) {
+        add_block<S>(block, input.groups, totals, [&](int group) {
+          constexpr int distance = prefetch_distance(Tokens);
+          if (distance > 0 && first == 0)
+            prefetch_group<S>(block.panels, block.position + distance, group);
+        });
+        input.skip(block_size(S) / group_size);
+      }
+      tiling.store(tile, first, smaller(Tokens, product.tokens - first), totals);
+    }
   }
 }
 
-// Adds the product of some decoded blocks with a tile's tokens, of which those past the end repeat
-// the last.
-template <Scheme S, int Vectors>
-[[gnu::noinline]] void add_chunk(const SpreadBlock<S, Vectors>* blocks, int64_t count,
-                                 const InputGroup* first, int64_t stride, int64_t tokens,
-                                 Floats (*totals)[Vectors]) {
-  const InputGroup* input[tile_tokens];
-#pragma GCC unroll 4
-  for (int i = 0; i < tile_tokens; ++i) input[i] = first + smaller(i, tokens - 1) * stride;
-  for (int64_t block = 0; block < count; ++block) {
-    add_block<S>(blocks[block], input, totals);
-#pragma GCC unroll 4
-    for (const InputGroup*& groups : input) groups += block_size(S) / group_size;
-  }
-}
+// A few decoded blocks of a tile's panels, and the packed bytes that come after them.
+template <Scheme S>
+struct Chunk {
+  static constexpr int vectors = tile_panels * parts;
+  static constexpr int block_groups = block_size(S) / group_size;
+  static constexpr int capacity = chunk_groups / block_groups;
 
-// Many tokens are bound by arithmetic. A chunk of the weights is decoded once for all of them, and
-// the next is fetched meanwhile.
+  void fill(int64_t blocks_wanted) {
+    count = blocks_wanted;
+    auto packed = next;  // a copy that the writes cannot alias
+    for (int64_t i = 0; i < blocks_wanted; ++i, packed.position += packed.layout.bytes) {
+      blocks[i].fill(packed);
+    }
+    next.position = packed.position;
+  }
+
+  // Adds the product with a tile's tokens. The first tile also asks for the next chunk.
+  [[gnu::noinline]] void multiply(const Product& product, int64_t first_token, int64_t first_group,
+                                  Floats (*totals)[vectors]) const {
+    TileInput<tile_tokens> input(product, first_token, first_group);
+    for (int64_t i = 0; i < count; ++i, input.skip(block_groups)) {
+      add_block<S>(blocks[i], input.groups, totals, [&](int group) {
+        if (first_token == 0)
+          prefetch_group<S>(next.panels, next.position + i * next.layout.bytes, group);
+      });
+    }
+  }
+
+  PackedBlock<S, tile_panels> next;
+  int64_t count;
+  SpreadBlock<S, vectors> blocks[capacity];
+};
+
+// Many tokens are bound by arithmetic, so a chunk of the weights is decoded once for all of them.
 template <Scheme S>
 void multiply_many(const Product& product) {
-  constexpr int vectors = tile_panels * parts;
-  constexpr int block_groups = block_size(S) / group_size;
   const int64_t groups = product.columns / group_size;
-  const int64_t steps = (product.tokens + tile_tokens - 1) / tile_tokens;
   const Tiling<tile_panels> tiling(product);
-  SpreadBlock<S, vectors> chunk[chunk_groups / block_groups];
-  Floats totals[max_product_tokens][vectors];
+  Chunk<S> chunk;
+  Floats totals[max_product_tokens + tile_tokens][Chunk<S>::vectors];
 
   for (int64_t tile = 0; tile < tiling.tiles; ++tile) {
-    __builtin_memset(totals, 0, steps * tile_tokens * sizeof *totals);
-    auto packed = tiling.first_block<S>(tile);
-    for (int64_t group = 0; group < groups; group += chunk_groups) {
-      const int64_t blocks = smaller(chunk_groups, groups - group) / block_groups;
-      for (int64_t i = 0; i < blocks; ++i, packed.position += packed.layout.bytes) {
-        chunk[i].fill(packed);
-      }
-      for (int64_t step = 0; step < steps; ++step) {
-        constexpr int64_t chunk_bytes = chunk_groups / block_groups * block_layout(S).bytes;
-        for (int64_t ahead = step * line_bytes; ahead < chunk_bytes; ahead += steps * line_bytes) {
-          for (const std::byte* panel : packed.panels)
-            __builtin_prefetch(panel + packed.position + ahead, 0, 2);
-        }
-        const int64_t token = step * tile_tokens;
-        add_chunk(chunk, blocks,
-                  static_cast<const InputGroup*>(product.input) + token * groups + group, groups,
-                  product.tokens - token, totals + token);
+    __builtin_memset(totals, 0, (product.tokens + tile_tokens) * sizeof *totals);
+    chunk.next = tiling.first_block<S>(tile);
+    for (int64_t group = 0; group < groups; group += chunk.count * chunk.block_groups) {
+      chunk.fill(smaller((groups - group) / chunk.block_groups, chunk.capacity));
+      for (int64_t token = 0; token < product.tokens; token += tile_tokens) {
+        chunk.multiply(product, token, group, totals + token);
       }
     }
-    tiling.store(tile, product.tokens, totals);
+    tiling.store(tile, 0, product.tokens, totals);
   }
 }
 
 template <Scheme S>
 void multiply(const Product& product) {
-  product.tokens == 1 ? multiply_one<S>(product) : multiply_many<S>(product);
+  if (product.tokens == 1) return multiply_few<S, 1>(product);
+  if constexpr (!roomy) {
+    if (product.tokens == 2) return multiply_few<S, 2>(product);
+  }
+  // Bytes need no decoding, but wide tiles still gain from a copy in the nearest cache.
+  if constexpr (S.bits < 8 || roomy) {
+    if (product.tokens > most_direct_tokens) return multiply_many<S>(product);
+  }
+  multiply_few<S, tile_tokens>(product);
 }
 
 template <size_t... Index>

@@ -70,14 +70,19 @@ template <Scheme S, int Vectors>
 class SpreadBlock {
  public:
   template <class Packed>
-  void fill(const Packed& packed) {
-    for (int v = 0; v < Vectors; ++v) {
-      for (int group = 0; group < groups; ++group) {
+  [[gnu::always_inline]] void fill(const Packed& packed) {
+    for (int group = 0; group < groups; ++group) {
+#pragma GCC unroll 2
+      for (int v = 0; v < Vectors; ++v) {
+        Ints quads[group_quads];  // all are read before any is written, so each line is read once
 #pragma GCC unroll 8
-        for (int quad = 0; quad < group_quads; ++quad) {
-          codes_[group][quad][v] = packed.codes(group, quad, v);
-        }
+        for (int quad = 0; quad < group_quads; ++quad) quads[quad] = packed.codes(group, quad, v);
+#pragma GCC unroll 8
+        for (int quad = 0; quad < group_quads; ++quad) codes_[group][quad][v] = quads[quad];
       }
+    }
+#pragma GCC unroll 2
+    for (int v = 0; v < Vectors; ++v) {
       scales_[v] = packed.scale(v);
       for (int part = 0; part < part_count; ++part)
         run_scales_[part][v] = packed.run_scale(part, v);
