@@ -28,6 +28,8 @@ inline uint16_t float_to_f16(float value) {
   return sign | ((rounded - ((127 - 15) << 23)) >> 13);
 }
 
+inline uint16_t negated_f16(uint16_t bits) { return bits ^ 0x8000; }
+
 inline float bf16_to_float(uint16_t bits) {
   return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16);
 }

@@ -10,17 +10,8 @@ namespace {
 
 // Known by name and size, so that a file which holds one can be checked and refused clearly.
 constexpr Format unreadable_formats[] = {
-    {"q4_1", 3, 32, 20},      {"q5_0", 6, 32, 22},      {"q5_1", 7, 32, 24},
-    {"q8_1", 9, 32, 36},      {"q2_k", 10, 256, 84},    {"q3_k", 11, 256, 110},
-    {"q4_k", 12, 256, 144},   {"q5_k", 13, 256, 176},   {"q6_k", 14, 256, 210},
-    {"q8_k", 15, 256, 292},   {"iq2_xxs", 16, 256, 66}, {"iq2_xs", 17, 256, 74},
-    {"iq3_xxs", 18, 256, 98}, {"iq1_s", 19, 256, 50},   {"iq4_nl", 20, 32, 18},
-    {"iq3_s", 21, 256, 110},  {"iq2_s", 22, 256, 82},   {"iq4_xs", 23, 256, 136},
-    {"i8", 24, 1, 1},         {"i16", 25, 1, 2},        {"i32", 26, 1, 4},
-    {"i64", 27, 1, 8},        {"f64", 28, 1, 8},        {"iq1_m", 29, 256, 56},
-    {"tq1_0", 34, 256, 54},   {"tq2_0", 35, 256, 66},   {"mxfp4", 39, 32, 17},
-    {"nvfp4", 40, 64, 36},    {"q1_0", 41, 128, 18},    {"q2_0", 42, 64, 18},
-    {"f8_e4m3", 43, 1, 1},
+    {"q8_1", 9, 32, 36}, {"q8_k", 15, 256, 292}, {"i8", 24, 1, 1},  {"i16", 25, 1, 2},
+    {"i32", 26, 1, 4},   {"i64", 27, 1, 8},      {"f64", 28, 1, 8},
 };
 
 }  // namespace
@@ -28,7 +19,10 @@ constexpr Format unreadable_formats[] = {
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> list = [] {
     using namespace formats;
-    std::vector<const Format*> all = {&f32, &f16, &bf16, &q8_0, &q4_0};
+    std::vector<const Format*> all = {
+        &f32,   &f16,   &bf16,  &q8_0,   &q4_0,   &q4_1,    &q5_0,  &q5_1,    &q2_k,   &q3_k,
+        &q4_k,  &q5_k,  &q6_k,  &iq4_nl, &iq4_xs, &iq3_xxs, &iq3_s, &iq2_xxs, &iq2_xs, &iq2_s,
+        &iq1_s, &iq1_m, &tq1_0, &tq2_0,  &q1_0,   &q2_0,    &mxfp4, &nvfp4,   &f8_e4m3};
     for (const Format& format : unreadable_formats) all.push_back(&format);
     return all;
   }();
