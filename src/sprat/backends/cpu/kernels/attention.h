@@ -10,37 +10,48 @@ namespace sprat::cpu::SPRAT_ISA {
 inline constexpr int attention_vectors = smaller(4, page_positions / lanes);
 inline constexpr int attention_rows = registers == 32 ? 24 / attention_vectors : 3;
 
-/// c [Rows][Vectors * lanes] = a [Rows][depth] · b, added to what c holds if `accumulate`.
+/// One page's keys or values, [depth][width], and those that will be needed after them.
+template <class Stored>
+struct CachedBlock {
+  const Stored* elements;
+  const Stored* next;
+  int64_t depth;
+  int64_t width;
+};
+
+/// c [Rows][Vectors * lanes] = a [Rows][depth] · b, from a column of both on, added to what c holds
+/// if `accumulate`. Pages lie anywhere, so the hardware cannot guess the next; it is asked for
+/// here.
 template <int Rows, int Vectors, class Stored>
-[[gnu::noinline]] void multiply_block(const float* a, int64_t a_stride, const Stored* b,
-                                      int64_t b_stride, int64_t depth, float* c, int64_t c_stride,
-                                      bool accumulate) {
+[[gnu::noinline]] void multiply_block(const float* a, int64_t a_stride, CachedBlock<Stored> b,
+                                      int64_t column, float* c, int64_t c_stride, bool accumulate) {
+  const auto place = [&](int i) {
+    return c + i / Vectors * c_stride + column + i % Vectors * lanes;
+  };
   Floats sums[Rows][Vectors];
 #pragma GCC unroll 32
   for (int i = 0; i < Rows * Vectors; ++i) {
-    const float* source = c + i / Vectors * c_stride + i % Vectors * lanes;
-    sums[i / Vectors][i % Vectors] = accumulate ? load(source) : Floats{};
+    sums[i / Vectors][i % Vectors] = accumulate ? load(place(i)) : Floats{};
   }
-  add_outer_products(sums, a, a_stride, depth,
-                     [&](int64_t k, int v) { return load(b + k * b_stride + v * lanes); });
+  add_outer_products(sums, a, a_stride, b.depth, [&](int64_t k, int v) {
+    const int64_t at = k * b.width + column + v * lanes;
+    if (v * lanes * sizeof(Stored) % line_bytes == 0) prefetch(b.next + at);
+    return load(b.elements + at);
+  });
 #pragma GCC unroll 32
-  for (int i = 0; i < Rows * Vectors; ++i) {
-    store(c + i / Vectors * c_stride + i % Vectors * lanes, sums[i / Vectors][i % Vectors]);
-  }
+  for (int i = 0; i < Rows * Vectors; ++i) store(place(i), sums[i / Vectors][i % Vectors]);
 }
 
-/// The same for up to attention_rows rows, and all `width` columns of b, a multiple of 16.
+/// The same for up to attention_rows rows, and all the columns of b, a multiple of 16.
 template <class Stored>
-void multiply_rows(int64_t rows, const float* a, int64_t a_stride, const Stored* b, int64_t width,
-                   int64_t depth, float* c, int64_t c_stride, bool accumulate) {
+void multiply_rows(int64_t rows, const float* a, int64_t a_stride, const CachedBlock<Stored>& b,
+                   float* c, int64_t c_stride, bool accumulate) {
   with_constant<attention_rows>(rows, [&]<int Rows>() {
     int64_t i = 0;
-    for (; i + attention_vectors * lanes <= width; i += attention_vectors * lanes) {
-      multiply_block<Rows, attention_vectors>(a, a_stride, b + i, width, depth, c + i, c_stride,
-                                              accumulate);
+    for (; i + attention_vectors * lanes <= b.width; i += attention_vectors * lanes) {
+      multiply_block<Rows, attention_vectors>(a, a_stride, b, i, c, c_stride, accumulate);
     }
-    if (i == width) return;
-    multiply_block<Rows, parts>(a, a_stride, b + i, width, depth, c + i, c_stride, accumulate);
+    if (i < b.width) multiply_block<Rows, parts>(a, a_stride, b, i, c, c_stride, accumulate);
   });
 }
 
@@ -65,31 +76,36 @@ inline void exponentiate(float* scores, int64_t visible, int64_t count, float& l
 template <class Stored>
 void attend_span(const AttentionSpan& span, const PartialAttention& out) {
   const int64_t seen = span.visible[span.rows - 1];
-  // Calls `visit(page, first position, first row, rows, positions)` wherever rows see a page.
+  const int64_t pages = (seen + page_positions - 1) / page_positions;
+  const auto keys = [&](int64_t page) { return static_cast<const Stored*>(span.pages[page]); };
+  const auto values = [&](int64_t page) { return keys(page) + span.head_size * page_positions; };
+  // Calls `visit(page, first row, rows, positions, their scores)` wherever rows see a page.
   const auto for_each_tile = [&](auto visit) {
-    for (int64_t start = 0; start < seen; start += page_positions) {
-      const auto* page = static_cast<const Stored*>(span.pages[start / page_positions]);
+    for (int64_t page = 0, start = 0; page < pages; ++page, start += page_positions) {
       for (int64_t row = 0; row < span.rows; row += attention_rows) {
         const int64_t rows = smaller(attention_rows, span.rows - row);
         const int64_t positions = smaller(page_positions, span.visible[row + rows - 1] - start);
-        if (positions > 0) visit(page, start, row, rows, positions);
+        if (positions > 0)
+          visit(page, row, rows, positions, span.scores + row * span_positions + start);
       }
     }
   };
 
-  for_each_tile([&](const Stored* keys, int64_t start, int64_t row, int64_t rows, int64_t) {
-    multiply_rows(rows, span.queries + row * span.head_size, span.head_size, keys, page_positions,
-                  span.head_size, span.scores + row * span_positions + start, span_positions,
-                  false);
+  for_each_tile([&](int64_t page, int64_t row, int64_t rows, int64_t, float* scores) {
+    const Stored* next = page + 1 < pages ? keys(page + 1) : values(0);
+    multiply_rows<Stored>(rows, span.queries + row * span.head_size, span.head_size,
+                          {keys(page), next, span.head_size, page_positions}, scores,
+                          span_positions, false);
   });
   for (int64_t row = 0; row < span.rows; ++row) {
     exponentiate(span.scores + row * span_positions, span.visible[row], seen, out.largest[row],
                  out.total[row]);
   }
-  for_each_tile([&](const Stored* page, int64_t start, int64_t row, int64_t rows, int64_t count) {
-    multiply_rows(rows, span.scores + row * span_positions + start, span_positions,
-                  page + span.head_size * page_positions, span.value_stride, count,
-                  out.values + row * span.value_stride, span.value_stride, start > 0);
+  for_each_tile([&](int64_t page, int64_t row, int64_t rows, int64_t positions, float* weights) {
+    const Stored* next = values(smaller(page + 1, pages - 1));
+    multiply_rows<Stored>(rows, weights, span_positions,
+                          {values(page), next, positions, span.value_stride},
+                          out.values + row * span.value_stride, span.value_stride, page > 0);
   });
 }
 

@@ -71,10 +71,9 @@ template <Scheme S, int Panels>
   for (int line = 0; line < lines; ++line) {
 #pragma GCC unroll 4
     for (const std::byte* panel : panels) {
-      __builtin_prefetch(panel + block_start + (group * lines + line) * line_bytes);
+      prefetch(panel + block_start + (group * lines + line) * line_bytes);
     }
   }
-  asm volatile("");  // g++ drops a call to a function that only prefetches
 }
 
 // The inputs of a tile's tokens, of which those past the end repeat the last.

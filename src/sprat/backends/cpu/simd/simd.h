@@ -35,6 +35,11 @@ inline constexpr float infinity = __builtin_inff();
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // g++ drops a call to a function that only prefetches
+}
+
 /// The first `count` lanes, and zeros. A loop's tail uses the same arithmetic as its body.
 inline Floats load_some(const float* address, int64_t count) {
   if (count >= lanes) [[likely]] {
