@@ -40,6 +40,8 @@ std::string speed_line(const Answer& answer) {
     line +=
         formatted(" at {:.1f} tokens/s", static_cast<double>(written - 1) / answer.write_seconds);
   }
+  if (const int64_t guessed = answer.completion.accepted_drafts)
+    line += formatted(", {} guessed ahead", guessed);
   if (answer.read_tokens > 0) {
     line += formatted("; read {} at {:.0f} tokens/s", answer.read_tokens,
                       static_cast<double>(answer.read_tokens) / answer.read_seconds);

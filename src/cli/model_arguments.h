@@ -12,6 +12,10 @@ Option model_option(std::optional<std::string>* target);
 /// The arguments that say which model to run and how, shared by every command that runs one.
 class ModelArguments {
  public:
+  ModelArguments() = default;
+  /// For a second model, with every default.
+  explicit ModelArguments(const std::string& model) : model_(model) {}
+
   Option model_option() { return cli::model_option(&model_); }
   std::vector<Option> engine_options();
 

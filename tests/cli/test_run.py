@@ -1,6 +1,7 @@
 """`sprat run` with one prompt."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -213,6 +214,21 @@ def test_input_that_is_not_read_is_mentioned(tiny_llama):
         assert b"Standard input is not read" in process.stderr.read()
     process = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     assert b"Standard input" not in process.stderr
+
+
+def test_speculation_changes_nothing_but_the_number_of_steps(tiny_llama, tmp_path):
+    looping = save_scripted(tmp_path, [*"abcdea"])
+    for model, source in ((looping, []), (tiny_llama, ["--draft", tiny_llama])):
+        arguments = ["run", model, "a", "--raw", "--json", "--ignore-eos", "-n", "60", *GREEDY]
+        guessing, plain = run(*arguments, *source), run(*arguments, "--no-speculate")
+        assert len(json.loads(plain.stdout)["tokens"]) == 60
+        assert guessing.stdout == plain.stdout
+        assert int(re.search(r"(\d+) guessed ahead", guessing.stderr)[1]) >= 25
+        assert "guessed" not in plain.stderr
+
+
+def test_a_draft_model_must_share_the_vocabulary(tiny_llama, smollm2):
+    assert "another vocabulary" in refusal("run", smollm2, "hi", "--draft", tiny_llama)
 
 
 def test_help_has_examples():

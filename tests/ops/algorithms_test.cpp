@@ -13,12 +13,10 @@
 #include "sprat/quant/float16.h"
 
 namespace sprat::cpu {
-// clang-format off
-namespace emulated_avx2 { extern const FloatKernels floats; extern const IntegerKernels integers; }
-namespace emulated_avx2_vnni { extern const IntegerKernels integers; }
-namespace emulated_avx512 { extern const FloatKernels floats; extern const IntegerKernels integers; }
-namespace emulated_avx512_vnni { extern const IntegerKernels integers; }
-// clang-format on
+SPRAT_DECLARE_KERNELS(emulated_avx2)
+SPRAT_DECLARE_KERNELS(emulated_avx2_vnni)
+SPRAT_DECLARE_KERNELS(emulated_avx512)
+SPRAT_DECLARE_KERNELS(emulated_avx512_vnni)
 }  // namespace sprat::cpu
 
 namespace sprat {

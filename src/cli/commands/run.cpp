@@ -4,6 +4,7 @@
 #include "cli/generation_arguments.h"
 #include "cli/model_arguments.h"
 #include "cli/parser.h"
+#include "cli/speculation_arguments.h"
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
 #include "sprat/base/utf8.h"
@@ -41,6 +42,7 @@ class RunCommand final : public Command {
                      "sprat run model.gguf 'Once upon a time' --raw -n 100 --seed 1"},
     };
     for (Option& option : generation_.options()) usage.options.push_back(std::move(option));
+    for (Option& option : speculation_.options()) usage.options.push_back(std::move(option));
     for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
     return usage;
   }
@@ -86,6 +88,7 @@ class RunCommand final : public Command {
     }
     GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
     options.logprobs = json_;
+    options.drafter = speculation_.drafter(tokenizer, model_.engine());
     std::optional<std::string> system;
     if (system_) system = as_message(utf8_text(*system_, "--system"));
     return {tokenizer, std::move(chat_template), system, std::move(options)};
@@ -119,6 +122,7 @@ class RunCommand final : public Command {
 
   ModelArguments model_;
   GenerationArguments generation_;
+  SpeculationArguments speculation_;
   std::optional<std::string> prompt_;
   std::optional<std::string> system_;
   std::optional<std::string> template_;

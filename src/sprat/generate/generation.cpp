@@ -38,7 +38,7 @@ Generation::Generation(Sequence& sequence, std::span<const Token> prompt, Genera
   const auto reusable = prompt.first(prompt.size() - 1);
   reused_tokens_ = std::ranges::mismatch(reusable, sequence.tokens()).in1 - reusable.begin();
   sequence.truncate(reused_tokens_);
-  request(prompt.subspan(reused_tokens_));
+  request(prompt.subspan(reused_tokens_), 1);
 }
 
 Generation::~Generation() {
@@ -56,14 +56,32 @@ const Completion& Generation::completion() const {
   return completion_;
 }
 
-void Generation::request(std::span<const Token> tokens) {
-  sequence_.append(tokens, 1, [this](int64_t position, std::span<const float> logits) {
+void Generation::request(std::span<const Token> tokens, int64_t wanted) {
+  sequence_.append(tokens, wanted, [this](int64_t position, std::span<const float> logits) {
     try {
       advance(position, logits);
     } catch (...) {
       failure_ = std::current_exception();
     }
+    if (done()) sequence_.truncate(position + 1);  // drops any drafts, and their logits
   });
+}
+
+void Generation::request_after(int64_t position, Token token) {
+  if (position + 1 < sequence_.size() && sequence_.tokens()[position + 1] == token) {
+    ++completion_.accepted_drafts;
+    return;  // its logits are already on their way
+  }
+  sequence_.truncate(position + 1);
+  sequence_.append({&token, 1});
+  std::vector<Token> drafts;
+  if (options_.drafter) {
+    drafts = options_.drafter->draft(sequence_.tokens(),
+                                     most_tokens_ - std::ssize(completion_.tokens) - 1);
+    const auto unknown = [&](Token draft) { return draft >= sequence_.engine().vocabulary(); };
+    drafts.erase(std::ranges::find_if(drafts, unknown), drafts.end());
+  }
+  request(drafts, 1 + std::ssize(drafts));
 }
 
 void Generation::advance(int64_t position, std::span<const float> logits) {
@@ -81,7 +99,7 @@ void Generation::advance(int64_t position, std::span<const float> logits) {
   if (done()) return;  // cancelled by on_text
   if (stream_.stopped()) return finish(FinishReason::stop);
   if (std::ssize(completion_.tokens) == most_tokens_) return finish(FinishReason::length);
-  request({&token, 1});
+  request_after(position, token);
 }
 
 void Generation::emit(const std::string& text) {

@@ -2,10 +2,12 @@
 
 #include <exception>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "sprat/generate/drafter.h"
 #include "sprat/generate/sampler.h"
 #include "sprat/generate/sequence.h"
 #include "sprat/generate/text_stream.h"
@@ -19,6 +21,8 @@ struct GenerationOptions {
   std::vector<Token> end_tokens;
   std::vector<std::string> stops;
   bool logprobs = false;
+  /// Null for no speculation.
+  std::shared_ptr<Drafter> drafter;
   /// The bytes that a token adds to the text, given whether the text is still empty. Without
   /// this there is no text.
   std::function<std::string_view(Token, bool starts_text)> spell;
@@ -36,6 +40,8 @@ struct Completion {
   /// If asked for, one for each token, under the model's raw distribution.
   std::vector<double> logprobs;
   std::string text;
+  /// How many of the tokens a drafter had guessed, each of which saved a step.
+  int64_t accepted_drafts = 0;
   /// Nothing while the generation goes on.
   std::optional<FinishReason> finish_reason;
 };
@@ -60,7 +66,8 @@ class Generation {
   const Completion& completion() const;
 
  private:
-  void request(std::span<const Token> tokens);
+  void request(std::span<const Token> tokens, int64_t wanted);
+  void request_after(int64_t position, Token token);
   void advance(int64_t position, std::span<const float> logits);
   void emit(const std::string& text);
   void finish(FinishReason reason);

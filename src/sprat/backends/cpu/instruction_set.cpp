@@ -10,14 +10,11 @@
 
 namespace sprat::cpu {
 
-// cmake/kernels.cmake compiles kernels/ once into each of these namespaces.
-// clang-format off
-namespace portable { extern const FloatKernels floats; extern const IntegerKernels integers; }
-namespace avx2 { extern const FloatKernels floats; extern const IntegerKernels integers; }
-namespace avx2_vnni { extern const IntegerKernels integers; }
-namespace avx512 { extern const FloatKernels floats; extern const IntegerKernels integers; }
-namespace avx512_vnni { extern const IntegerKernels integers; }
-// clang-format on
+SPRAT_DECLARE_KERNELS(portable)
+SPRAT_DECLARE_KERNELS(avx2)
+SPRAT_DECLARE_KERNELS(avx2_vnni)
+SPRAT_DECLARE_KERNELS(avx512)
+SPRAT_DECLARE_KERNELS(avx512_vnni)
 
 namespace {
 

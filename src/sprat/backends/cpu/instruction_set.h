@@ -5,6 +5,13 @@
 
 #include "sprat/backends/cpu/kernels/kernels.h"
 
+/// Declares the tables of the build that cmake/kernels.cmake compiles into a namespace.
+#define SPRAT_DECLARE_KERNELS(build)    \
+  namespace build {                     \
+  extern const FloatKernels floats;     \
+  extern const IntegerKernels integers; \
+  }
+
 namespace sprat::cpu {
 
 /// One build of the kernels.

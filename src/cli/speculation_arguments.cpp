@@ -1,0 +1,41 @@
+#include "cli/speculation_arguments.h"
+
+#include <algorithm>
+
+#include "cli/model_arguments.h"
+#include "cli/parser.h"
+#include "sprat/base/error.h"
+#include "sprat/generate/model_drafter.h"
+#include "sprat/generate/ngram_drafter.h"
+
+namespace sprat::cli {
+
+std::vector<Option> SpeculationArguments::options() {
+  return {
+      {"--draft", &draft_, "A smaller model with the same tokenizer, to guess ahead", "MODEL"},
+      {"--no-speculate", &disabled_, "Do not guess ahead from repeated text"},
+  };
+}
+
+std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenizer,
+                                                       EngineOptions engine) const {
+  if (disabled_ && draft_) throw UsageError("--draft cannot go with --no-speculate");
+  if (disabled_) return nullptr;
+  if (!draft_) return std::make_shared<NgramDrafter>();
+
+  const ModelArguments arguments(*draft_);
+  const Checkpoint checkpoint = arguments.open();
+  const Tokenizer own = checkpoint.tokenizer();
+  for (Token token = 0; token < std::min(own.size(), tokenizer.size()); ++token) {
+    if (own.piece(token) == tokenizer.piece(token) || own.is_special(token)) continue;
+    fail(Fault::argument,
+         "{} has another vocabulary (from token {} on); draft with a model of the "
+         "same series",
+         checkpoint.location().name, token);
+  }
+  Decoder decoder = arguments.load(checkpoint);
+  if (engine.context) engine.context = std::min(*engine.context, decoder.spec().context);
+  return std::make_shared<ModelDrafter>(std::move(decoder), engine);
+}
+
+}  // namespace sprat::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/command.h"
+#include "sprat/generate/drafter.h"
+#include "sprat/generate/engine.h"
+#include "sprat/models/checkpoint.h"
+
+namespace sprat::cli {
+
+/// The arguments that say where guesses at the coming tokens are from.
+class SpeculationArguments {
+ public:
+  std::vector<Option> options();
+
+  /// Loads the draft model, if one was named. Null if there is to be no speculation.
+  std::shared_ptr<Drafter> drafter(const Tokenizer& tokenizer, EngineOptions engine) const;
+
+ private:
+  std::optional<std::string> draft_;
+  bool disabled_ = false;
+};
+
+}  // namespace sprat::cli

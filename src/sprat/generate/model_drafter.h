@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sprat/generate/drafter.h"
+#include "sprat/generate/engine.h"
+
+namespace sprat {
+
+/// Guesses with a smaller model of the same vocabulary, for as long as that model is confident.
+class ModelDrafter final : public Drafter {
+ public:
+  ModelDrafter(Decoder decoder, const EngineOptions& options)
+      : decoder_(std::move(decoder)), engine_(decoder_, options), sequence_(engine_) {}
+
+  std::vector<Token> draft(std::span<const Token> tokens, int64_t most) override;
+
+ private:
+  Decoder decoder_;
+  Engine engine_;
+  Sequence sequence_;
+};
+
+}  // namespace sprat
