@@ -27,7 +27,7 @@ std::vector<Option> ModelArguments::engine_options() {
       {.names = "--kv",
        .target = &cache_type_,
        .help = "The type of the cached keys and values (default: f16)",
-       .choices = {"f16", "f32"}},
+       .choices = {"f16", "f32", "q8_0"}},
       {.names = "--context",
        .target = &context_,
        .help = "The most tokens in a sequence (default: the model's full length)",
@@ -77,7 +77,7 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
 EngineOptions ModelArguments::engine() const {
   EngineOptions options = {.context = context_};
   if (batch_) options.batch = *batch_;
-  if (cache_type_ == "f32") options.cache_type = DType::f32;
+  if (cache_type_) options.cache_type = cache_type_named(*cache_type_);
   return options;
 }
 

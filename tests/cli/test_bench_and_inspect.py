@@ -10,6 +10,10 @@ def test_bench_reports_both_rates(tiny_llama):
     result = json.loads(output("bench", tiny_llama, *arguments, "--json"))
     assert result["prefill_tps"] > 0
     assert result["decode_tps"] > 0
+    weights = (2 * (2 * 64 + 2 * 32 + 3 * 96) + 272) * 64 * 34 / 32
+    step_bytes = weights + 3 * 256 * (33 + 4)
+    bytes_a_second = result["bandwidth_share"] * result["read_gbps"] * 1e9
+    assert bytes_a_second == pytest.approx(result["decode_tps"] / 3 * step_bytes, rel=1e-4)
     # Each sequence: the depth once, then a warm-up and three runs of each kind.
     assert result["evaluated_tokens"] == 3 * (33 + 4 * 40 + 1 + 3 * 8)
     assert json.loads(output("bench", tiny_llama, "--prompt", "0", "--json"))["prefill_tps"] is None

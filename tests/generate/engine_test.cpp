@@ -39,7 +39,7 @@ TEST(Engine, LogitsAreTheSameBitsWhateverTheThreadsBatchAndMates) {
   const std::vector<Token> tokens = some_tokens(300);
   for (const Format* format : {&formats::f32, &formats::bf16, &formats::q8_0, &formats::q4_0}) {
     const Decoder decoder = tiny_decoder(*format);
-    for (const DType type : {DType::f16, DType::f32}) {
+    for (const DType type : {DType::f16, DType::f32, DType::i8}) {
       set_thread_count(1);
       const auto expected = all_logits(decoder, {.cache_type = type}, tokens);
       for (const auto& [threads, batch, mates] : {std::tuple(2, 1, 0), {3, 7, 2}, {2, 100, 4}}) {

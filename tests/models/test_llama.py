@@ -76,6 +76,12 @@ def test_quantising_while_loading(tiny_llama, quant, least, most):
     assert least < mean_kl_divergence(exact, logits(tiny_llama, TOKENS, quant)) < most
 
 
+def test_a_quantised_cache_stays_close(tmp_path):
+    save_random(tmp_path, llama_config(head_dim=80))
+    exact = logits(tmp_path, TOKENS)
+    assert 1e-7 < mean_kl_divergence(exact, logits(tmp_path, TOKENS, kv="q8_0")) < 1e-4
+
+
 def test_rows_that_are_no_whole_blocks_stay_as_stored(tmp_path):
     save_random(tmp_path, llama_config(hidden_size=36, intermediate_size=50, head_dim=22))
     np.testing.assert_array_equal(logits(tmp_path, TOKENS, "q4_0"), logits(tmp_path, TOKENS))

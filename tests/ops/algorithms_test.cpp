@@ -126,6 +126,7 @@ Result run(const Algorithm* algorithm, Example example) {
 // is padding or other slots; the former may be zeroed.
 double error_between(const Tensor& actual, const Tensor& expected, bool is_cache) {
   const auto element = [](const Tensor& tensor, int64_t i) -> double {
+    if (tensor.type() == DType::i8) return tensor.data<int8_t>()[i];
     return tensor.type() == DType::f16 ? f16_to_float(tensor.data<uint16_t>()[i])
                                        : tensor.data<float>()[i];
   };
@@ -171,7 +172,9 @@ TEST_P(EveryAlgorithm, MatchesTheReference) {
     for (size_t i = 0; i < expected.written_inputs.size(); ++i) {
       const Tensor& cache = expected.written_inputs[i];
       EXPECT_LE(error_between(actual.written_inputs[i], cache, true),
-                cache.type() == DType::f16 ? 1e-3 : allowed);
+                cache.type() == DType::f32   ? allowed
+                : cache.type() == DType::f16 ? 1e-3
+                                             : 0.01);
     }
   });
 }

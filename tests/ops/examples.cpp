@@ -192,7 +192,7 @@ Tensor dirty_cache(const KvLayout& layout, int64_t pages) {
 
 Examples rotate_and_store_examples(Random& random) {
   Examples all;
-  for (const DType type : {DType::f32, DType::f16}) {
+  for (const DType type : {DType::f32, DType::f16, DType::i8}) {
     for (const auto& [size, pairs] : {std::pair(64, 32), {22, 5}, {6, 0}}) {
       const KvLayout layout = {type, 2, size};
       constexpr int64_t tokens = 41;
@@ -217,10 +217,6 @@ Example attention_example(Random& random, const KvLayout& layout, int64_t group,
   std::vector<int32_t> table(pages);
   for (int i = 0; i < pages; ++i) table[i] = static_cast<int32_t>(i * 7 % pages);
   const Tensor cache = dirty_cache(layout, pages);
-  const auto put = [&](int64_t index, float value) {
-    if (layout.type == DType::f32) cache.data<float>()[index] = value;
-    if (layout.type == DType::f16) cache.data<uint16_t>()[index] = float_to_f16(value);
-  };
 
   std::vector<int32_t> positions;
   std::vector<int32_t> sequences;
@@ -228,11 +224,9 @@ Example attention_example(Random& random, const KvLayout& layout, int64_t group,
     for (int at = 0; at < end; ++at) {
       const int64_t slot =
           table[sequence * width + at / page_positions] * page_positions + at % page_positions;
-      const std::vector<float> values = random.floats(2 * layout.heads * layout.head_size);
-      for (int64_t i = 0; i < layout.heads * layout.head_size; ++i) {
-        put(layout.key_index(slot, i / layout.head_size, i % layout.head_size), values[2 * i]);
-        put(layout.value_index(slot, i / layout.head_size, i % layout.head_size),
-            values[2 * i + 1]);
+      for (int64_t head = 0; head < layout.heads; ++head) {
+        layout.write(cache, slot, head, random.floats(layout.head_size).data(),
+                     random.floats(layout.head_size).data());
       }
       if (at < first) continue;
       positions.push_back(at);
@@ -249,7 +243,7 @@ Example attention_example(Random& random, const KvLayout& layout, int64_t group,
 
 Examples paged_attention_examples(Random& random) {
   Examples all;
-  for (const DType type : {DType::f32, DType::f16}) {
+  for (const DType type : {DType::f32, DType::f16, DType::i8}) {
     all.push_back(attention_example(random, {type, 1, 64}, 3, {{600, 601}}));
     all.push_back(attention_example(random, {type, 2, 6}, 1, {{0, 70}, {70, 71}, {0, 1}}));
     all.push_back(attention_example(random, {type, 1, 40}, 5, {{249, 262}, {511, 513}}));

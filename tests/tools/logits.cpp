@@ -20,7 +20,7 @@ void write_logits(const Json& request) {
   const Checkpoint checkpoint(locate_model(request["model"].text()));
   const Decoder decoder = checkpoint.load_decoder(find_format(request["quant"].text())).decoder;
   Engine engine(decoder, {.batch = request["batch"].integer_or(512),
-                          .cache_type = request["kv"].text() == "f32" ? DType::f32 : DType::f16,
+                          .cache_type = cache_type_named(request["kv"].text()),
                           .cached_contexts = 8});
 
   // Other sequences, which share the steps of the one that is reported.

@@ -69,6 +69,48 @@ class Workload {
   std::vector<Sequence> sequences_;
 };
 
+struct Work {
+  int64_t prompt;
+  int64_t generate;
+  int64_t depth;
+  int64_t sequences;
+};
+
+// Each is absent if its part was skipped.
+struct Rates {
+  std::optional<double> prefill;
+  std::optional<double> decode;
+  std::optional<double> read_gbps;
+  std::optional<double> share;
+};
+
+std::string rates_json(const Rates& rates, const Work& work, int64_t evaluated_tokens) {
+  const auto number = [](std::optional<double> x) { return x ? formatted("{:.6g}", *x) : "null"; };
+  return formatted(
+      R"({{"prefill_tps": {}, "decode_tps": {}, "read_gbps": {}, "bandwidth_share": {}, )"
+      R"("prompt": {}, "generate": {}, "depth": {}, "sequences": {}, "evaluated_tokens": {}, )"
+      R"("threads": {}, "isa": "{}"}})"
+      "\n",
+      number(rates.prefill), number(rates.decode), number(rates.read_gbps), number(rates.share),
+      work.prompt, work.generate, work.depth, work.sequences, evaluated_tokens, thread_count(),
+      cpu_instruction_set());
+}
+
+std::string rates_text(const Rates& rates, const Work& work) {
+  std::string setting;
+  if (work.sequences > 1) setting += formatted(" in each of {} sequences", work.sequences);
+  if (work.depth > 0) setting += formatted(" after {}", work.depth);
+  std::string text;
+  if (rates.prefill)
+    text += formatted("prefill {:9.1f} tokens/s  ({}{})\n", *rates.prefill, work.prompt, setting);
+  if (rates.decode) {
+    text += formatted("decode  {:9.1f} tokens/s  ({}{})\n", *rates.decode, work.generate, setting);
+    text += formatted("memory  {:9.1f} GB/s      (decoding reads at {:.0f}% of it)\n",
+                      *rates.read_gbps, 100 * *rates.share);
+  }
+  return text;
+}
+
 class BenchCommand final : public Command {
  public:
   Usage usage() override {
@@ -113,25 +155,19 @@ class BenchCommand final : public Command {
     Engine engine(decoder, options);
     Workload workload(engine, sequences, depth);
 
-    const auto prefill = median_rate(workload, &Workload::prefill_rate, prompt);
-    const auto decode = median_rate(workload, &Workload::decode_rate, generate);
-    if (json_) {
-      const auto number = [](std::optional<double> x) {
-        return x ? formatted("{:.2f}", *x) : "null";
-      };
-      print(formatted(R"({{"prefill_tps": {}, "decode_tps": {}, "prompt": {}, "generate": {}, )"
-                      R"("depth": {}, "sequences": {}, "evaluated_tokens": {}, "threads": {}, )"
-                      R"("isa": "{}"}})"
-                      "\n",
-                      number(prefill), number(decode), prompt, generate, depth, sequences,
-                      engine.evaluated_tokens(), thread_count(), cpu_instruction_set()));
-      return;
+    Rates rates = {.prefill = median_rate(workload, &Workload::prefill_rate, prompt),
+                   .decode = median_rate(workload, &Workload::decode_rate, generate)};
+    if (rates.decode) {
+      // A step reads the weights once, and the cache of each sequence.
+      const int64_t cached =
+          decoder.spec().page_bytes(options.cache_type) / page_positions * (depth + generate / 2);
+      const auto step_bytes = static_cast<double>(decoder.step_bytes() + sequences * cached);
+      rates.read_gbps = measure_read_bandwidth() / 1e9;
+      rates.share =
+          *rates.decode / static_cast<double>(sequences) * step_bytes / 1e9 / *rates.read_gbps;
     }
-    const std::string setting =
-        formatted("{}{}", sequences > 1 ? formatted(" in each of {} sequences", sequences) : "",
-                  depth > 0 ? formatted(" after {}", depth) : "");
-    if (prefill) print(formatted("prefill {:9.1f} tokens/s  ({}{})\n", *prefill, prompt, setting));
-    if (decode) print(formatted("decode  {:9.1f} tokens/s  ({}{})\n", *decode, generate, setting));
+    const Work work = {prompt, generate, depth, sequences};
+    print(json_ ? rates_json(rates, work, engine.evaluated_tokens()) : rates_text(rates, work));
   }
 
  private:

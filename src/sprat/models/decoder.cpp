@@ -49,6 +49,12 @@ Decoder::Decoder(DecoderSpec spec, WeightSource& source)
                 : source.matrix("lm_head.weight", spec_.vocabulary, width, Sensitivity::high);
 }
 
+int64_t Decoder::step_bytes() const {
+  int64_t bytes = output_.bytes();
+  for (const Layer& layer : layers_) bytes += layer.attention.bytes() + layer.mlp.bytes();
+  return bytes;
+}
+
 Tensor Decoder::operator()(const Batch& batch) const {
   nn::Residual stream = {.sum = take_rows(embedding_, batch.tokens)};
   if (spec_.learned_positions) stream.addend = take_rows(position_embedding_, batch.positions);

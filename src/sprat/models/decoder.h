@@ -17,6 +17,9 @@ class Decoder {
   /// Writes the batch to its caches, and returns the logits [wanted, vocabulary].
   Tensor operator()(const Batch& batch) const;
 
+  /// The bytes of the matrices that every step reads whole.
+  int64_t step_bytes() const;
+
  private:
   struct Layer {
     nn::Norm attention_norm;

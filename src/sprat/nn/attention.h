@@ -26,6 +26,8 @@ class Attention {
   Tensor operator()(const Tensor& x, const Tensor& rotations, const Batch& batch,
                     size_t layer) const;
 
+  int64_t bytes() const { return query_.bytes() + key_.bytes() + value_.bytes() + output_.bytes(); }
+
  private:
   AttentionSpec spec_;
   Projection query_;

@@ -2,7 +2,16 @@
 
 #include <algorithm>
 
+#include "sprat/base/error.h"
+
 namespace sprat {
+
+DType cache_type_named(std::string_view name) {
+  if (name == "f32") return DType::f32;
+  if (name == "f16") return DType::f16;
+  if (name == "q8_0") return DType::i8;
+  fail(Fault::argument, "a cache is of f32, f16 or q8_0, not '{}'", name);
+}
 
 CacheStorage::CacheStorage(std::span<const CacheSpec> specs, int64_t pages, Device& device) {
   std::vector<CacheSpec> groups;

@@ -7,6 +7,9 @@
 
 namespace sprat {
 
+/// For "f32", "f16" and "q8_0". Throws on any other name.
+DType cache_type_named(std::string_view name);
+
 /// The state that one layer keeps for each sequence.
 struct CacheSpec {
   KvLayout layout;

@@ -19,6 +19,8 @@ class Mlp {
 
   Tensor operator()(const Tensor& x) const;
 
+  int64_t bytes() const { return gate_.bytes() + up_.bytes() + down_.bytes(); }
+
  private:
   MlpSpec spec_;
   Projection gate_;

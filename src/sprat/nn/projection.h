@@ -12,6 +12,8 @@ struct Projection {
       : weight(source.matrix(name + ".weight", outputs, inputs, Sensitivity::normal)),
         bias(biased ? source.vector(name + ".bias", outputs) : Tensor()) {}
 
+  int64_t bytes() const { return weight.bytes() + (bias.defined() ? bias.bytes() : 0); }
+
   Weight weight;
   Tensor bias;
 };

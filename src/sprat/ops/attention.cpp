@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "sprat/base/error.h"
-#include "sprat/quant/float16.h"
 
 namespace sprat::ops {
 namespace {
@@ -14,19 +13,6 @@ void expect_whole_groups(const Operator& op, const KvLayout& layout, const Shape
   if (layout.type == DType::i32 || kv_width <= 0 || queries[1] == 0 || queries[1] % kv_width != 0) {
     fail(Fault::argument, "{}: queries {} do not fit a cache of {} {} heads of size {}", op.name(),
          queries.text(), layout.heads, name_of(layout.type), layout.head_size);
-  }
-}
-
-double read_cache(const Tensor& cache, int64_t index) {
-  return cache.type() == DType::f16 ? f16_to_float(cache.data<uint16_t>()[index])
-                                    : cache.data<float>()[index];
-}
-
-void write_cache(const Tensor& cache, int64_t index, float value) {
-  if (cache.type() == DType::f16) {
-    cache.data<uint16_t>()[index] = float_to_f16(value);
-  } else {
-    cache.data<float>()[index] = value;
   }
 }
 
@@ -77,10 +63,9 @@ void RotateAndStore::reference(Inputs in, Outputs out) const {
     for (int64_t head = 0; head < layout.heads; ++head) {
       const float* key = in[keys].data<float>() + (token * layout.heads + head) * size;
       const float* value = in[values].data<float>() + (token * layout.heads + head) * size;
-      for (int64_t i = 0; i < size; ++i) {
-        write_cache(pages, layout.key_index(slot, head, i), rotated(key, i, rotation, pairs));
-        write_cache(pages, layout.value_index(slot, head, i), value[i]);
-      }
+      std::vector<float> turned(size);
+      for (int64_t i = 0; i < size; ++i) turned[i] = rotated(key, i, rotation, pairs);
+      layout.write(pages, slot, head, turned.data(), value);
     }
   }
 }
@@ -113,13 +98,14 @@ void PagedAttention::reference(Inputs in, Outputs out) const {
     const int64_t last = in[positions].data<int32_t>()[token];
     page_of(in, token, last);
 
-    std::vector<int64_t> slots(last + 1);
+    std::vector<float> key(size);
+    std::vector<float> cached_values((last + 1) * size);
     std::vector<double> weights(last + 1);
     for (int64_t at = 0; at <= last; ++at) {
-      slots[at] = page_of(in, token, at) * page_positions + at % page_positions;
+      const int64_t slot = page_of(in, token, at) * page_positions + at % page_positions;
+      layout.read(in[cache].tensor(), slot, head, key.data(), &cached_values[at * size]);
       for (int64_t i = 0; i < size; ++i) {
-        const double key = read_cache(in[cache].tensor(), layout.key_index(slots[at], head, i));
-        weights[at] += key * in[queries].data<float>()[row * size + i] * scale;
+        weights[at] += double{key[i]} * in[queries].data<float>()[row * size + i] * scale;
       }
     }
     const double largest = *std::ranges::max_element(weights);
@@ -129,7 +115,7 @@ void PagedAttention::reference(Inputs in, Outputs out) const {
     for (int64_t i = 0; i < size; ++i) {
       double sum = 0;
       for (int64_t at = 0; at <= last; ++at) {
-        sum += weights[at] * read_cache(in[cache].tensor(), layout.value_index(slots[at], head, i));
+        sum += weights[at] * cached_values[at * size + i];
       }
       out[0].data<float>()[row * size + i] = static_cast<float>(sum / total);
     }

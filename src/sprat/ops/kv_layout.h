@@ -11,6 +11,9 @@ namespace sprat {
 ///
 /// A page holds each head's keys as [head_size][positions] and then its values as
 /// [positions][value_stride]. With a position to a lane, one query and many give the same sums.
+///
+/// A cache of i8 is Q8_0: each 32 elements of a key or value have an f16 scale. The scales follow
+/// the values, as [groups][positions] for the keys and then the same for the values.
 struct KvLayout {
   DType type;
   int64_t heads;
@@ -18,7 +21,12 @@ struct KvLayout {
 
   int64_t value_stride() const { return round_up(head_size, panel_rows); }
   int64_t key_elements() const { return head_size * page_positions; }
-  int64_t head_elements() const { return key_elements() + page_positions * value_stride(); }
+  int64_t value_elements() const { return page_positions * value_stride(); }
+  int64_t scale_groups() const { return type == DType::i8 ? ceil_div(head_size, group_size) : 0; }
+  int64_t head_elements() const {
+    return key_elements() + value_elements() +
+           2 * scale_groups() * page_positions * size_of(DType::f16);
+  }
   int64_t page_elements() const { return heads * head_elements(); }
 
   /// A slot is page * page_positions + the position within the page.
@@ -33,6 +41,11 @@ struct KvLayout {
     return head_start(slot / page_positions, head) + key_elements() +
            slot % page_positions * value_stride() + element;
   }
+
+  /// Rounds one head's key and value to the cache's type, and writes them.
+  void write(const Tensor& cache, int64_t slot, int64_t head, const float* key,
+             const float* value) const;
+  void read(const Tensor& cache, int64_t slot, int64_t head, float* key, float* value) const;
 
   bool operator==(const KvLayout&) const = default;
 };

@@ -9,9 +9,9 @@
 
 namespace sprat {
 
-enum class DType { f32, f16, i32 };
+enum class DType { f32, f16, i32, i8 };
 
-constexpr int64_t size_of(DType type) { return type == DType::f16 ? 2 : 4; }
+constexpr int64_t size_of(DType type) { return type == DType::i8 ? 1 : type == DType::f16 ? 2 : 4; }
 std::string_view name_of(DType type);
 
 /// A row-major array on a device. Copies share their elements.

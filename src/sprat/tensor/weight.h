@@ -35,6 +35,8 @@ class Weight {
 
   void read_row(int64_t row, float* values) const;
 
+  /// Zero if it is undefined.
+  int64_t bytes() const { return panel_count() * panel_bytes_; }
   int64_t panel_count() const;
   int64_t panel_bytes() const { return panel_bytes_; }
   const std::byte* panel(int64_t index) const { return panels_.get() + index * panel_bytes_; }

@@ -22,9 +22,16 @@ void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in,
   const int64_t slot = checked_index(in[Store::slots].data<int32_t>()[token],
                                      in[Store::cache].shape()[0] * page_positions, "slot");
   auto* cache = in[Store::cache].data<std::byte>();
-  const auto store = (layout.type == DType::f16 ? kernels.cache_f16 : kernels.cache_f32).store;
+  const auto store = layout.type == DType::f16 ? kernels.store_f16 : kernels.store_f32;
   for (int64_t head = 0; head < layout.heads; ++head) {
     const int64_t at = (token * layout.heads + head) * size;
+    if (layout.type == DType::i8) {
+      const Scratch<float> key(size);
+      kernels.rotate(in[Store::keys].data<float>() + at, rotation, pairs, size, key.get());
+      layout.write(in[Store::cache].tensor(), slot, head, key.get(),
+                   in[Store::values].data<float>() + at);
+      continue;
+    }
     store({.key = in[Store::keys].data<float>() + at,
            .value = in[Store::values].data<float>() + at,
            .rotation = rotation,

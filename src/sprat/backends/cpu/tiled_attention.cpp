@@ -85,8 +85,9 @@ class Attention {
     const int64_t skipped = block.tokens_before(index);
     const int64_t rows = (block.tokens - skipped) * group_;
     const int64_t start = index * span_positions;
-    const Scratch<float> scratch(rows * (span_positions + size_ + 1));
-    float* queries = scratch.get() + rows * span_positions;
+    const Scratch<float> scratch(rows * (span_positions + size_ + 1) + op_.layout.value_elements());
+    float* widened = scratch.get() + rows * span_positions;
+    float* queries = widened + op_.layout.value_elements();
     auto* visible = reinterpret_cast<int32_t*>(queries + rows * size_);
     for (int64_t token = skipped; token < block.tokens; ++token) {
       const int64_t row = (token - skipped) * group_;
@@ -102,15 +103,18 @@ class Attention {
                           .rows = rows,
                           .head_size = size_,
                           .value_stride = stride_,
-                          .scores = scratch.get()};
+                          .scores = scratch.get(),
+                          .widened = widened};
     const KvLayout& layout = op_.layout;
     for (int64_t i = 0; i * page_positions < visible[rows - 1]; ++i) {
       const int64_t page = Attend::page_of(in_, block.first_token, start + i * page_positions);
       span.pages[i] = in_[Attend::cache].data<std::byte>() +
                       layout.head_start(page, block.head) * size_of(layout.type);
     }
-    (layout.type == DType::f16 ? kernels_.cache_f16 : kernels_.cache_f32)
-        .attend(span, partial_at(result, skipped * group_));
+    const auto kernel = layout.type == DType::f16  ? kernels_.attend_f16
+                        : layout.type == DType::i8 ? kernels_.attend_i8
+                                                   : kernels_.attend_f32;
+    kernel(span, partial_at(result, skipped * group_));
   }
 
   void merge(const QueryBlock& block, int64_t span, float* into, float* next) const {

@@ -1,7 +1,7 @@
 // Attention over one span of positions: all its scores, their softmax, then the values.
 #pragma once
 
-#include "sprat/backends/cpu/kernels/kernels.h"
+#include "sprat/backends/cpu/kernels/cached_pages.h"
 #include "sprat/backends/cpu/kernels/outer_products.h"
 
 namespace sprat::cpu::SPRAT_ISA {
@@ -9,15 +9,6 @@ namespace sprat::cpu::SPRAT_ISA {
 // A tile of sums is this many registers wide, and as tall as the other registers allow.
 inline constexpr int attention_vectors = smaller(4, page_positions / lanes);
 inline constexpr int attention_rows = registers == 32 ? 24 / attention_vectors : 3;
-
-/// One page's keys or values, [depth][width], and those that will be needed after them.
-template <class Stored>
-struct CachedBlock {
-  const Stored* elements;
-  const Stored* next;
-  int64_t depth;
-  int64_t width;
-};
 
 /// c [Rows][Vectors * lanes] = a [Rows][depth] · b, from a column of both on, added to what c holds
 /// if `accumulate`. Pages lie anywhere, so the hardware cannot guess the next; it is asked for
@@ -73,40 +64,39 @@ inline void exponentiate(float* scores, int64_t visible, int64_t count, float& l
   for (int64_t i = last + lanes; i < count; i += lanes) store(scores + i, Floats{});
 }
 
-template <class Stored>
+template <class Pages>
 void attend_span(const AttentionSpan& span, const PartialAttention& out) {
   const int64_t seen = span.visible[span.rows - 1];
-  const int64_t pages = (seen + page_positions - 1) / page_positions;
-  const auto keys = [&](int64_t page) { return static_cast<const Stored*>(span.pages[page]); };
-  const auto values = [&](int64_t page) { return keys(page) + span.head_size * page_positions; };
-  // Calls `visit(page, first row, rows, positions, their scores)` wherever rows see a page.
-  const auto for_each_tile = [&](auto visit) {
-    for (int64_t page = 0, start = 0; page < pages; ++page, start += page_positions) {
-      for (int64_t row = 0; row < span.rows; row += attention_rows) {
-        const int64_t rows = smaller(attention_rows, span.rows - row);
-        const int64_t positions = smaller(page_positions, span.visible[row + rows - 1] - start);
-        if (positions > 0)
-          visit(page, row, rows, positions, span.scores + row * span_positions + start);
-      }
+  const Pages pages = {span, (seen + page_positions - 1) / page_positions};
+  // Calls `visit(first row, rows, positions, their scores)` for the rows that see a page.
+  const auto for_each_tile = [&](int64_t page, auto visit) {
+    const int64_t start = page * page_positions;
+    for (int64_t row = 0; row < span.rows; row += attention_rows) {
+      const int64_t rows = smaller(attention_rows, span.rows - row);
+      const int64_t positions = smaller(page_positions, span.visible[row + rows - 1] - start);
+      if (positions > 0) visit(row, rows, positions, span.scores + row * span_positions + start);
     }
   };
 
-  for_each_tile([&](int64_t page, int64_t row, int64_t rows, int64_t, float* scores) {
-    const Stored* next = page + 1 < pages ? keys(page + 1) : values(0);
-    multiply_rows<Stored>(rows, span.queries + row * span.head_size, span.head_size,
-                          {keys(page), next, span.head_size, page_positions}, scores,
-                          span_positions, false);
-  });
+  for (int64_t page = 0; page < pages.count; ++page) {
+    const auto keys = pages.keys(page);
+    for_each_tile(page, [&](int64_t row, int64_t rows, int64_t, float* scores) {
+      multiply_rows(rows, span.queries + row * span.head_size, span.head_size, keys, scores,
+                    span_positions, false);
+    });
+  }
   for (int64_t row = 0; row < span.rows; ++row) {
     exponentiate(span.scores + row * span_positions, span.visible[row], seen, out.largest[row],
                  out.total[row]);
   }
-  for_each_tile([&](int64_t page, int64_t row, int64_t rows, int64_t positions, float* weights) {
-    const Stored* next = values(smaller(page + 1, pages - 1));
-    multiply_rows<Stored>(rows, weights, span_positions,
-                          {values(page), next, positions, span.value_stride},
-                          out.values + row * span.value_stride, span.value_stride, page > 0);
-  });
+  for (int64_t page = 0; page < pages.count; ++page) {
+    auto values = pages.values(page);
+    for_each_tile(page, [&](int64_t row, int64_t rows, int64_t positions, float* weights) {
+      values.depth = positions;  // later positions may hold anything, NaN included
+      multiply_rows(rows, weights, span_positions, values, out.values + row * span.value_stride,
+                    span.value_stride, page > 0);
+    });
+  }
 }
 
 inline void merge_partials(const PartialAttention& into, const PartialAttention& next, int64_t rows,

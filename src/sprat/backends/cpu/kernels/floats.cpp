@@ -4,6 +4,22 @@
 #include "sprat/backends/cpu/kernels/rows.h"
 
 namespace sprat::cpu::SPRAT_ISA {
+namespace {
+
+int32_t read_memory(const std::byte* start, int64_t bytes, int streams, int prefetch_distance) {
+  Ints digest = {};
+  for (const std::byte* line = start; line < start + bytes; line += line_bytes) {
+    for (int stream = 0; stream < streams; ++stream) {
+      if (prefetch_distance > 0) prefetch(line + stream * bytes + prefetch_distance);
+#pragma GCC unroll 4
+      for (int part = 0; part < parts; ++part)
+        digest |= read<Ints>(line + stream * bytes + part * sizeof digest);
+    }
+  }
+  return largest_lane(digest);
+}
+
+}  // namespace
 
 extern constinit const FloatKernels floats = {
     .fused = fused,
@@ -14,9 +30,13 @@ extern constinit const FloatKernels floats = {
     .activate = activate_row,
     .norm = norm_row,
     .rotate = rotate_head,
-    .cache_f32 = {store_head<float>, attend_span<float>},
-    .cache_f16 = {store_head<F16>, attend_span<F16>},
+    .store_f32 = store_head<float>,
+    .store_f16 = store_head<F16>,
+    .attend_f32 = attend_span<FloatPages<float>>,
+    .attend_f16 = attend_span<FloatPages<F16>>,
+    .attend_i8 = attend_span<QuantisedPages>,
     .merge = merge_partials,
+    .read_memory = read_memory,
 };
 
 }  // namespace sprat::cpu::SPRAT_ISA

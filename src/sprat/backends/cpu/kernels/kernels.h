@@ -82,11 +82,7 @@ struct AttentionSpan {
   int64_t value_stride;
   const void* pages[span_pages];  ///< this head's part of each page
   float* scores;                  ///< scratch [rows][span_positions]
-};
-
-struct CacheKernels {
-  void (*store)(const StoredHead&);
-  void (*attend)(const AttentionSpan&, const PartialAttention& out);
+  float* widened;                 ///< scratch [page_positions][value_stride], for a cache of i8
 };
 
 struct NormRow {
@@ -115,10 +111,16 @@ struct FloatKernels {
   void (*norm)(const NormRow&);
   void (*rotate)(const float* head, const float* rotation, int64_t pairs, int64_t size, float* out);
 
-  CacheKernels cache_f32;
-  CacheKernels cache_f16;
+  void (*store_f32)(const StoredHead&);
+  void (*store_f16)(const StoredHead&);
+  void (*attend_f32)(const AttentionSpan&, const PartialAttention& out);
+  void (*attend_f16)(const AttentionSpan&, const PartialAttention& out);
+  void (*attend_i8)(const AttentionSpan&, const PartialAttention& out);
   void (*merge)(const PartialAttention& into, const PartialAttention& next, int64_t rows,
                 int64_t value_stride);
+
+  /// Reads `streams` runs of `bytes` side by side, as fast as it can, and returns a digest of them.
+  int32_t (*read_memory)(const std::byte* start, int64_t bytes, int streams, int prefetch_distance);
 };
 
 }  // namespace sprat::cpu
