@@ -6,6 +6,8 @@ namespace sprat::cli {
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_quantize_command();
+std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_template_command();
 std::unique_ptr<Command> make_pull_command();
@@ -17,6 +19,8 @@ Commands all_commands() {
   commands.push_back(make_run_command());
   commands.push_back(make_bench_command());
   commands.push_back(make_inspect_command());
+  commands.push_back(make_quantize_command());
+  commands.push_back(make_perplexity_command());
   commands.push_back(make_tokenize_command());
   commands.push_back(make_template_command());
   commands.push_back(make_pull_command());

@@ -18,12 +18,21 @@ Option model_option(std::optional<std::string>* target) {
           .required = true};
 }
 
+Checkpoint open_model(const std::string& name) {
+  cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
+  Checkpoint checkpoint(locate_model(name, Needs::weights, check_config));
+  describe_decoder(checkpoint.config());
+  return checkpoint;
+}
+
 std::vector<Option> ModelArguments::engine_options() {
+  std::vector<std::string> types = mix_names();
+  types.insert(types.begin(), "none");
   return {
       {.names = "--quant",
        .target = &quant_,
        .help = "What to round a float safetensors model to (default: q8_0)",
-       .choices = {"none", "q8_0", "q4_0"}},
+       .choices = types},
       {.names = "--kv",
        .target = &cache_type_,
        .help = "The type of the cached keys and values (default: f16)",
@@ -48,8 +57,7 @@ std::vector<Option> ModelArguments::engine_options() {
 }
 
 Checkpoint ModelArguments::open() const {
-  cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
-  Checkpoint checkpoint(locate_model(*model_, Needs::weights, check_config));
+  Checkpoint checkpoint = open_model(*model_);
   check_engine_options(describe_decoder(checkpoint.config()), engine());
   return checkpoint;
 }
@@ -57,7 +65,7 @@ Checkpoint ModelArguments::open() const {
 Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
   if (threads_) set_thread_count(static_cast<int>(*threads_));
   const Stopwatch stopwatch;
-  auto [decoder, weights] = checkpoint.load_decoder(find_format(quant_.value_or("q8_0")));
+  auto [decoder, weights] = checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")));
 
   const std::string origin =
       weights.quantised_from.empty()
@@ -65,7 +73,7 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
           : formatted("quantised from {} while loading", join(weights.quantised_from, " and "));
   note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {} thread{}, {}",
                  checkpoint.location().name, stopwatch.seconds(),
-                 parameter_count(weights.parameters), format_names(weights), origin,
+                 parameter_count(weights.parameters), format_names(weights.formats), origin,
                  human_bytes(weights.bytes), thread_count(), thread_count() == 1 ? "" : "s",
                  cpu_instruction_set()));
   if (checkpoint.location().is_gguf && quant_.value_or("none") != "none") {
@@ -88,12 +96,12 @@ std::string parameter_count(int64_t parameters) {
   return formatted("{:.0f}k", count / 1e3);
 }
 
-std::string format_names(const WeightSummary& weights) {
+std::string format_names(const std::map<std::string_view, int64_t>& bytes_by_format) {
   std::vector<std::string_view> names;
-  names.reserve(weights.formats.size());
-  for (const auto& [name, bytes] : weights.formats) names.push_back(name);
+  names.reserve(bytes_by_format.size());
+  for (const auto& [name, bytes] : bytes_by_format) names.push_back(name);
   std::ranges::stable_sort(names, std::greater(),
-                           [&](auto name) { return weights.formats.at(name); });
+                           [&](auto name) { return bytes_by_format.at(name); });
   return join(names, names.size() == 2 ? " and " : ", ");
 }
 

@@ -9,6 +9,9 @@ namespace sprat::cli {
 /// The positional argument MODEL.
 Option model_option(std::optional<std::string>* target);
 
+/// Finds or downloads a model, and reads its headers.
+Checkpoint open_model(const std::string& name);
+
 /// The arguments that say which model to run and how, shared by every command that runs one.
 class ModelArguments {
  public:
@@ -19,7 +22,7 @@ class ModelArguments {
   Option model_option() { return cli::model_option(&model_); }
   std::vector<Option> engine_options();
 
-  /// Finds or downloads the model, and reads its headers.
+  /// open_model(), and a check of the other arguments against it.
   Checkpoint open() const;
   /// Loads the weights, and prints a line that says what was loaded and how.
   Decoder load(const Checkpoint& checkpoint) const;
@@ -38,6 +41,6 @@ class ModelArguments {
 std::string parameter_count(int64_t parameters);
 
 /// The formats of the matrices, largest share first, such as "q4_0 and q8_0".
-std::string format_names(const WeightSummary& weights);
+std::string format_names(const std::map<std::string_view, int64_t>& bytes_by_format);
 
 }  // namespace sprat::cli

@@ -18,7 +18,7 @@ std::vector<Token> tokens_of(const Json& array) {
 void write_logits(const Json& request) {
   set_thread_count(static_cast<int>(request["threads"].integer_or(thread_count())));
   const Checkpoint checkpoint(locate_model(request["model"].text()));
-  const Decoder decoder = checkpoint.load_decoder(find_format(request["quant"].text())).decoder;
+  const Decoder decoder = checkpoint.load_decoder(find_mix(request["quant"].text())).decoder;
   Engine engine(decoder, {.batch = request["batch"].integer_or(512),
                           .cache_type = cache_type_named(request["kv"].text()),
                           .cached_contexts = 8});

@@ -31,6 +31,18 @@ Fact formats_fact(const Inspection& model) {
   return {"Formats", "formats", join(texts), "{" + join(members) + "}"};
 }
 
+Fact widened_fact(const Inspection& model) {
+  std::vector<std::string> texts;
+  std::vector<std::string> members;
+  for (const auto& [type, bits] : model.widened_types) {
+    texts.push_back(formatted("{} from {:.2f} to {:.2f} bits a weight", type, bits.stored_bits,
+                              bits.held_bits));
+    members.push_back(formatted(R"({}: {{"stored_bits": {}, "held_bits": {}}})", json_quote(type),
+                                bits.stored_bits, bits.held_bits));
+  }
+  return {"Widened", "widened", join(texts), "{" + join(members) + "}"};
+}
+
 Fact attention_fact(const Inspection& model) {
   if (!model.spec) return {"", "attention"};
   const nn::AttentionSpec& spec = model.spec->layers.front().attention;
@@ -64,7 +76,7 @@ Fact memory_fact(const Inspection& model) {
   const int64_t full = per_token * model.spec->context;
   return {"Memory", "memory",
           formatted("{} of weights in {}, and {} of cache a token ({} when full)",
-                    human_bytes(model.weights->bytes), format_names(*model.weights),
+                    human_bytes(model.weights->bytes), format_names(model.weights->formats),
                     human_bytes(per_token), human_bytes(full)),
           formatted(R"({{"weights": {}, "cache_per_token": {}, "full_cache": {}}})",
                     model.weights->bytes, per_token, full)};
@@ -94,6 +106,7 @@ std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& mode
       {"Parameters", "parameters", model.parameters > 0 ? parameter_count(model.parameters) : "",
        std::to_string(model.parameters)},
       formats_fact(model),
+      widened_fact(model),
       count_fact("Layers", "layers", of_spec([](auto& spec) { return spec.layers.size(); })),
       count_fact("Width", "width", of_spec([](auto& spec) { return spec.width; })),
       attention_fact(model),
@@ -119,7 +132,7 @@ class InspectCommand final : public Command {
 
   void run() override {
     const Checkpoint checkpoint(locate_model(*model_, Needs::description));
-    Inspection model = inspect(checkpoint, &formats::q8_0);
+    Inspection model = inspect(checkpoint, find_mix("q8_0"));
     try {
       default_sampling(checkpoint.generation_config());
     } catch (const Error& error) {

@@ -77,36 +77,37 @@ std::vector<Token> Checkpoint::end_tokens(const Tokenizer& tokenizer) const {
   return {tokens.begin(), tokens.end()};
 }
 
-LoadedDecoder Checkpoint::build_decoder(std::span<const StoredTensor> tensors,
-                                        StoredWeights::Options options) const {
+StoredWeights Checkpoint::open_weights(std::span<const StoredTensor> tensors,
+                                       StoredWeights::Options options) const {
   const Config settings = config();
-  DecoderSpec spec = describe_decoder(settings);
   const Family& family = find_family(settings);
-  if (gguf_) options.quantise = nullptr;
-  StoredWeights weights(tensors, gguf_ ? gguf_naming(family) : family.folder_naming, location_.name,
-                        options);
-  // As in transformers, an output matrix that differs from the embedding wins over the setting.
-  spec.tied = spec.tied && !weights.has_own_output();
-  Decoder decoder(std::move(spec), weights);
-  weights.check_all_used();
+  if (gguf_) options.mix = nullptr;
+  return {tensors, gguf_ ? gguf_naming(family) : family.folder_naming, location_.name,
+          describe_decoder(settings), options};
+}
+
+LoadedDecoder Checkpoint::build_decoder(StoredWeights::Options options) const {
+  describe_decoder(config());  // a fault here explains more than one in the tensors
+  const std::vector<StoredTensor> stored = tensors();
+  StoredWeights weights = open_weights(stored, options);
+  Decoder decoder = weights.build_decoder();
   return {std::move(decoder), weights.summary()};
 }
 
-WeightSummary Checkpoint::check_decoder(const Format* quantise) const {
-  describe_decoder(config());
-  return build_decoder(tensors(), {.quantise = quantise, .dry_run = true}).weights;
+WeightSummary Checkpoint::check_decoder(const Mix* mix) const {
+  return build_decoder({.mix = mix, .dry_run = true}).weights;
 }
 
-LoadedDecoder Checkpoint::load_decoder(const Format* quantise) const {
+LoadedDecoder Checkpoint::load_decoder(const Mix* mix) const {
   if (!location_.weight_headers.empty()) {
     fail(Fault::argument, "{} was located without its weights", location_.name);
   }
-  const int64_t needed = check_decoder(quantise).bytes;
+  const int64_t needed = check_decoder(mix).bytes;
   if (const int64_t free = host().free_bytes(); needed > free) {
     fail(Fault::resource, "{} needs {} of memory, and {} is free; use a smaller quantisation",
          location_.name, human_bytes(needed), human_bytes(free));
   }
-  return build_decoder(tensors(), {.quantise = quantise});
+  return build_decoder({.mix = mix});
 }
 
 void check_config(const std::string& folder) { describe_decoder(read_config(folder)); }

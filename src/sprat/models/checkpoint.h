@@ -27,6 +27,8 @@ class Checkpoint {
   explicit Checkpoint(ModelLocation location);
 
   const ModelLocation& location() const { return location_; }
+  /// Null for a folder.
+  const GgufFile* gguf() const { return gguf_ ? &*gguf_ : nullptr; }
 
   /// The name of the model's family, whether or not sprat knows it.
   std::string architecture() const;
@@ -41,16 +43,19 @@ class Checkpoint {
   /// Every token that the config, the generation config or the tokenizer says ends a text.
   std::vector<Token> end_tokens(const Tokenizer& tokenizer) const;
 
-  /// Float matrices of a folder are rounded to `quantise`, unless that is null. A GGUF file is
+  /// Float matrices of a folder are rounded to `mix`, unless that is null. A GGUF file is
   /// always used as stored.
-  LoadedDecoder load_decoder(const Format* quantise) const;
+  LoadedDecoder load_decoder(const Mix* mix) const;
 
   /// Makes every check of load_decoder(), and says what it would take, without reading weights.
-  WeightSummary check_decoder(const Format* quantise) const;
+  WeightSummary check_decoder(const Mix* mix) const;
+
+  /// `tensors` is what tensors() gave, and must outlive the result.
+  StoredWeights open_weights(std::span<const StoredTensor> tensors,
+                             StoredWeights::Options options) const;
 
  private:
-  LoadedDecoder build_decoder(std::span<const StoredTensor> tensors,
-                              StoredWeights::Options options) const;
+  LoadedDecoder build_decoder(StoredWeights::Options options) const;
 
   ModelLocation location_;
   std::optional<GgufFile> gguf_;

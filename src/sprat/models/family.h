@@ -1,28 +1,12 @@
 #pragma once
 
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "sprat/models/config.h"
 #include "sprat/models/spec.h"
+#include "sprat/models/tensor_naming.h"
 
 namespace sprat {
-
-/// How a container names and arranges tensors, as differences from what WeightSource promises.
-struct TensorNaming {
-  /// Comes before every name but the output matrix's, if the file has it at all.
-  std::string_view prefix;
-  std::string_view layers = "layers.";
-  /// From our name for a module, such as "mlp.up_proj", to the file's.
-  std::vector<std::pair<std::string_view, std::string_view>> modules;
-  /// The endings of stored tensors that are not parameters.
-  std::vector<std::string_view> ignored;
-  /// The layers' matrices are stored [in, out].
-  bool transposed = false;
-  /// The rows that RoPE turns are stored in adjacent pairs.
-  bool paired_rows = false;
-};
 
 /// A kind of model. Each is one file in families/, and a line in family.cpp.
 struct Family {

@@ -119,6 +119,44 @@ Json gguf_generation_config(const GgufFile& file) {
   return Json::parse(object_text(members), file.path());
 }
 
+void export_settings(const std::string& architecture, const DecoderSpec& spec, GgufHeader& header) {
+  const auto key = [&](const char* name) { return architecture + "." + name; };
+  const auto& [attention, mlp] = spec.layers.front();
+  header.set_text("general.architecture", architecture);
+  header.set_count(key("vocab_size"), spec.vocabulary);
+  header.set_count(key("block_count"), std::ssize(spec.layers));
+  header.set_count(key("context_length"), spec.context);
+  header.set_count(key("embedding_length"), spec.width);
+  header.set_count(key("feed_forward_length"), mlp.hidden);
+  header.set_count(key("attention.head_count"), attention.heads);
+  header.set_count(key("attention.head_count_kv"), attention.kv_heads);
+  header.set_count(key("attention.key_length"), attention.head_size);
+  header.set_count(key("attention.value_length"), attention.head_size);
+  header.set_number(
+      key(spec.norm.centred ? "attention.layer_norm_epsilon" : "attention.layer_norm_rms_epsilon"),
+      spec.norm.epsilon);
+  if (!spec.rope) return;
+  header.set_count(key("rope.dimension_count"), attention.head_size);
+  header.set_number(key("rope.freq_base"), spec.rope->theta);
+  if (spec.rope->type != "linear") return;
+  header.set_text(key("rope.scaling.type"), "linear");
+  header.set_number(key("rope.scaling.factor"), spec.rope->factor);
+}
+
+void export_generation_config(const Json& config, GgufHeader& header) {
+  for (const auto& [key, name] : generation_keys) {
+    const Json value = config[name];
+    if (name == "temperature" && !config["do_sample"].boolean_or(true)) {
+      header.set_number(std::string(key), 0);
+    } else if (name == "top_k" && value.present()) {
+      header.set_integer(std::string(key),
+                         static_cast<int32_t>(std::clamp<int64_t>(value.integer(), 0, INT32_MAX)));
+    } else if (value.present()) {
+      header.set_number(std::string(key), value.number());
+    }
+  }
+}
+
 TensorNaming gguf_naming(const Family& family) {
   return {
       .layers = "blk.",

@@ -1,7 +1,7 @@
 // Translates GGUF's names into Hugging Face's, so that a family is described only once.
 #pragma once
 
-#include "sprat/io/gguf.h"
+#include "sprat/io/gguf_writer.h"
 #include "sprat/models/family.h"
 
 namespace sprat {
@@ -12,6 +12,10 @@ Config gguf_config(const GgufFile& file);
 
 /// The metadata as generation_config.json would give it.
 Json gguf_generation_config(const GgufFile& file);
+
+/// The inverses of those two. What GGUF cannot state is left out.
+void export_settings(const std::string& architecture, const DecoderSpec& spec, GgufHeader& header);
+void export_generation_config(const Json& config, GgufHeader& header);
 
 TensorNaming gguf_naming(const Family& family);
 

@@ -7,8 +7,23 @@
 #include "sprat/base/sizes.h"
 
 namespace sprat {
+namespace {
 
-Inspection inspect(const Checkpoint& checkpoint, const Format* quantise) {
+std::optional<Inspection::Widening> widening_of(const Format* format) {
+  if (format == nullptr || !format->readable()) return std::nullopt;
+  constexpr int64_t side = two_level_block;
+  const Format& held = format->widened_to != nullptr ? *format->widened_to : *format;
+  const auto bits = [](int64_t bytes) { return 8 * static_cast<double>(bytes) / (side * side); };
+  const Inspection::Widening widening = {bits(format->bytes(side * side)),
+                                         bits(Weight::packed_bytes(held, side, side))};
+  // Giving each scale a whole byte adds a few percent, which is no widening.
+  if (widening.held_bits < 1.05 * widening.stored_bits) return std::nullopt;
+  return widening;
+}
+
+}  // namespace
+
+Inspection inspect(const Checkpoint& checkpoint, const Mix* mix) {
   Inspection found = {.architecture = checkpoint.architecture()};
   const auto attempt = [&](FunctionRef<void()> part) {
     try {
@@ -23,6 +38,8 @@ Inspection inspect(const Checkpoint& checkpoint, const Format* quantise) {
   attempt([&] {
     for (const StoredTensor& tensor : checkpoint.tensors()) {
       ++found.stored_types[tensor.type];
+      if (const auto widening = widening_of(tensor.format))
+        found.widened_types[tensor.type] = *widening;
       if (__builtin_add_overflow(found.parameters, *checked_product(tensor.shape),
                                  &found.parameters)) {
         fail(Fault::file, "{} is damaged: its tensors are impossibly large",
@@ -37,7 +54,7 @@ Inspection inspect(const Checkpoint& checkpoint, const Format* quantise) {
         std::ranges::count(tensors, "rope_freqs.weight", &StoredTensor::name) != 0) {
       found.spec->rope->type = "llama3";  // which GGUF gives as this tensor, and not as a setting
     }
-    found.weights = checkpoint.check_decoder(quantise);
+    found.weights = checkpoint.check_decoder(mix);
     found.parameters = found.weights->parameters;  // without copies and buffers
   });
   attempt([&] {

@@ -17,10 +17,17 @@ struct Inspection {
     std::string name;
   };
 
+  struct Widening {
+    double stored_bits;
+    double held_bits;
+  };
+
   std::string architecture;
   int64_t parameters = 0;
   /// How many tensors are stored in each type.
   std::map<std::string, int64_t> stored_types;
+  /// The stored types that take more memory than the file, each with how it is held.
+  std::map<std::string, Widening> widened_types;
   std::optional<DecoderSpec> spec;
   std::optional<WeightSummary> weights;
   std::vector<EndToken> end_tokens;
@@ -28,7 +35,7 @@ struct Inspection {
   std::vector<std::string> unsupported;
 };
 
-/// `quantise` is as for Checkpoint::load_decoder.
-Inspection inspect(const Checkpoint& checkpoint, const Format* quantise);
+/// `mix` is as for Checkpoint::load_decoder.
+Inspection inspect(const Checkpoint& checkpoint, const Mix* mix);
 
 }  // namespace sprat

@@ -21,7 +21,9 @@ void scale_as_llama3(RopeSpec& rope, const Json& settings, const Config& config)
   for (float& frequency : rope.frequencies) {
     const double turns = trained * frequency / (2 * std::numbers::pi);
     const double kept = turns >= high ? 1 : turns <= low ? 0 : (turns - low) / (high - low);
-    frequency = static_cast<float>(frequency * (kept + (1 - kept) / factor));
+    const double multiplier = kept + (1 - kept) / factor;
+    frequency = static_cast<float>(frequency * multiplier);
+    rope.divisors.push_back(static_cast<float>(1 / multiplier));
   }
 }
 
@@ -54,8 +56,8 @@ RopeSpec read_rope(const Config& config, int64_t head_size) {
   }
 
   if (rope.type == "linear") {
-    const auto factor = static_cast<float>(positive_number(settings["factor"]));
-    for (float& frequency : rope.frequencies) frequency /= factor;
+    rope.factor = positive_number(settings["factor"]);
+    for (float& frequency : rope.frequencies) frequency /= static_cast<float>(rope.factor);
   } else if (rope.type == "llama3") {
     scale_as_llama3(rope, settings, config);
   } else if (rope.type != "default") {

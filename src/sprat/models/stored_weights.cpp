@@ -26,19 +26,14 @@ Buffer transpose(const StoredTensor& tensor, const Rows& rows, int64_t columns) 
   return result;
 }
 
-std::string readable_formats() {
-  std::vector<std::string_view> names;
-  for (const Format* format : all_formats()) {
-    if (format->readable()) names.push_back(format->name);
-  }
-  return join(names);
-}
-
 }  // namespace
 
 StoredWeights::StoredWeights(std::span<const StoredTensor> tensors, TensorNaming naming,
-                             std::string source, Options options)
-    : naming_(std::move(naming)), source_(std::move(source)), options_(options) {
+                             std::string source, DecoderSpec spec, Options options)
+    : naming_(std::move(naming)),
+      source_(std::move(source)),
+      spec_(std::move(spec)),
+      options_(options) {
   bool prefixed = tensors.empty();
   for (const StoredTensor& tensor : tensors) {
     tensors_[tensor.name] = &tensor;
@@ -47,37 +42,26 @@ StoredWeights::StoredWeights(std::span<const StoredTensor> tensors, TensorNaming
     if (std::ranges::none_of(naming_.ignored, ends_name)) unused_.insert(tensor.name);
   }
   if (!prefixed) naming_.prefix = "";
+  // As in transformers, an output matrix that differs from the embedding wins over the setting.
+  spec_.tied = spec_.tied && !has_own_output();
 }
 
-// A name is "MODULE.SUFFIX" or "layers.N.MODULE.SUFFIX".
-std::string StoredWeights::stored_name(const std::string& name) const {
-  constexpr std::string_view layers = "layers.";
-  std::string result(name.starts_with("lm_head.") ? "" : naming_.prefix);
-  size_t start = 0;
-  if (name.starts_with(layers)) {
-    start = name.find('.', layers.size()) + 1;
-    result.append(naming_.layers).append(name, layers.size(), start - layers.size());
-  }
-  const size_t suffix = name.rfind('.');
-  std::string_view module = std::string_view(name).substr(start, suffix - start);
-  for (const auto& [ours, theirs] : naming_.modules) {
-    if (ours != module) continue;
-    module = theirs;
-    break;
-  }
-  return result.append(module).append(name, suffix);
+Decoder StoredWeights::build_decoder() {
+  Decoder decoder(spec_, *this);
+  check_all_used();
+  return decoder;
 }
 
 bool StoredWeights::has(const std::string& name) const {
-  return tensors_.contains(stored_name(name));
+  return tensors_.contains(naming_.stored_name(name));
 }
 
 const StoredTensor& StoredWeights::take(const std::string& name,
                                         const std::vector<int64_t>& shape) {
-  const auto entry = tensors_.find(stored_name(name));
+  const auto entry = tensors_.find(naming_.stored_name(name));
   if (entry == tensors_.end()) {
     fail(Fault::file, "{} lacks the tensor {}; download or convert the whole model again", source_,
-         stored_name(name));
+         naming_.stored_name(name));
   }
   const StoredTensor& tensor = *entry->second;
   if (tensor.shape != shape) {
@@ -87,83 +71,107 @@ const StoredTensor& StoredWeights::take(const std::string& name,
          source_, tensor.name, join(tensor.shape), join(shape));
   }
   if (tensor.format == nullptr || !tensor.format->readable()) {
-    fail(Fault::unsupported, "{}: {} is stored as {}, which sprat cannot read; use a file in {}",
-         source_, tensor.name, tensor.type, readable_formats());
+    fail(Fault::unsupported,
+         "{}: {} is stored as {}, which sprat cannot read; use a float or a quantised model",
+         source_, tensor.name, tensor.type);
   }
   unused_.erase(tensor.name);
   return tensor;
 }
 
-int64_t StoredWeights::stored_row(const Rows& rows, int64_t row) const {
-  if (!naming_.paired_rows || rows.rotated_head == 0) return rows.first + row;
-  const int64_t within = row % rows.rotated_head;
-  const int64_t half = rows.rotated_head / 2;
-  return rows.first + row - within + within % half * 2 + within / half;
+const Format& StoredWeights::held_format(const Request& request) const {
+  const Format& stored = *request.stored;
+  const Format* wanted = nullptr;
+  if (options_.mix != nullptr && request.sensitivity != Sensitivity::exact) {
+    wanted = options_.mix->format_for(request.name, request.columns, spec_);
+  }
+  if (wanted != nullptr) return *wanted;
+  return stored.widened_to != nullptr ? *stored.widened_to : stored;
 }
 
-const Format& StoredWeights::held_format(const Format& stored, int64_t columns,
-                                         Sensitivity sensitivity) const {
-  if (stored.widened_to != nullptr) return *stored.widened_to;
-  if (options_.quantise == nullptr || stored.quantised() || sensitivity == Sensitivity::exact) {
-    return stored;
+const StoredTensor& StoredWeights::take_matrix(const std::string& name, const Rows& rows,
+                                               int64_t columns) {
+  if (!is_transposed(name)) return take(name, {rows.total, columns});
+  const StoredTensor& tensor = take(name, {columns, rows.total});
+  if (tensor.format->block_bytes < 2) {
+    fail(Fault::unsupported, "{}: sprat cannot transpose {}, which is stored as {}", source_,
+         tensor.name, tensor.type);
   }
-  const Format& wanted = sensitivity == Sensitivity::high ? formats::q8_0 : *options_.quantise;
-  return columns % wanted.block_values == 0 ? wanted : stored;
+  return tensor;
+}
+
+StoredWeights::Matrix StoredWeights::read_matrix(const std::string& name, const Rows& rows,
+                                                 int64_t columns) {
+  Matrix matrix = {take_matrix(name, rows, columns), naming_, rows, columns};
+  if (is_transposed(name)) {
+    const bool wide = matrix.tensor.format->block_bytes == 4;
+    matrix.upright =
+        (wide ? transpose<uint32_t> : transpose<uint16_t>)(matrix.tensor, rows, columns);
+  }
+  return matrix;
+}
+
+const std::byte* StoredWeights::Matrix::row(int64_t index) const {
+  const int64_t row_bytes = tensor.format->bytes(columns);
+  return upright ? upright.get() + index * row_bytes
+                 : tensor.bytes.data() + naming.stored_row(rows, index) * row_bytes;
+}
+
+void StoredWeights::Matrix::convert_row(int64_t index, const Format& format, float* scratch,
+                                        std::byte* blocks) const {
+  if (&format == tensor.format) {
+    std::memcpy(blocks, row(index), format.bytes(columns));
+    return;
+  }
+  tensor.format->decode(row(index), columns, scratch);
+  format.encode(scratch, columns, blocks);
 }
 
 Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t columns,
                              Sensitivity sensitivity) {
-  const bool transposed = naming_.transposed && name.starts_with("layers.");
-  const StoredTensor& tensor =
-      transposed ? take(name, {columns, rows.total}) : take(name, {rows.total, columns});
-  const Format& stored = *tensor.format;
-  if (transposed && stored.block_bytes < 2) {
-    fail(Fault::unsupported, "{}: sprat cannot transpose {}, which is stored as {}", source_,
-         tensor.name, tensor.type);
-  }
-  const Format& held = held_format(stored, columns, sensitivity);
+  const Format& stored = *take_matrix(name, rows, columns).format;
+  requests_.push_back({name, rows, columns, &stored, sensitivity});
+  const Format& held = held_format(requests_.back());
 
   const int64_t bytes = Weight::packed_bytes(held, rows.count, columns);
   summary_.parameters += rows.count * columns;
   summary_.bytes += bytes;
   summary_.formats[held.name] += bytes;
-  if (held.quantised() && !stored.quantised()) summary_.quantised_from.insert(stored.name);
+  if (&held != &stored && &held != stored.widened_to) summary_.quantised_from.insert(stored.name);
   if (options_.dry_run) return {};
 
-  Buffer upright;
-  if (transposed) {
-    upright = (stored.block_bytes == 4 ? transpose<uint32_t> : transpose<uint16_t>)(tensor, rows,
-                                                                                    columns);
-  }
+  const Matrix source = read_matrix(name, rows, columns);
   Weight weight(held, rows.count, columns, [&](int64_t row, std::byte* scratch) {
-    const std::byte* blocks =
-        transposed ? upright.get() + row * stored.bytes(columns)
-                   : tensor.bytes.data() + stored_row(rows, row) * stored.bytes(columns);
-    if (&held == &stored) return blocks;
-    auto* values = reinterpret_cast<float*>(scratch);
+    if (&held == &stored) return source.row(row);
     std::byte* rounded = scratch + columns * sizeof(float);
-    stored.decode(blocks, columns, values);
-    held.encode(values, columns, rounded);
+    source.convert_row(row, held, reinterpret_cast<float*>(scratch), rounded);
     return static_cast<const std::byte*>(rounded);
   });
-  tensor.file->release(tensor.bytes);
+  source.release();
   return weight;
 }
 
-Tensor StoredWeights::vector(const std::string& name, const Rows& rows) {
+std::vector<float> StoredWeights::read_vector(const std::string& name, const Rows& rows) {
   const StoredTensor& tensor = take(name, {rows.total});
   std::vector<float> stored(rows.total);
-  if (!options_.dry_run) tensor.format->decode(tensor.bytes.data(), rows.total, stored.data());
+  tensor.format->decode(tensor.bytes.data(), rows.total, stored.data());
   std::vector<float> values(rows.count);
-  for (int64_t row = 0; row < rows.count; ++row) values[row] = stored[stored_row(rows, row)];
-  summary_.parameters += rows.count;
-  summary_.bytes += formats::f32.bytes(rows.count);
-  return Tensor::of(values);
+  for (int64_t row = 0; row < rows.count; ++row)
+    values[row] = stored[naming_.stored_row(rows, row)];
+  return values;
 }
 
+Tensor StoredWeights::vector(const std::string& name, const Rows& rows) {
+  requests_.push_back({name, rows, 0, take(name, {rows.total}).format, Sensitivity::exact});
+  summary_.parameters += rows.count;
+  summary_.bytes += formats::f32.bytes(rows.count);
+  return Tensor::of(options_.dry_run ? std::vector<float>(rows.count) : read_vector(name, rows));
+}
+
+// Whether an output matrix is stored and is more than a copy of the embedding.
 bool StoredWeights::has_own_output() {
-  const auto output = tensors_.find(stored_name("lm_head.weight"));
-  const auto embedding = tensors_.find(stored_name("embed_tokens.weight"));
+  const auto output = tensors_.find(naming_.stored_name("lm_head.weight"));
+  const auto embedding = tensors_.find(naming_.stored_name("embed_tokens.weight"));
   if (output == tensors_.end() || embedding == tensors_.end()) return false;
   const StoredTensor& a = *output->second;
   const StoredTensor& b = *embedding->second;

@@ -5,7 +5,9 @@
 #include <span>
 
 #include "sprat/io/stored_tensor.h"
+#include "sprat/models/decoder.h"
 #include "sprat/models/family.h"
+#include "sprat/models/mix.h"
 
 namespace sprat {
 
@@ -23,40 +25,71 @@ struct WeightSummary {
 class StoredWeights final : public WeightSource {
  public:
   struct Options {
-    /// If not null, the format that float matrices are rounded to.
-    const Format* quantise = nullptr;
+    /// If not null, what the matrices are rounded to.
+    const Mix* mix = nullptr;
     /// Checks and counts every tensor, but reads none: matrices are undefined, vectors are zero.
     bool dry_run = false;
   };
 
+  /// A tensor, or some of its rows, that a layer asked for.
+  struct Request {
+    std::string name;
+    Rows rows;
+    int64_t columns;  ///< 0 for a vector
+    const Format* stored;
+    Sensitivity sensitivity;
+  };
+
+  /// Gives the rows of a matrix as layers see them, to any number of threads.
+  struct Matrix {
+    const StoredTensor& tensor;
+    const TensorNaming& naming;
+    Rows rows;
+    int64_t columns;
+    Buffer upright;  ///< a copy, if the file has the matrix transposed
+
+    const std::byte* row(int64_t index) const;
+    /// `scratch` has room for one row.
+    void convert_row(int64_t index, const Format& format, float* scratch, std::byte* blocks) const;
+    void release() const { tensor.file->release(tensor.bytes); }
+  };
+
   /// `source` names the model in errors. The tensors must outlive this.
   StoredWeights(std::span<const StoredTensor> tensors, TensorNaming naming, std::string source,
-                Options options);
+                DecoderSpec spec, Options options);
+
+  /// Throws if a tensor is left over, since then the model is not the one described.
+  Decoder build_decoder();
 
   bool has(const std::string& name) const override;
   Weight matrix(const std::string& name, const Rows& rows, int64_t columns,
                 Sensitivity sensitivity) override;
   Tensor vector(const std::string& name, const Rows& rows) override;
 
-  /// Whether an output matrix is stored and is more than a copy of the embedding.
-  bool has_own_output();
-
-  /// Throws if a tensor was never asked for, since then the model is not the one described.
-  void check_all_used() const;
+  /// These two read even in a dry run, and are not counted.
+  Matrix read_matrix(const std::string& name, const Rows& rows, int64_t columns);
+  std::vector<float> read_vector(const std::string& name, const Rows& rows);
 
   const WeightSummary& summary() const { return summary_; }
+  const std::vector<Request>& requests() const { return requests_; }
 
  private:
-  std::string stored_name(const std::string& name) const;
+  bool has_own_output();
+  void check_all_used() const;
+  bool is_transposed(const std::string& name) const {
+    return naming_.transposed && name.starts_with("layers.");
+  }
   const StoredTensor& take(const std::string& name, const std::vector<int64_t>& shape);
-  int64_t stored_row(const Rows& rows, int64_t row) const;
-  const Format& held_format(const Format& stored, int64_t columns, Sensitivity sensitivity) const;
+  const StoredTensor& take_matrix(const std::string& name, const Rows& rows, int64_t columns);
+  const Format& held_format(const Request& request) const;
 
   std::map<std::string, const StoredTensor*> tensors_;
   std::set<std::string> unused_;
   TensorNaming naming_;
   std::string source_;
+  DecoderSpec spec_;
   Options options_;
+  std::vector<Request> requests_;
   WeightSummary summary_;
 };
 

@@ -1,0 +1,48 @@
+#include "cli/model_arguments.h"
+#include "cli/scoring.h"
+#include "cli/terminal.h"
+
+namespace sprat::cli {
+namespace {
+
+class PerplexityCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {
+        .name = "perplexity",
+        .summary = "Measure how well a model predicts a text, or how far it is from another",
+        .options = {model_option(&model_),
+                    {.names = "TEXT", .target = &text_, .help = "A text file", .required = true},
+                    {"--context", &context_, "Tokens in each chunk (default: 512)", "N", 3},
+                    {"--chunks", &chunks_, "The most chunks to score (default: all)", "N", 1},
+                    {"--against", &against_, "A model to compare with, usually the float one",
+                     "MODEL"},
+                    {"--json", &json_, "Print the result as JSON"}},
+        .examples = {"sprat perplexity smollm2 wiki.txt --chunks 32",
+                     "sprat perplexity small.gguf wiki.txt --against smollm2 --json"},
+    };
+  }
+
+  void run() override {
+    const Checkpoint checkpoint = open_model(*model_);
+    const ScoredText text(*text_, checkpoint, context_, chunks_);
+    std::optional<Checkpoint> reference;
+    if (against_) reference = open_model(*against_);
+    const TextScore score = text.score(checkpoint, reference ? &*reference : nullptr);
+    print(json_ ? text.describe_as_json(score) : text.describe(score));
+  }
+
+ private:
+  std::optional<std::string> model_;
+  std::optional<std::string> text_;
+  std::optional<std::string> against_;
+  std::optional<int64_t> context_;
+  std::optional<int64_t> chunks_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_perplexity_command() { return std::make_unique<PerplexityCommand>(); }
+
+}  // namespace sprat::cli

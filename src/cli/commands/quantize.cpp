@@ -1,0 +1,91 @@
+#include <filesystem>
+
+#include "cli/interrupt.h"
+#include "cli/model_arguments.h"
+#include "cli/progress.h"
+#include "cli/scoring.h"
+#include "cli/terminal.h"
+#include "sprat/base/error.h"
+#include "sprat/models/gguf_export.h"
+
+namespace sprat::cli {
+namespace {
+
+constexpr int64_t checked_chunks = 32;
+
+class QuantizeCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {
+        .name = "quantize",
+        .summary = "Write a model as a GGUF file, usually a smaller one",
+        .options = {model_option(&model_),
+                    {.names = "OUT",
+                     .target = &out_,
+                     .help = "The file to write, ending in .gguf",
+                     .required = true},
+                    {.names = "--type",
+                     .target = &type_,
+                     .help = "What to round the weights to (default: q4_k_m)",
+                     .choices = mix_names()},
+                    {"--check", &check_, "A text file on which to measure what the rounding cost",
+                     "TEXT"}},
+        .examples = {"sprat quantize smollm2 small.gguf --type q4_k_m",
+                     "sprat quantize model-f16.gguf small.gguf --type iq4_xs --check wiki.txt"},
+    };
+  }
+
+  void run() override {
+    std::error_code absent;
+    if (!out_->ends_with(".gguf") || std::filesystem::is_directory(*out_, absent)) {
+      fail(Fault::argument, "{} cannot be the output; name a file that ends in .gguf", *out_);
+    }
+    const Checkpoint checkpoint = open_model(*model_);
+    for (const std::string& part : gguf_part_paths(checkpoint.location().path)) {
+      if (!std::filesystem::equivalent(part, *out_, absent)) continue;
+      fail(Fault::argument, "{} is the model itself; give the output another name", *out_);
+    }
+    std::optional<ScoredText> text;  // read now, so that a fault in it does not wait for the work
+    if (check_) text.emplace(*check_, checkpoint, std::nullopt, checked_chunks);
+
+    const ExportSummary summary = write(checkpoint);
+    for (const std::string& warning : summary.warnings) note(warning);
+    print(formatted(
+        "{}: {} parameters in {}, {}, {:.2f} bits each\n", printable(*out_),
+        parameter_count(summary.parameters), format_names(summary.formats),
+        human_bytes(summary.file_bytes),
+        8 * static_cast<double>(summary.file_bytes) / static_cast<double>(summary.parameters)));
+    if (text) print(text->describe(text->score(Checkpoint({*out_, true, *out_}), &checkpoint)));
+  }
+
+ private:
+  struct Interrupted {};
+
+  // Ctrl-C ends the program as usual, but only once the unfinished file is gone.
+  ExportSummary write(const Checkpoint& checkpoint) const {
+    try {
+      const InterruptGuard interrupt(InterruptGuard::During::work);
+      std::optional<ProgressBar> bar;
+      return export_gguf(checkpoint, *find_mix(type_.value_or("q4_k_m")), *out_,
+                         [&](uint64_t done, uint64_t total) {
+                           if (interrupt.raised()) throw Interrupted();
+                           if (!bar) bar.emplace("writing " + *out_, 0, total);
+                           bar->update(done);
+                         });
+    } catch (const Interrupted&) {
+      std::raise(SIGINT);
+      fail(Fault::argument, "interrupted; {} was not written", *out_);
+    }
+  }
+
+  std::optional<std::string> model_;
+  std::optional<std::string> out_;
+  std::optional<std::string> type_;
+  std::optional<std::string> check_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_quantize_command() { return std::make_unique<QuantizeCommand>(); }
+
+}  // namespace sprat::cli

@@ -1,0 +1,33 @@
+// What `perplexity` and `quantize --check` share.
+#pragma once
+
+#include "sprat/generate/perplexity.h"
+#include "sprat/models/checkpoint.h"
+
+namespace sprat::cli {
+
+/// A text file, cut into chunks for a model.
+class ScoredText {
+ public:
+  /// The context is 512 by default, or the model's own if that is less. Throws unless there is at
+  /// least one chunk.
+  ScoredText(const std::string& path, const Checkpoint& checkpoint, std::optional<int64_t> context,
+             std::optional<int64_t> most_chunks);
+
+  /// Loads the weights as stored, and shows progress. `reference` may be null.
+  TextScore score(const Checkpoint& checkpoint, const Checkpoint* reference) const;
+
+  std::string describe(const TextScore& score) const;
+  std::string describe_as_json(const TextScore& score) const;
+
+ private:
+  void check_comparable(const Checkpoint& checkpoint, const Checkpoint& reference) const;
+
+  std::string path_;
+  std::string text_;
+  int64_t context_;
+  TextChunks chunks_;
+  uint64_t chunk_bytes_ = 0;  // on average
+};
+
+}  // namespace sprat::cli

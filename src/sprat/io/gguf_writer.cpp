@@ -1,0 +1,137 @@
+#include "sprat/io/gguf_writer.h"
+
+#include <cstring>
+
+namespace sprat {
+namespace {
+
+template <class... Values>
+std::string raw_bytes(Values... values) {
+  std::string bytes;
+  (bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  return bytes;
+}
+
+std::string counted_text(std::string_view text) {
+  return raw_bytes(uint64_t{text.size()}).append(text);
+}
+
+template <class Value>
+std::string raw_array(GgufType type, const std::vector<Value>& values) {
+  return raw_bytes(GgufType::array, type, uint64_t{values.size()})
+      .append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value));
+}
+
+// Steps through metadata that GgufFile has already checked.
+struct MetadataCursor {
+  std::string_view rest;
+
+  std::string_view take(size_t size) {
+    const std::string_view taken = rest.substr(0, size);
+    rest.remove_prefix(taken.size());
+    return taken;
+  }
+
+  template <class T>
+  T next() {
+    T value = {};
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+
+  std::string_view next_text() { return take(next<uint64_t>()); }
+
+  std::string_view next_value() {
+    const char* start = rest.data();
+    auto type = next<GgufType>();
+    uint64_t count = 1;
+    if (type == GgufType::array) {
+      type = next<GgufType>();
+      count = next<uint64_t>();
+    }
+    take(count * gguf_type_size(type));
+    for (uint64_t i = 0; type == GgufType::text && i < count; ++i) next_text();
+    return {start, rest.data()};
+  }
+};
+
+}  // namespace
+
+void GgufHeader::set_flag(const std::string& key, bool value) {
+  values_[key] = raw_bytes(GgufType::boolean, value);
+}
+
+void GgufHeader::set_count(const std::string& key, int64_t value) {
+  values_[key] = raw_bytes(GgufType::u32, static_cast<uint32_t>(value));
+}
+
+void GgufHeader::set_integer(const std::string& key, int32_t value) {
+  values_[key] = raw_bytes(GgufType::i32, value);
+}
+
+void GgufHeader::set_number(const std::string& key, double value) {
+  values_[key] = raw_bytes(GgufType::f32, static_cast<float>(value));
+}
+
+void GgufHeader::set_text(const std::string& key, std::string_view value) {
+  values_[key] = raw_bytes(GgufType::text) + counted_text(value);
+}
+
+void GgufHeader::set_integers(const std::string& key, const std::vector<int32_t>& values) {
+  values_[key] = raw_array(GgufType::i32, values);
+}
+
+void GgufHeader::set_numbers(const std::string& key, const std::vector<float>& values) {
+  values_[key] = raw_array(GgufType::f32, values);
+}
+
+void GgufHeader::set_texts(const std::string& key, const std::vector<std::string>& values) {
+  std::string& bytes = values_[key] =
+      raw_bytes(GgufType::array, GgufType::text, uint64_t{values.size()});
+  for (const std::string& value : values) bytes += counted_text(value);
+}
+
+void GgufHeader::copy_metadata(const GgufFile& file) {
+  const MappedFile mapped(file.path());
+  MetadataCursor cursor = {mapped.text()};
+  cursor.take(16);  // the signature, the version and the number of tensors
+  for (auto count = cursor.next<uint64_t>(); count > 0; --count) {
+    const std::string key(cursor.next_text());
+    values_[key] = cursor.next_value();
+  }
+  erase_keys_under("split.");
+  values_.erase("general.alignment");
+}
+
+void GgufHeader::erase_keys_under(std::string_view prefix) {
+  std::erase_if(values_, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+}
+
+void GgufHeader::add_tensor(std::string_view name, const std::vector<int64_t>& shape,
+                            const Format& format) {
+  tensors_ += counted_text(name) + raw_bytes(static_cast<uint32_t>(shape.size()));
+  int64_t count = 1;
+  for (size_t i = shape.size(); i-- > 0;) {
+    tensors_ += raw_bytes(shape[i]);
+    count *= shape[i];
+  }
+  tensors_ += raw_bytes(format.gguf_type, data_size_);
+  ++tensor_count_;
+  data_size_ += format.bytes(count);
+  data_size_ += padding(data_size_).size();
+}
+
+std::string GgufHeader::bytes() const {
+  std::string bytes = "GGUF" + raw_bytes(uint32_t{3}, tensor_count_, uint64_t{values_.size()});
+  for (const auto& [key, value] : values_) bytes.append(counted_text(key)).append(value);
+  bytes += tensors_;
+  return bytes + padding(bytes.size());
+}
+
+std::string GgufHeader::padding(uint64_t size) {
+  constexpr uint64_t alignment = 32;
+  std::string zeros(-size % alignment, '\0');
+  return zeros;
+}
+
+}  // namespace sprat

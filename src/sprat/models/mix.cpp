@@ -1,0 +1,132 @@
+#include "sprat/models/mix.h"
+
+#include <charconv>
+
+namespace sprat {
+namespace {
+
+bool in_every_layer(int64_t, const DecoderSpec&) { return true; }
+
+template <int Count>
+bool in_first(int64_t layer, const DecoderSpec&) {
+  return layer < Count;
+}
+
+template <int Denominator>
+bool in_first_share(int64_t layer, const DecoderSpec& spec) {
+  return layer < std::ssize(spec.layers) / Denominator;
+}
+
+// The first and last eighths, and every third layer between them.
+bool in_half_the_layers(int64_t layer, const DecoderSpec& spec) {
+  const int64_t count = std::ssize(spec.layers);
+  return layer < count / 8 || layer >= 7 * count / 8 || (layer - count / 8) % 3 == 2;
+}
+
+// A matrix that serves many heads is small, so more bits for it are cheap.
+bool if_widely_shared(int64_t layer, const DecoderSpec& spec) {
+  const nn::AttentionSpec& attention = spec.layers[layer].attention;
+  return attention.heads >= 4 * attention.kv_heads;
+}
+
+const std::vector<Mix>& all_mixes() {
+  using namespace formats;
+  constexpr std::string_view values = "v_proj";  // and so "qkv_proj"
+  constexpr std::string_view attended = "o_proj";
+  constexpr std::string_view down = "down_proj";
+  static const std::vector<Mix::Exception> medium = {{values, in_half_the_layers, &q6_k},
+                                                     {down, in_half_the_layers, &q6_k}};
+  static const std::vector<Mix::Exception> uneven = {{values, if_widely_shared, &q5_k},
+                                                     {down, in_first_share<8>, &q5_k}};
+  static const std::vector<Mix> mixes = {
+      {"f32", 0, &f32},
+      {"f16", 1, &f16},
+      {"bf16", 32, &bf16},
+      {"q8_0", 7, &q8_0},
+      {"q6_k", 18, &q6_k},
+      {"q5_k_m", 17, &q5_k, medium},
+      {"q5_k_s", 16, &q5_k},
+      {"q5_1", 9, &q5_1},
+      {"q5_0", 8, &q5_0},
+      {"q4_k_m", 15, &q4_k, medium},
+      {"q4_k_s", 14, &q4_k, {{values, in_first<4>, &q5_k}, {down, in_first_share<8>, &q5_k}}},
+      {"q4_1", 3, &q4_1},
+      {"q4_0", 2, &q4_0},
+      {"iq4_nl", 25, &iq4_nl, uneven},
+      {"iq4_xs", 30, &iq4_xs, uneven},
+      {"q3_k_m",
+       12,
+       &q3_k,
+       {{values, in_first<2>, &q5_k},
+        {values, in_every_layer, &q4_k},
+        {attended, in_every_layer, &q4_k},
+        {down, in_first_share<16>, &q5_k},
+        {down, in_every_layer, &q4_k}}},
+      {"q3_k_s", 11, &q3_k},
+      {"q2_k",
+       10,
+       &q2_k,
+       {{values, if_widely_shared, &q4_k},
+        {values, in_every_layer, &q3_k},
+        {attended, in_every_layer, &q3_k},
+        {down, in_every_layer, &q3_k}}},
+  };
+  return mixes;
+}
+
+const Format* wanted_format(const Mix& mix, std::string_view matrix, const DecoderSpec& spec) {
+  if (matrix == (spec.tied ? "embed_tokens.weight" : "lm_head.weight")) {
+    return mix.usual->quantised() && mix.usual != &formats::q8_0 ? &formats::q6_k : mix.usual;
+  }
+  constexpr std::string_view layers = "layers.";
+  if (!matrix.starts_with(layers)) return mix.usual;
+  int64_t layer = 0;
+  std::from_chars(matrix.data() + layers.size(), matrix.data() + matrix.size(), layer);
+  const std::string_view module = matrix.substr(0, matrix.rfind('.'));
+  for (const Mix::Exception& exception : mix.exceptions) {
+    if (module.ends_with(exception.module) && exception.applies(layer, spec))
+      return exception.format;
+  }
+  return mix.usual;
+}
+
+// A format with blocks of 32 that is about as accurate, or more so.
+const Format* with_small_blocks(const Format* format) {
+  using namespace formats;
+  if (format == &q6_k) return &q8_0;
+  if (format == &q5_k) return &q5_1;
+  if (format == &q4_k) return &q5_0;
+  if (format == &iq4_xs) return &iq4_nl;
+  return format == &q3_k || format == &q2_k ? &q4_0 : format;
+}
+
+std::string_view short_name(const Mix& mix) {
+  return mix.name.ends_with("_m") ? mix.usual->name : mix.name;
+}
+
+}  // namespace
+
+const Format* Mix::format_for(std::string_view matrix, int64_t columns,
+                              const DecoderSpec& spec) const {
+  const Format* format = wanted_format(*this, matrix, spec);
+  if (columns % format->block_values != 0) format = with_small_blocks(format);
+  return columns % format->block_values == 0 ? format : nullptr;
+}
+
+std::vector<std::string> mix_names() {
+  std::vector<std::string> names;
+  for (const Mix& mix : all_mixes()) {
+    if (short_name(mix) != mix.name) names.emplace_back(short_name(mix));
+    names.emplace_back(mix.name);
+  }
+  return names;
+}
+
+const Mix* find_mix(std::string_view name) {
+  for (const Mix& mix : all_mixes()) {
+    if (mix.name == name || short_name(mix) == name) return &mix;
+  }
+  return nullptr;
+}
+
+}  // namespace sprat
