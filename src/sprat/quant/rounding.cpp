@@ -94,7 +94,7 @@ class Part {
     float w = 0, wx = 0, wxx = 0;
     for (int i = 0; i < count; ++i) {
       const float x = values[i];
-      const float weight = 1.5F + x * x * inverse_mean;
+      const float weight = least_weight + x * x * inverse_mean;
       weights_[i] = weight;
       w += weight;
       wx += weight * x;
@@ -150,6 +150,10 @@ class Part {
   }
 
  private:
+  // A value of average size weighs one more than this. Both were chosen by the KL divergence of
+  // whole models: large weights tend to meet large activations.
+  static constexpr float least_weight = HasOffset ? 2 : 0.25F;
+
   struct Sums {
     Four wl, wll, wlx;
   };
