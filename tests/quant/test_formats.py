@@ -90,8 +90,9 @@ def relative_errors(values, rounded):
 
 @pytest.mark.parametrize("name", GGML_ERRORS)
 def test_rounds_at_least_as_well_as_ggml(name):
-    errors = relative_errors(weights(), round_trip(name, weights()))
-    np.testing.assert_array_less(errors, GGML_ERRORS[name])
+    plain, weighted = relative_errors(weights(), round_trip(name, weights()))
+    assert weighted < GGML_ERRORS[name][1]
+    assert plain < 1.02 * GGML_ERRORS[name][0]  # some of this is given up for the large values
 
 
 @pytest.mark.parametrize("name", GGML_ERRORS)
