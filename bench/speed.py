@@ -19,41 +19,67 @@ class Case:
     kind: str
     prompt: int = 0
     generate: int = 0
+    depth: int = 0
+    sequences: int = 1
 
     def name(self) -> str:
         work = f"prefill {self.prompt}" if self.prompt else f"decode {self.generate}"
+        work += f" at depth {self.depth}" if self.depth else ""
+        work += f" x {self.sequences} sequences" if self.sequences > 1 else ""
         return f"{self.model} {self.kind}, {work}"
 
 
+def prefill_and_decode(model: str, *kinds: str) -> list[Case]:
+    return [
+        case
+        for kind in kinds
+        for case in (Case(model, kind, prompt=512), Case(model, kind, generate=64))
+    ]
+
+
 CASES = [
-    case
-    for kind in ("Q8_0", "Q4_0")
-    for case in (Case("135M", kind, prompt=512), Case("135M", kind, generate=64))
+    *prefill_and_decode("135M", "Q8_0", "Q4_0", "Q4_K_M"),
+    Case("135M", "Q8_0", generate=64, depth=2048),
+    Case("135M", "Q8_0", generate=64, sequences=8),
+    *prefill_and_decode("1B", "Q8_0", "Q4_0", "Q4_K_M"),
+    Case("1B", "Q4_0", generate=64, sequences=8),
 ]
+RARER_CASES = prefill_and_decode(
+    "1B", "Q2_K", "Q3_K_M", "Q4_1", "IQ4_NL", "IQ4_XS", "Q5_0", "Q5_1", "Q5_K_M", "Q6_K"
+)
 
 
-def sprat_rate(case: Case, path: Path, threads: int) -> float:
-    work = ["--prompt", str(case.prompt), "--generate", str(case.generate)]
-    text = output_of(
-        SPRAT, "bench", path, *work, "--threads", threads, "--repetitions", 1, "--json"
-    )
-    return float(json.loads(text)["prefill_tps" if case.prompt else "decode_tps"])
+def sprat_result(case: Case, path: Path, threads: int) -> tuple[float, float]:
+    """The rate, and the share of the read bandwidth that it is."""
+    work = f"--prompt {case.prompt} --generate {case.generate} --depth {case.depth}"
+    setting = f"--sequences {case.sequences} --threads {threads} --repetitions 1 --json"
+    result = json.loads(output_of(SPRAT, "bench", path, *work.split(), *setting.split()))
+    return result["prefill_tps" if case.prompt else "decode_tps"], result["bandwidth_share"] or 0
 
 
-def peer_rates(case: Case, path: Path, threads: int) -> list[float]:
-    work = ["-p", str(case.prompt), "-n", str(case.generate), "-fa", "on,off"]
-    program = PEER_PROGRAMS / "llama-bench"
-    text = output_of(program, "-m", path, *work, "-t", threads, "-r", 1, "-o", "json")
-    return [float(result["avg_ts"]) for result in json.loads(text)]
+def peer_rate(case: Case, path: Path, threads: int, flash_attention: str) -> float:
+    setting: list[str | int | Path] = ["-m", path, "-t", threads, "-fa", flash_attention]
+    if case.sequences > 1:
+        work = f"-npp 1 -ntg {case.generate} -npl {case.sequences} -c 2048 --output-format jsonl"
+        text = output_of(PEER_PROGRAMS / "llama-batched-bench", *setting, *work.split())
+        return float(json.loads(text[text.index("{") : text.index("}") + 1])["speed_tg"])
+    work = f"-p {case.prompt} -n {case.generate} -d {case.depth} -r 1 -o json"
+    text = output_of(PEER_PROGRAMS / "llama-bench", *setting, *work.split())
+    return float(json.loads(text)[0]["avg_ts"])
 
 
 def measure(case: Case, threads: int, rounds: int) -> str:
     path = gguf_file(case.model, case.kind)
     results = [
-        [sprat_rate(case, path, threads), *peer_rates(case, path, threads)] for _ in range(rounds)
+        [
+            *sprat_result(case, path, threads),
+            *(peer_rate(case, path, threads, setting) for setting in ("on", "off")),
+        ]
+        for _ in range(rounds)
     ]
-    ours, *theirs = (statistics.median(rates) for rates in zip(*results, strict=True))
-    return f"| {case.name()} | {ours:.1f} | {max(theirs):.1f} | {ours / max(theirs):.2f}x |"
+    ours, share, *theirs = (statistics.median(column) for column in zip(*results, strict=True))
+    cells = [case.name(), f"{ours:.1f}", f"{max(theirs):.1f}", f"{ours / max(theirs):.2f}x"]
+    return f"| {' | '.join(cells)} | {f'{share:.0%} ' if share else ''}|"
 
 
 def main() -> None:
@@ -61,14 +87,15 @@ def main() -> None:
     parser.add_argument("only", nargs="?", default="", help="text that a row's name must hold")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--rarer", action="store_true", help="measure the rarer formats instead")
     arguments = parser.parse_args()
 
     probe = ["--prompt", "1", "--generate", "0", "--json"]
     machine = json.loads(output_of(SPRAT, "bench", gguf_file("135M", "Q8_0"), *probe))
     threads = arguments.threads or machine["threads"]
     print(f"{threads} threads, {machine['isa']}; tokens/s, medians of {arguments.rounds}\n")
-    print("| Work | sprat | llama.cpp | Ratio |\n|---|--:|--:|--:|")
-    for case in CASES:
+    print("| Work | sprat | llama.cpp | Ratio | Of bandwidth |\n|---|--:|--:|--:|--:|")
+    for case in RARER_CASES if arguments.rarer else CASES:
         if arguments.only in case.name():
             print(measure(case, threads, arguments.rounds), flush=True)
 

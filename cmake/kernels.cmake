@@ -1,9 +1,10 @@
 # The CPU kernels are one source, compiled once for each instruction set into a namespace of its
 # own. Nothing else is compiled with these flags, so the library runs on any CPU of its family.
 
-set(kernel_folder ${PROJECT_SOURCE_DIR}/src/sprat/backends/cpu/kernels)
+cmake_path(SET kernel_folder NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../src/sprat/backends/cpu/kernels)
 
-# Defines the object library kernels_NAME. A VNNI build differs only in its integer kernels.
+# Defines the object library kernels_NAME. A VNNI build, which on Arm means one with the dot
+# product, differs only in its integer kernels.
 function(sprat_kernels name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "VNNI" "LANES" "FLAGS")
   add_library(kernels_${name} OBJECT ${kernel_folder}/integers.cpp)
@@ -27,6 +28,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   sprat_kernels(avx2_vnni LANES 8 VNNI FLAGS ${avx2_flags} -mavxvnni)
   sprat_kernels(avx512 LANES 16 FLAGS ${avx512_flags})
   sprat_kernels(avx512_vnni LANES 16 VNNI FLAGS ${avx512_flags} -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND kernel_builds neon neon_dot)
+  sprat_kernels(neon LANES 4 FLAGS -DSPRAT_NEON)
+  sprat_kernels(neon_dot LANES 4 VNNI FLAGS -DSPRAT_NEON -march=armv8.2-a+dotprod)
 endif()
 
 foreach(name IN LISTS kernel_builds)

@@ -25,11 +25,13 @@ namespace {
 // The builds that this CPU has, and over SIMDe those that it lacks.
 std::vector<cpu::InstructionSet> instruction_sets() {
   using namespace cpu;
-  std::vector<InstructionSet> sets = {
-      {"avx2", false, &emulated_avx2::floats, &emulated_avx2::integers},
-      {"avx2_vnni", false, &emulated_avx2::floats, &emulated_avx2_vnni::integers},
-      {"avx512", false, &emulated_avx512::floats, &emulated_avx512::integers},
-      {"avx512_vnni", false, &emulated_avx512::floats, &emulated_avx512_vnni::integers}};
+  std::vector<InstructionSet> sets;
+#ifdef EMULATION_FUSES
+  sets = {{"avx2", false, &emulated_avx2::floats, &emulated_avx2::integers},
+          {"avx2_vnni", false, &emulated_avx2::floats, &emulated_avx2_vnni::integers},
+          {"avx512", false, &emulated_avx512::floats, &emulated_avx512::integers},
+          {"avx512_vnni", false, &emulated_avx512::floats, &emulated_avx512_vnni::integers}};
+#endif
   for (const InstructionSet& set : cpu::instruction_sets()) {
     if (!set.available) continue;
     std::erase_if(sets, [&](const InstructionSet& other) { return other.name == set.name; });
@@ -46,8 +48,10 @@ const std::vector<Algorithm>& all_algorithms() {
     for (const cpu::InstructionSet& set : instruction_sets()) {
       for (Algorithm& algorithm : cpu::algorithms(set)) {
         algorithm.name += formatted("_{}{}", set.name, set.available ? "" : "_emulated");
+#if defined(EMULATION_FUSES) && !EMULATION_FUSES
         // Without the instruction, SIMDe rounds a multiply-add twice.
-        if (!set.available && !EMULATION_FUSES) algorithm.numerics.tag += ", emulated";
+        if (!set.available) algorithm.numerics.tag += ", emulated";
+#endif
         list.push_back(std::move(algorithm));
       }
     }

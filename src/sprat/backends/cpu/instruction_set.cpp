@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 #include <vector>
@@ -15,6 +17,8 @@ SPRAT_DECLARE_KERNELS(avx2)
 SPRAT_DECLARE_KERNELS(avx2_vnni)
 SPRAT_DECLARE_KERNELS(avx512)
 SPRAT_DECLARE_KERNELS(avx512_vnni)
+SPRAT_DECLARE_KERNELS(neon)
+SPRAT_DECLARE_KERNELS(neon_dot)
 
 namespace {
 
@@ -40,6 +44,14 @@ std::vector<InstructionSet> detect() {
       {"avx2_vnni", has_avx2 && has_avx_vnni, &avx2::floats, &avx2_vnni::integers},
       {"avx2", has_avx2, &avx2::floats, &avx2::integers},
   };
+#elif defined(__aarch64__)
+#ifdef __linux__
+  const bool has_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  const bool has_dot = true;  // as all of Apple's computers do
+#endif
+  sets = {{"neon_dot", has_dot, &neon::floats, &neon_dot::integers},
+          {"neon", true, &neon::floats, &neon::integers}};
 #endif
   sets.push_back({"portable", true, &portable::floats, &portable::integers});
   return sets;

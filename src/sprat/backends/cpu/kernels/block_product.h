@@ -20,7 +20,7 @@ template <Scheme S, int Tokens, int Vectors, class Block>
                                            int run, Ints (&sums)[Tokens][Vectors]) {
   constexpr int quads = run_quads(S);
   for_tile<Tokens, Vectors>([&](int token, int v) {
-    sums[token][v] = S.zero != 0 ? splat(input[token][group].starts[run]) : Ints{};
+    sums[token][v] = byte_zero(S) != 0 ? splat(input[token][group].starts[run]) : Ints{};
   });
 #pragma GCC unroll 8
   for (int i = 0; i < quads; ++i) {

@@ -31,8 +31,8 @@ void store_tile(const Product& product, const Tile& tile,
 template <class Stored>
 struct FloatTile {
   static constexpr int streams = 8 / parts;
-  static constexpr int panels = registers == 32 ? 2 : 1;
-  static constexpr int tokens = registers == 32 ? 8 : 12 / parts;
+  static constexpr int panels = lanes == 16 ? 2 : 1;
+  static constexpr int tokens = lanes == 16 ? 8 : registers * 3 / 4 / parts;
 
   template <int Panels, int Tokens>
   [[gnu::noinline]] static void run(const Product& product, const Tile& tile) {

@@ -17,7 +17,7 @@ constexpr bool fits_in_half(Scheme scheme, int quads) {
 }
 
 /// Whether a run is summed in the 16-bit halves of its lanes, and widened only at its end.
-constexpr bool sums_in_halves(Scheme scheme) { return !SPRAT_VNNI && fits_in_half(scheme, 4); }
+constexpr bool sums_in_halves(Scheme scheme) { return !SPRAT_DOT_QUADS && fits_in_half(scheme, 4); }
 
 /// A run is the quads that are summed before anything is scaled: a group, or half of one.
 constexpr int run_quads(Scheme scheme) {
@@ -30,11 +30,17 @@ constexpr int run_quads(Scheme scheme) {
 /// moving the signs of the weights for every token. All builds do it, so that they agree.
 constexpr bool bounds_pairs(Scheme scheme) { return scheme.zero == 128; }
 
+/// What the bytes that are multiplied exceed their levels by. Where those bytes are signed, codes
+/// that reach 255 have their zero taken off first.
+constexpr int byte_zero(Scheme scheme) {
+  return signed_codes && scheme.zero == 128 ? 0 : scheme.zero;
+}
+
 inline Ints add_halves(Ints pairs) { return dot_halves(pairs, splat(0x00010001)); }
 
 template <Scheme S>
 [[gnu::always_inline]] inline Ints add_quad(Ints sums, Ints codes, Ints levels) {
-#if SPRAT_VNNI
+#if SPRAT_DOT_QUADS
   return dot_quads(sums, codes, levels);
 #else
   const Ints pairs = dot_pairs(codes, levels);

@@ -8,9 +8,10 @@
 namespace sprat::cpu::SPRAT_ISA {
 namespace {
 
-// The shapes of tiles, for 32 registers, for 16 of eight lanes, and for 16 of four.
-constexpr bool roomy = registers == 32;
-constexpr int tile_tokens = parts > 2 ? 2 : 4;
+// The shapes of tiles, whose sums take half of the registers. With 16 lanes there is room for
+// several panels and several tokens at once.
+constexpr bool roomy = lanes == 16;
+constexpr int tile_tokens = roomy ? 4 : registers / 2 / parts;
 constexpr int tile_panels = roomy ? 4 : 1;
 constexpr int panels_for(int tokens) { return roomy ? 4 : tile_tokens / tokens; }
 
@@ -38,7 +39,7 @@ struct Tiling {
     }
     if constexpr (S.has_table) {
       uint8_t table[sizeof(Ints)];
-      for (size_t i = 0; i < sizeof table; ++i) table[i] = product.levels[i % 16] + S.zero;
+      for (size_t i = 0; i < sizeof table; ++i) table[i] = product.levels[i % 16] + byte_zero(S);
       block.table = read<Ints>(table);
     }
     return block;

@@ -48,7 +48,7 @@ inline void quantise(Scheme scheme, const float* x, int64_t count, InputGroup* o
                      float* remainder) {
   const int block = block_size(scheme);
   const bool two_runs = run_quads(scheme) < group_quads;
-  const auto start = [zero = scheme.zero, in_halves = sums_in_halves(scheme)](HalfSums sums) {
+  const auto start = [zero = byte_zero(scheme), in_halves = sums_in_halves(scheme)](HalfSums sums) {
     return in_halves ? pack_halves(-zero * sums.low, -zero * sums.high) : -zero * sums.total();
   };
 

@@ -15,14 +15,15 @@ struct PackedBlock {
   int64_t position;
   Ints table;
 
-  /// Unsigned bytes, each a level plus the scheme's zero.
+  /// Bytes, each a level plus byte_zero(S).
   [[gnu::always_inline]] Ints codes(int group, int quad, int vector) const {
     const std::byte* lines = at(layout.codes + group * S.bits * line_bytes, vector, quad_size);
     Words bits = plane<layout.low_bits, 0>(lines, quad);
     if constexpr (layout.high_bits != 0) {
       bits |= plane<layout.high_bits, layout.low_bits>(lines + layout.low_bits * line_bytes, quad);
     }
-    return S.has_table ? look_up(table, bits_as<Ints>(bits)) : bits_as<Ints>(bits);
+    if (S.has_table) return look_up(table, bits_as<Ints>(bits));
+    return bits_as<Ints>(byte_zero(S) == S.zero ? bits : bits ^ 0x80808080);
   }
 
   Floats scale(int vector) const {

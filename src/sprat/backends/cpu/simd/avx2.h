@@ -7,9 +7,12 @@
 
 #include "sprat/backends/cpu/simd/vectors.h"
 
+#define SPRAT_DOT_QUADS SPRAT_VNNI
+
 namespace sprat::cpu::SPRAT_ISA {
 
 inline constexpr bool fused = true;
+inline constexpr bool signed_codes = false;
 inline constexpr int registers = 16;
 
 inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }

@@ -4,9 +4,12 @@
 #include "sprat/backends/cpu/simd/vectors.h"
 #include "sprat/quant/float16.h"
 
+#define SPRAT_DOT_QUADS 0
+
 namespace sprat::cpu::SPRAT_ISA {
 
 inline constexpr bool fused = false;
+inline constexpr bool signed_codes = false;
 inline constexpr int registers = 16;
 
 inline Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }

@@ -7,7 +7,8 @@
 //   look_up(table, codes)  for each byte of `codes`, that byte of the table; the table's 16 bytes
 //                          repeat through the register
 //
-// and, for unsigned bytes `codes` and signed bytes `levels`, with SPRAT_VNNI:
+// and, for signed bytes `levels` and bytes `codes` that are unsigned unless `signed_codes`, with
+// SPRAT_DOT_QUADS:
 //
 //   dot_quads(sums, codes, levels)   adds the four products of each 32-bit lane to it
 //
@@ -20,6 +21,8 @@
 #include "sprat/backends/cpu/simd/avx512.h"
 #elif SPRAT_LANES == 8
 #include "sprat/backends/cpu/simd/avx2.h"
+#elif defined(SPRAT_NEON)
+#include "sprat/backends/cpu/simd/neon.h"
 #else
 #include "sprat/backends/cpu/simd/portable.h"
 #endif
