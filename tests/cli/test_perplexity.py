@@ -59,7 +59,6 @@ def test_each_chunk_starts_with_bos(llama_copy, text):
         f"{END} $A", special_tokens=[(END, 257)]
     )
     tokenizer.save(str(llama_copy / "tokenizer.json"))
-    (llama_copy / "tokenizer_config.json").write_text(json.dumps({"bos_token": END}))
     _, chosen = expected_scores(llama_copy, 4, 30, bos=257)
     found = scored(llama_copy, text, "--context", 4, "--chunks", 30)
     assert found["perplexity"] == pytest.approx((-chosen.mean()).exp().item(), rel=1e-3)

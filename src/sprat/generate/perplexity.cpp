@@ -119,11 +119,14 @@ TextScore summarise(const Losses& sums, int64_t tokens, bool compared) {
 TextChunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, int64_t context,
                            int64_t most) {
   const std::vector<Token> tokens = tokenizer.encode(text, {.parse_special = false});
-  const std::vector<Token> added = tokenizer.encode("");
+  // Not bos(): a folder may put a token first without naming it so.
+  const std::vector<Token> marked = tokenizer.encode("a");
+  const std::vector<Token> plain = tokenizer.encode("a", {.add_special = false});
+  const bool adds_bos = !plain.empty() && marked.front() != plain.front();
   TextChunks chunks(std::min(most, std::ssize(tokens) / context));
   for (int64_t i = 0; i < std::ssize(chunks); ++i) {
     chunks[i].assign(tokens.begin() + i * context, tokens.begin() + (i + 1) * context);
-    if (!added.empty() && added.front() == tokenizer.bos()) chunks[i].front() = added.front();
+    if (adds_bos) chunks[i].front() = marked.front();
   }
   return chunks;
 }

@@ -1,7 +1,5 @@
 #include "sprat/io/gguf_writer.h"
 
-#include <cstring>
-
 namespace sprat {
 namespace {
 
@@ -42,7 +40,7 @@ struct MetadataCursor {
   std::string_view next_text() { return take(next<uint64_t>()); }
 
   std::string_view next_value() {
-    const char* start = rest.data();
+    const std::string_view start = rest;
     auto type = next<GgufType>();
     uint64_t count = 1;
     if (type == GgufType::array) {
@@ -51,7 +49,7 @@ struct MetadataCursor {
     }
     take(count * gguf_type_size(type));
     for (uint64_t i = 0; type == GgufType::text && i < count; ++i) next_text();
-    return {start, rest.data()};
+    return start.substr(0, start.size() - rest.size());
   }
 };
 
