@@ -10,7 +10,7 @@ namespace sprat {
 /// How much rounding a matrix can bear, for a source that quantises as it loads.
 enum class Sensitivity {
   normal,
-  high,   ///< the vocabulary's matrices: never fewer than 8 bits
+  high,   ///< the vocabulary's matrices, to which a mix may give more bits
   exact,  ///< kept as stored
 };
 
