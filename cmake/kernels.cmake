@@ -14,6 +14,10 @@ function(sprat_kernels name)
   target_compile_definitions(kernels_${name} PRIVATE
     SPRAT_ISA=${name} SPRAT_LANES=${arg_LANES} SPRAT_VNNI=$<BOOL:${arg_VNNI}>)
   target_compile_options(kernels_${name} PRIVATE ${arg_FLAGS})
+  if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+    # Unrolled and instrumented, each build would take many minutes to compile.
+    target_compile_options(kernels_${name} PRIVATE -O0)
+  endif()
   target_link_libraries(kernels_${name} PRIVATE sprat_options)
 endfunction()
 

@@ -18,7 +18,7 @@ namespace {
 using Examples = std::vector<Example>;
 
 template <class Op>
-std::shared_ptr<const Operator> shared(Op op) {
+std::shared_ptr<const Operator> shared(const Op& op) {
   return std::make_shared<Op>(op);
 }
 
