@@ -1,13 +1,15 @@
 """Compares sprat's speed with llama.cpp's on the same files and threads.
 
 The engines take turns, because a shared machine's speed drifts, and each figure is a median.
-llama.cpp runs with flash attention on and off, and the better median counts.
+llama.cpp runs with flash attention on and off, and the better median counts. Attention does not
+depend on the format of the weights, so the rarer formats use the setting that won on Q4_K_M.
 """
 
 import argparse
 import json
+import re
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from models import PEER_PROGRAMS, SPRAT, gguf_file, output_of
@@ -44,9 +46,8 @@ CASES = [
     *prefill_and_decode("1B", "Q8_0", "Q4_0", "Q4_K_M"),
     Case("1B", "Q4_0", generate=64, sequences=8),
 ]
-RARER_CASES = prefill_and_decode(
-    "1B", "Q2_K", "Q3_K_M", "Q4_1", "IQ4_NL", "IQ4_XS", "Q5_0", "Q5_1", "Q5_K_M", "Q6_K"
-)
+RARER = ["Q2_K", "Q3_K_M", "IQ4_XS", "IQ4_NL", "MXFP4", "Q4_1", "Q5_0", "Q5_1", "Q5_K_M", "Q6_K"]
+CASES += prefill_and_decode("1B", *RARER)
 
 
 def sprat_result(case: Case, path: Path, threads: int) -> tuple[float, float]:
@@ -68,26 +69,28 @@ def peer_rate(case: Case, path: Path, threads: int, flash_attention: str) -> flo
     return float(json.loads(text)[0]["avg_ts"])
 
 
-def measure(case: Case, threads: int, rounds: int) -> str:
+def measure(case: Case, threads: int, rounds: int, best_settings: dict[Case, str]) -> str:
     path = gguf_file(case.model, case.kind)
+    known = best_settings.get(replace(case, kind="Q4_K_M")) if case.kind in RARER else None
+    settings = [known] if known else ["on", "off"]
     results = [
         [
             *sprat_result(case, path, threads),
-            *(peer_rate(case, path, threads, setting) for setting in ("on", "off")),
+            *(peer_rate(case, path, threads, setting) for setting in settings),
         ]
         for _ in range(rounds)
     ]
-    ours, share, *theirs = (statistics.median(column) for column in zip(*results, strict=True))
-    cells = [case.name(), f"{ours:.1f}", f"{max(theirs):.1f}", f"{ours / max(theirs):.2f}x"]
+    ours, share, *peers = (statistics.median(column) for column in zip(*results, strict=True))
+    theirs, best_settings[case] = max(zip(peers, settings, strict=True))
+    cells = [case.name(), f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}x"]
     return f"| {' | '.join(cells)} | {f'{share:.0%} ' if share else ''}|"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="text that a row's name must hold")
+    parser.add_argument("only", nargs="?", default="", help="a pattern that a row's name must hold")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int)
-    parser.add_argument("--rarer", action="store_true", help="measure the rarer formats instead")
     arguments = parser.parse_args()
 
     probe = ["--prompt", "1", "--generate", "0", "--json"]
@@ -95,9 +98,10 @@ def main() -> None:
     threads = arguments.threads or machine["threads"]
     print(f"{threads} threads, {machine['isa']}; tokens/s, medians of {arguments.rounds}\n")
     print("| Work | sprat | llama.cpp | Ratio | Of bandwidth |\n|---|--:|--:|--:|--:|")
-    for case in RARER_CASES if arguments.rarer else CASES:
-        if arguments.only in case.name():
-            print(measure(case, threads, arguments.rounds), flush=True)
+    best_settings: dict[Case, str] = {}
+    for case in CASES:
+        if re.search(arguments.only, case.name()):
+            print(measure(case, threads, arguments.rounds, best_settings), flush=True)
 
 
 if __name__ == "__main__":
