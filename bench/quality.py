@@ -60,6 +60,7 @@ def peer_score(path: Path, chunks: int) -> tuple[float, list[int]]:
     """The perplexity, and the tokens that it was measured on."""
     record = path.with_suffix(".logits")
     work = ["-c", 512, "-b", 512, "--chunks", chunks, "--save-all-logits", record]
+    work += ["-t", len(os.sched_getaffinity(0))]
     command = [PEER_PROGRAMS / "llama-perplexity", "-m", path, "-f", TEXT, *work]
     process = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     found = re.search(r"Final estimate: PPL = ([\d.]+)", process.stdout + process.stderr)

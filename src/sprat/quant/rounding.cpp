@@ -52,6 +52,8 @@ struct Lines {
 };
 
 struct EvenLevels {
+  static constexpr float least_weight = 0.25F;
+
   Four lowest;
   Four highest;
   // How far apart the trials lay a value. Coarse levels gain from clipping it; fine ones from a
@@ -63,10 +65,12 @@ struct EvenLevels {
 };
 
 struct TabledLevels {
+  static constexpr float least_weight = 1;
+
   const LevelTable& table;
   Four lowest = four_of(table.nearest.front());
   Four highest = four_of(table.nearest.back());
-  float step = 6;
+  float step = 1;  // any further, and the largest value is served too badly
 
   FourInts index(Four x) const {
     return __builtin_convertvector(2 * clamped(x, lowest, highest) + LevelTable::size / 2.0F,
@@ -150,9 +154,9 @@ class Part {
   }
 
  private:
-  // A value of average size weighs one more than this. Both were chosen by the KL divergence of
+  // A value of average size weighs one more than this. All were chosen by the KL divergence of
   // whole models: large weights tend to meet large activations.
-  static constexpr float least_weight = HasOffset ? 2 : 0.25F;
+  static constexpr float least_weight = HasOffset ? 2 : Levels::least_weight;
 
   struct Sums {
     Four wl, wll, wlx;
