@@ -36,7 +36,11 @@ class Random {
 
   Weight weight(const Format& format, int64_t rows, int64_t columns, float spread = 1) {
     if (format.encode != nullptr) {
-      return Weight::from_floats(format, rows, columns, floats(rows * columns, spread).data());
+      const std::vector<float> values = floats(rows * columns, spread);
+      return {format, rows, columns, [&](int64_t row, std::byte* scratch) {
+                format.encode(&values[row * columns], columns, scratch);
+                return scratch;
+              }};
     }
     const std::vector<std::byte> bytes = blocks(format, rows * columns);
     return {format, rows, columns,

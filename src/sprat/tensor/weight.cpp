@@ -1,7 +1,6 @@
 #include "sprat/tensor/weight.h"
 
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
 #include "sprat/base/error.h"
@@ -19,37 +18,40 @@ int64_t Weight::packed_bytes(const Format& format, int64_t rows, int64_t columns
   return ceil_div(rows, panel_rows) * panel;
 }
 
-Weight::Weight(const Format& format, int64_t rows, int64_t columns, RowReader read_row)
-    : shape_{rows, columns}, format_(&format), panel_bytes_(packed_bytes(format, 1, columns)) {
+Weight::Weight(const Format& format, int64_t rows, int64_t columns, Buffer panels)
+    : panels_(std::move(panels)),
+      shape_{rows, columns},
+      format_(&format),
+      panel_bytes_(packed_bytes(format, 1, columns)) {
   if (!format.readable() || format.widened_to != nullptr || shape_.count() == 0 ||
       columns % format.block_values != 0) {
     fail(Fault::argument, "a weight of shape {} cannot be held in {}", shape_.text(), format.name);
   }
-  panels_ = host().allocate(panel_count() * panel_bytes_, Lifetime::model);
-
-  constexpr int64_t bytes_per_task = 32 << 10;
-  const auto pack_panels = [&](int64_t first, int64_t end) {
-    std::vector<std::byte> scratch(columns * sizeof(float) + format.bytes(columns));
-    UnpackedBuffer unpacked(columns);
-    for (int64_t index = first; index < end; ++index) {
-      std::byte* panel = panels_.get() + index * panel_bytes_;
-      const int64_t lanes = std::min<int64_t>(panel_rows, rows - index * panel_rows);
-      if (lanes < panel_rows) std::memset(panel, 0, panel_bytes_);
-      for (int lane = 0; lane < lanes; ++lane) {
-        const std::byte* row = read_row(index * panel_rows + lane, scratch.data());
-        pack_row(format, row, columns, unpacked, panel, lane);
-      }
-    }
-  };
-  parallel_ranges(panel_count(), ceil_div(bytes_per_task, panel_bytes_), pack_panels);
 }
 
-Weight Weight::from_floats(const Format& format, int64_t rows, int64_t columns,
-                           const float* values) {
-  return {format, rows, columns, [&](int64_t row, std::byte* scratch) {
-            format.encode(values + row * columns, columns, scratch);
-            return scratch;
-          }};
+Weight::Weight(const Format& format, int64_t rows, int64_t columns, RowReader read_row)
+    : Weight(format, rows, columns, Buffer()) {
+  panels_ = host().allocate(bytes(), Lifetime::model);
+  pack(format, rows, columns, read_row, panels_.get());
+}
+
+void Weight::pack(const Format& format, int64_t rows, int64_t columns, RowReader read_row,
+                  std::byte* panels) {
+  const int64_t panel_bytes = packed_bytes(format, 1, columns);
+  const auto pack_panels = [&](int64_t first, int64_t end) {
+    std::vector<std::byte> scratch(columns * sizeof(float) + format.bytes(columns));
+    PanelPacker packer(format, columns);
+    for (int64_t index = first; index < end; ++index) {
+      const int64_t row = index * panel_rows;
+      packer.pack(
+          static_cast<int>(std::min<int64_t>(panel_rows, rows - row)),
+          [&](int lane) { return read_row(row + lane, scratch.data()); },
+          panels + index * panel_bytes);
+    }
+  };
+  // Few tasks, since each has scratch to set up.
+  const int64_t count = ceil_div(rows, panel_rows);
+  parallel_ranges(count, ceil_div(count, int64_t{4} * thread_count()), pack_panels);
 }
 
 int64_t Weight::panel_count() const { return ceil_div(rows(), panel_rows); }

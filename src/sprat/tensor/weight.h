@@ -18,10 +18,12 @@ class Weight {
   /// Undefined: stands for an optional input that is absent.
   Weight() = default;
   Weight(const Format& format, int64_t rows, int64_t columns, RowReader read_row);
+  /// Over what pack() wrote.
+  Weight(const Format& format, int64_t rows, int64_t columns, Buffer panels);
 
-  /// From row-major floats, rounded to `format`.
-  static Weight from_floats(const Format& format, int64_t rows, int64_t columns,
-                            const float* values);
+  /// Writes packed_bytes() to `panels`. A matrix may be packed in slices of whole panels.
+  static void pack(const Format& format, int64_t rows, int64_t columns, RowReader read_row,
+                   std::byte* panels);
 
   /// The memory that a weight would take.
   static int64_t packed_bytes(const Format& format, int64_t rows, int64_t columns);
