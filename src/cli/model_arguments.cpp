@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/locate.h"
+#include "cli/progress.h"
 #include "cli/terminal.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/stopwatch.h"
@@ -25,6 +26,16 @@ Checkpoint open_model(const std::string& name) {
   return checkpoint;
 }
 
+LoadOptions showing_load_progress() {
+  const auto bar = std::make_shared<std::optional<ProgressBar>>();
+  return {.progress =
+              [bar](uint64_t done, uint64_t total) {
+                if (!*bar) bar->emplace("Writing the weights to be mapped", done, total);
+                (*bar)->update(done);
+              },
+          .notice = note};
+}
+
 std::vector<Option> ModelArguments::engine_options() {
   std::vector<std::string> types = mix_names();
   types.insert(types.begin(), "none");
@@ -33,6 +44,10 @@ std::vector<Option> ModelArguments::engine_options() {
        .target = &quant_,
        .help = "What to round a float safetensors model to (default: q8_0)",
        .choices = types},
+      {.names = "--mapped",
+       .target = &mapped_,
+       .help = "Keep the packed weights in a cache file, and map it (default: if memory is short)"},
+      {.names = "--mlock", .target = &locked_, .help = "Lock the weights in memory"},
       {.names = "--kv",
        .target = &cache_type_,
        .help = "The type of the cached keys and values (default: f16)",
@@ -65,17 +80,23 @@ Checkpoint ModelArguments::open() const {
 Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
   if (threads_) set_thread_count(static_cast<int>(*threads_));
   const Stopwatch stopwatch;
-  auto [decoder, weights] = checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")));
+  LoadOptions options = showing_load_progress();
+  options.mapped = mapped_;
+  options.locked = locked_;
+  auto [decoder, weights, mapped] =
+      checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")), options);
 
   const std::string origin =
       weights.quantised_from.empty()
           ? "as stored"
-          : formatted("quantised from {} while loading", join(weights.quantised_from, " and "));
+          : formatted("quantised from {}{}", join(weights.quantised_from, " and "),
+                      mapped ? "" : " while loading");
+  const std::string held = formatted("{}{}{}", human_bytes(weights.bytes), mapped ? ", mapped" : "",
+                                     locked_ ? ", locked" : "");
   note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {} thread{}, {}",
                  checkpoint.location().name, stopwatch.seconds(),
-                 parameter_count(weights.parameters), format_names(weights.formats), origin,
-                 human_bytes(weights.bytes), thread_count(), thread_count() == 1 ? "" : "s",
-                 cpu_instruction_set()));
+                 parameter_count(weights.parameters), format_names(weights.formats), origin, held,
+                 thread_count(), thread_count() == 1 ? "" : "s", cpu_instruction_set()));
   if (checkpoint.location().is_gguf && quant_.value_or("none") != "none") {
     note("--quant was not applied: a GGUF file is always used as stored");
   }

@@ -12,6 +12,9 @@ Option model_option(std::optional<std::string>* target);
 /// Finds or downloads a model, and reads its headers.
 Checkpoint open_model(const std::string& name);
 
+/// Options that show notices and progress on standard error, until the last copy is destroyed.
+LoadOptions showing_load_progress();
+
 /// The arguments that say which model to run and how, shared by every command that runs one.
 class ModelArguments {
  public:
@@ -35,6 +38,8 @@ class ModelArguments {
   std::optional<int64_t> threads_;
   std::optional<int64_t> batch_;
   std::optional<int64_t> context_;
+  bool mapped_ = false;
+  bool locked_ = false;
 };
 
 /// Such as "135M".

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/model_arguments.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
@@ -73,9 +74,10 @@ void ScoredText::check_comparable(const Checkpoint& checkpoint, const Checkpoint
 
 TextScore ScoredText::score(const Checkpoint& checkpoint, const Checkpoint* reference) const {
   if (reference != nullptr) check_comparable(checkpoint, *reference);
-  const Decoder decoder = checkpoint.load_decoder(nullptr).decoder;
+  const Decoder decoder = checkpoint.load_decoder(nullptr, showing_load_progress()).decoder;
   std::optional<Decoder> other;
-  if (reference != nullptr) other = reference->load_decoder(nullptr).decoder;
+  if (reference != nullptr)
+    other = reference->load_decoder(nullptr, showing_load_progress()).decoder;
 
   ProgressBar bar("scoring " + path_, 0, chunks_.size() * chunk_bytes_);
   bar.update(0);

@@ -18,5 +18,6 @@ def hub(tmp_path, monkeypatch):
     hub.publish(QUANTS, GGUF_FILES)
     monkeypatch.setenv("HF_ENDPOINT", hub.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SPRAT_CACHE", str(tmp_path / "sprat"))
     yield hub
     hub.close()

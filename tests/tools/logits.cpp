@@ -18,7 +18,13 @@ std::vector<Token> tokens_of(const Json& array) {
 void write_logits(const Json& request) {
   set_thread_count(static_cast<int>(request["threads"].integer_or(thread_count())));
   const Checkpoint checkpoint(locate_model(request["model"].text()));
-  const Decoder decoder = checkpoint.load_decoder(find_mix(request["quant"].text())).decoder;
+  LoadOptions loading = {
+      .mapped = request["mapped"].boolean_or(false),
+      .locked = request["locked"].boolean_or(false),
+      .notice = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }};
+  if (request["spare_bytes"].present()) loading.spare_bytes = request["spare_bytes"].integer();
+  const Decoder decoder =
+      checkpoint.load_decoder(find_mix(request["quant"].text()), loading).decoder;
   Engine engine(decoder, {.batch = request["batch"].integer_or(512),
                           .cache_type = cache_type_named(request["kv"].text()),
                           .cached_contexts = 8});

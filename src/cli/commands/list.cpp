@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "sprat/base/strings.h"
 #include "sprat/io/hub/inventory.h"
+#include "sprat/io/weight_cache.h"
 
 namespace sprat::cli {
 namespace {
@@ -21,20 +22,35 @@ std::string weights_text(const hub::CachedRepository& repository) {
   return words.empty() ? "(none)" : join(words);
 }
 
+std::string weights_text(const weight_cache::Entry& entry,
+                         const std::vector<hub::CachedRepository>& repositories) {
+  std::string model = entry.header.model;
+  for (const auto& repository : repositories) {
+    if (model.starts_with(hub::real_folder_of(repository.name))) model = repository.name;
+  }
+  std::string text = model.empty() ? "mapped" : "mapped from " + model;
+  if (entry.state != weight_cache::State::sound) text += formatted(" ({})", describe(entry.state));
+  return text;
+}
+
 class List : public Command {
  public:
   Usage usage() override {
-    return {.name = "list", .summary = "List the downloaded models", .examples = {"sprat list"}};
+    return {.name = "list",
+            .summary = "List the downloaded models and mapped weights",
+            .examples = {"sprat list"}};
   }
 
   void run() override {
     const std::vector<hub::CachedRepository> repositories = hub::cached_repositories();
-    if (repositories.empty()) {
+    const std::vector<weight_cache::Entry> mapped = weight_cache::entries();
+    if (repositories.empty() && mapped.empty()) {
       note("no models yet; try 'sprat pull smollm2'");
       return;
     }
     size_t width = 4;
     for (const auto& repository : repositories) width = std::max(width, repository.name.size());
+    for (const auto& entry : mapped) width = std::max(width, hub::base_name(entry.path).size());
     const auto row = [width](std::string_view name, std::string_view size, std::string_view date,
                              std::string_view weights) {
       return printable(formatted("{:{}}  {:>6}  {:10}  {}", name, width, size, date, weights));
@@ -43,6 +59,11 @@ class List : public Command {
     for (const auto& repository : repositories) {
       print(row(repository.name, human_bytes(repository.bytes), date_text(repository.modified),
                 weights_text(repository)) +
+            "\n");
+    }
+    for (const auto& entry : mapped) {
+      print(row(hub::base_name(entry.path), human_bytes(entry.bytes), date_text(entry.modified),
+                weights_text(entry, repositories)) +
             "\n");
     }
   }

@@ -1,6 +1,7 @@
 #include "sprat/base/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -71,6 +72,11 @@ void AtomicFile::append(std::string_view bytes) {
 void AtomicFile::clear() {
   if (ftruncate(descriptor_, 0) != 0) fail_system("write", path_);
   size_ = 0;
+}
+
+void AtomicFile::set_modified(std::time_t time) const {
+  const timespec accessed_and_modified[] = {{.tv_sec = time}, {.tv_sec = time}};
+  futimens(descriptor_, accessed_and_modified);
 }
 
 void AtomicFile::commit() {

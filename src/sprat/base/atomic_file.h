@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,8 @@ class AtomicFile {
   void append(std::string_view bytes);
   /// Empties the draft.
   void clear();
+  /// Sets the time of the last change, on the file systems that can. Appending sets it again.
+  void set_modified(std::time_t time) const;
   void commit();
 
  private:

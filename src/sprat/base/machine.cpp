@@ -1,10 +1,13 @@
 #include "sprat/base/machine.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <optional>
 #include <set>
@@ -12,6 +15,7 @@
 #include <thread>
 #include <vector>
 
+#include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/strings.h"
 
@@ -78,19 +82,42 @@ int usable_cores() {
 int64_t available_memory() {
   const auto kibibytes = number_after("/proc/meminfo", "MemAvailable:");
   int64_t bytes = kibibytes ? *kibibytes << 10 : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  // A group's cached files are given up on demand, so only its anonymous memory counts as used.
+  // A group's cached files are given up on demand, so only anonymous or locked memory counts.
   const auto limit = [&](std::optional<int64_t> most, std::optional<int64_t> used) {
     if (most) bytes = std::min(bytes, *most - used.value_or(0));
   };
   for (const std::string& group : control_groups()) {
-    limit(number_after(group + "memory.max"), number_after(group + "memory.stat", "anon "));
+    const std::string usage = group + "memory.stat";
+    limit(number_after(group + "memory.max"),
+          std::max(number_after(usage, "anon "), number_after(usage, "unevictable ")));
   }
   limit(number_after("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
         number_after("/sys/fs/cgroup/memory/memory.stat", "total_rss "));
-  if (rlimit space = {}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
-    limit(space.rlim_cur, number_after("/proc/self/status", "VmSize:").value_or(0) << 10);
+  for (const auto& [kind, used] : {std::pair(RLIMIT_AS, "VmSize:"), {RLIMIT_DATA, "VmData:"}}) {
+    if (rlimit most = {}; getrlimit(kind, &most) == 0 && most.rlim_cur != RLIM_INFINITY) {
+      limit(most.rlim_cur, number_after("/proc/self/status", used).value_or(0) << 10);
+    }
   }
   return std::max<int64_t>(bytes, 0);
+}
+
+void lock_in_memory(std::span<const std::byte> weights) {
+  // Sanitizers make plain mlock() do nothing.
+  if (mlock2(weights.data(), weights.size(), 0) == 0) return;
+  if (rlimit most = {};
+      errno != EAGAIN && getrlimit(RLIMIT_MEMLOCK, &most) == 0 && most.rlim_cur != RLIM_INFINITY) {
+    fail(Fault::resource,
+         "cannot lock the weights in memory, where the limit is {}; raise it with 'ulimit -l' "
+         "(in Docker, --ulimit memlock=-1), or leave out --mlock",
+         human_bytes(most.rlim_cur));
+  }
+  fail(Fault::resource, "too little memory is free to lock the weights in; leave out --mlock");
+}
+
+std::optional<uint64_t> free_disk_bytes(const std::string& folder) {
+  struct statvfs disk = {};
+  if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return std::nullopt;
+  return uint64_t{disk.f_bavail} * disk.f_frsize;
 }
 
 }  // namespace sprat

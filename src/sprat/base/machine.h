@@ -1,7 +1,11 @@
 // What this process may use of the machine, within its affinity and its container's quotas.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 
 namespace sprat {
 
@@ -10,5 +14,11 @@ int usable_cores();
 
 /// Bytes that can be allocated without swapping.
 int64_t available_memory();
+
+/// Keeps weights in memory until they are unmapped. Throws if the system refuses.
+void lock_in_memory(std::span<const std::byte> weights);
+
+/// Nothing if the folder's file system does not say.
+std::optional<uint64_t> free_disk_bytes(const std::string& folder);
 
 }  // namespace sprat

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,8 @@ class MappedFile {
   std::string_view text() const {
     return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
   }
+  /// When the file had last been changed as it was opened, in nanoseconds since 1970.
+  int64_t modified_ns() const { return modified_ns_; }
 
   /// Stops `part` of bytes() counting towards the process's memory. It stays readable.
   void release(std::span<const std::byte> part) const;
@@ -27,6 +30,7 @@ class MappedFile {
  private:
   std::string path_;
   std::span<const std::byte> bytes_;
+  int64_t modified_ns_ = 0;
 };
 
 /// The bytes of a file, which may also be a pipe or a device.

@@ -5,6 +5,7 @@
 #include "sprat/base/error.h"
 #include "sprat/io/safetensors.h"
 #include "sprat/models/gguf_dialect.h"
+#include "sprat/models/mapped_weights.h"
 
 namespace sprat {
 namespace {
@@ -19,6 +20,19 @@ void add_ids(const Json& ids, std::set<Token>& tokens) {
     if (id.integer() > INT32_MAX) id.reject("a token's id");
     if (id.integer() >= 0) tokens.insert(static_cast<Token>(id.integer()));  // -1 means "none"
   }
+}
+
+bool should_map(const std::string& model, int64_t bytes, const LoadOptions& options) {
+  // The cache and the activations need some too.
+  const int64_t spare = options.spare_bytes.value_or(host().free_bytes() / 10 * 9);
+  if (bytes <= spare) return options.mapped;
+  const std::string shortage = formatted("{} needs {} of memory, and {} can be spared", model,
+                                         human_bytes(bytes), human_bytes(spare));
+  if (options.locked) {
+    fail(Fault::resource, "{}; leave out --mlock, or use a smaller quantisation", shortage);
+  }
+  if (!options.mapped) options.notice(shortage + ", so its weights are mapped from disk");
+  return true;
 }
 
 }  // namespace
@@ -38,7 +52,8 @@ std::string Checkpoint::architecture() const {
 }
 
 Config Checkpoint::config() const {
-  return gguf_ ? gguf_config(*gguf_) : read_config(location_.path);
+  if (!config_) config_ = gguf_ ? gguf_config(*gguf_) : read_config(location_.path);
+  return *config_;
 }
 
 Json Checkpoint::generation_config() const {
@@ -86,28 +101,31 @@ StoredWeights Checkpoint::open_weights(std::span<const StoredTensor> tensors,
           describe_decoder(settings), options};
 }
 
-LoadedDecoder Checkpoint::build_decoder(StoredWeights::Options options) const {
+std::vector<StoredTensor> Checkpoint::decoder_tensors() const {
   describe_decoder(config());  // a fault here explains more than one in the tensors
-  const std::vector<StoredTensor> stored = tensors();
-  StoredWeights weights = open_weights(stored, options);
-  Decoder decoder = weights.build_decoder();
-  return {std::move(decoder), weights.summary()};
+  return tensors();
 }
 
 WeightSummary Checkpoint::check_decoder(const Mix* mix) const {
-  return build_decoder({.mix = mix, .dry_run = true}).weights;
+  const std::vector<StoredTensor> stored = decoder_tensors();
+  StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
+  dry_run.build_decoder();
+  return dry_run.summary();
 }
 
-LoadedDecoder Checkpoint::load_decoder(const Mix* mix) const {
+LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& options) const {
   if (!location_.weight_headers.empty()) {
     fail(Fault::argument, "{} was located without its weights", location_.name);
   }
-  const int64_t needed = check_decoder(mix).bytes;
-  if (const int64_t free = host().free_bytes(); needed > free) {
-    fail(Fault::resource, "{} needs {} of memory, and {} is free; use a smaller quantisation",
-         location_.name, human_bytes(needed), human_bytes(free));
-  }
-  return build_decoder({.mix = mix});
+  const std::vector<StoredTensor> stored = decoder_tensors();
+  StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
+  dry_run.build_decoder();
+
+  const bool mapped = should_map(location_.name, dry_run.summary().bytes, options);
+  const auto packed = mapped ? map_weights(dry_run, location_, options) : std::vector<Weight>();
+  StoredWeights weights =
+      open_weights(stored, {.mix = mix, .packed = packed, .locked = options.locked});
+  return {weights.build_decoder(), dry_run.summary(), mapped};
 }
 
 void check_config(const std::string& folder) { describe_decoder(read_config(folder)); }

@@ -8,6 +8,7 @@
 #include "sprat/io/gguf.h"
 #include "sprat/io/locate.h"
 #include "sprat/models/decoder.h"
+#include "sprat/models/load_options.h"
 #include "sprat/models/stored_weights.h"
 #include "sprat/text/chat_template.h"
 #include "sprat/text/tokenizer.h"
@@ -17,6 +18,7 @@ namespace sprat {
 struct LoadedDecoder {
   Decoder decoder;
   WeightSummary weights;
+  bool mapped = false;
 };
 
 /// A model's files, a Hugging Face folder or GGUF, behind one face. Each part is read when it is
@@ -45,7 +47,7 @@ class Checkpoint {
 
   /// Float matrices of a folder are rounded to `mix`, unless that is null. A GGUF file is
   /// always used as stored.
-  LoadedDecoder load_decoder(const Mix* mix) const;
+  LoadedDecoder load_decoder(const Mix* mix, const LoadOptions& options = {}) const;
 
   /// Makes every check of load_decoder(), and says what it would take, without reading weights.
   WeightSummary check_decoder(const Mix* mix) const;
@@ -55,10 +57,11 @@ class Checkpoint {
                              StoredWeights::Options options) const;
 
  private:
-  LoadedDecoder build_decoder(StoredWeights::Options options) const;
+  std::vector<StoredTensor> decoder_tensors() const;
 
   ModelLocation location_;
   std::optional<GgufFile> gguf_;
+  mutable std::optional<Config> config_;  ///< once it has been read
 };
 
 /// Throws if the config.json in `folder` describes a model that sprat cannot run.

@@ -4,7 +4,10 @@
 #include <cstring>
 
 #include "sprat/base/error.h"
+#include "sprat/base/machine.h"
+#include "sprat/base/sizes.h"
 #include "sprat/base/thread_pool.h"
+#include "sprat/tensor/panel_layout.h"
 
 namespace sprat {
 namespace {
@@ -127,6 +130,27 @@ void StoredWeights::Matrix::convert_row(int64_t index, const Format& format, flo
   format.encode(scratch, columns, blocks);
 }
 
+void StoredWeights::Matrix::pack(const Format& format, int64_t first, int64_t count,
+                                 std::byte* panels) const {
+  const auto read_row = [&](int64_t index, std::byte* scratch) -> const std::byte* {
+    if (&format == tensor.format) return row(first + index);
+    std::byte* rounded = scratch + columns * sizeof(float);
+    convert_row(first + index, format, reinterpret_cast<float*>(scratch), rounded);
+    return rounded;
+  };
+  Weight::pack(format, count, columns, read_row, panels);
+}
+
+void StoredWeights::Matrix::for_each_slice(FunctionRef<void(int64_t, int64_t)> work) const {
+  constexpr int64_t slice_bytes = 32 << 20;
+  const int64_t row_bytes = tensor.format->bytes(columns);
+  const int64_t step = round_up(ceil_div(slice_bytes, row_bytes), panel_rows);
+  for (int64_t first = 0; first < rows.count; first += step) {
+    work(first, std::min(step, rows.count - first));
+    release();
+  }
+}
+
 Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t columns,
                              Sensitivity sensitivity) {
   const Format& stored = *take_matrix(name, rows, columns).format;
@@ -139,16 +163,25 @@ Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t 
   summary_.formats[held.name] += bytes;
   if (&held != &stored && &held != stored.widened_to) summary_.quantised_from.insert(stored.name);
   if (options_.dry_run) return {};
+  if (!options_.packed.empty()) return options_.packed[packed_taken_++];
 
+  const Buffer panels = host().allocate(bytes, Lifetime::model);
+  Weight weight(held, rows.count, columns, panels);
+  if (options_.locked) lock_in_memory({panels.get(), static_cast<size_t>(bytes)});
   const Matrix source = read_matrix(name, rows, columns);
-  Weight weight(held, rows.count, columns, [&](int64_t row, std::byte* scratch) {
-    if (&held == &stored) return source.row(row);
-    std::byte* rounded = scratch + columns * sizeof(float);
-    source.convert_row(row, held, reinterpret_cast<float*>(scratch), rounded);
-    return static_cast<const std::byte*>(rounded);
+  source.for_each_slice([&](int64_t first, int64_t count) {
+    source.pack(held, first, count, panels.get() + Weight::packed_bytes(held, first, columns));
   });
-  source.release();
   return weight;
+}
+
+std::vector<const MappedFile*> StoredWeights::files() const {
+  std::map<std::string_view, const MappedFile*> by_path;
+  for (const auto& [name, tensor] : tensors_) by_path[tensor->file->path()] = tensor->file.get();
+  std::vector<const MappedFile*> files;
+  files.reserve(by_path.size());
+  for (const auto& [path, file] : by_path) files.push_back(file);
+  return files;
 }
 
 std::vector<float> StoredWeights::read_vector(const std::string& name, const Rows& rows) {

@@ -29,6 +29,10 @@ class StoredWeights final : public WeightSource {
     const Mix* mix = nullptr;
     /// Checks and counts every tensor, but reads none: matrices are undefined, vectors are zero.
     bool dry_run = false;
+    /// If not empty, the matrices, already packed, in the order that a dry run asked for them.
+    std::span<const Weight> packed;
+    /// Locks the matrices that are packed here in memory.
+    bool locked = false;
   };
 
   /// A tensor, or some of its rows, that a layer asked for.
@@ -51,6 +55,10 @@ class StoredWeights final : public WeightSource {
     const std::byte* row(int64_t index) const;
     /// `scratch` has room for one row.
     void convert_row(int64_t index, const Format& format, float* scratch, std::byte* blocks) const;
+    /// Weight::pack() for `count` rows from `first`, which starts a panel.
+    void pack(const Format& format, int64_t first, int64_t count, std::byte* panels) const;
+    /// Goes through the rows a few megabytes at a time, and releases the file's pages behind it.
+    void for_each_slice(FunctionRef<void(int64_t first, int64_t count)> work) const;
     void release() const { tensor.file->release(tensor.bytes); }
   };
 
@@ -72,6 +80,10 @@ class StoredWeights final : public WeightSource {
 
   const WeightSummary& summary() const { return summary_; }
   const std::vector<Request>& requests() const { return requests_; }
+  const Format& held_format(const Request& request) const;
+  const Mix* mix() const { return options_.mix; }
+  /// The files that hold the tensors, in the order of their paths.
+  std::vector<const MappedFile*> files() const;
 
  private:
   bool has_own_output();
@@ -81,7 +93,6 @@ class StoredWeights final : public WeightSource {
   }
   const StoredTensor& take(const std::string& name, const std::vector<int64_t>& shape);
   const StoredTensor& take_matrix(const std::string& name, const Rows& rows, int64_t columns);
-  const Format& held_format(const Request& request) const;
 
   std::map<std::string, const StoredTensor*> tensors_;
   std::set<std::string> unused_;
@@ -90,6 +101,7 @@ class StoredWeights final : public WeightSource {
   DecoderSpec spec_;
   Options options_;
   std::vector<Request> requests_;
+  size_t packed_taken_ = 0;
   WeightSummary summary_;
 };
 

@@ -7,6 +7,8 @@
 
 namespace sprat {
 
+class MappedFile;
+
 enum class DeviceKind { cpu };
 
 /// How long memory is expected to live, which decides where it comes from.
@@ -34,5 +36,9 @@ class Device {
 
 /// The CPU and its memory.
 Device& host();
+
+/// The last `bytes` of a file, as memory of the host that must not be written. While it lives, the
+/// host's free_bytes() leaves room for it to stay in memory.
+Buffer borrow_mapping(std::shared_ptr<const MappedFile> file, int64_t bytes, bool locked);
 
 }  // namespace sprat

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <mutex>
 #include <new>
@@ -8,6 +9,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/machine.h"
+#include "sprat/base/mapped_file.h"
 #include "sprat/base/sizes.h"
 #include "sprat/tensor/device.h"
 
@@ -105,11 +107,19 @@ class Arena {
   int64_t used_ = 0;
 };
 
+// Of mapped weights. The system counts their pages as free, since it could read them again.
+std::atomic<int64_t> borrowed_bytes = 0;
+
 class HostDevice final : public Device {
  public:
   DeviceKind kind() const override { return DeviceKind::cpu; }
   std::string_view name() const override { return "cpu"; }
-  int64_t free_bytes() const override { return available_memory(); }
+
+  int64_t free_bytes() const override {
+    // Weights that cannot all stay in memory must still leave some for a cache.
+    const int64_t available = available_memory();
+    return std::max(available - borrowed_bytes, available / 4);
+  }
 
   Buffer allocate(int64_t bytes, Lifetime lifetime) override {
     if (lifetime == Lifetime::sparse) return map_memory(std::max(bytes, alignment), MAP_NORESERVE);
@@ -135,6 +145,15 @@ class HostDevice final : public Device {
 Device& host() {
   static auto* device = new HostDevice;  // outlives every tensor, static ones too
   return *device;
+}
+
+Buffer borrow_mapping(std::shared_ptr<const MappedFile> file, int64_t bytes, bool locked) {
+  const std::span<const std::byte> part = file->bytes().last(bytes);
+  if (locked) lock_in_memory(part);
+  const int64_t unseen = locked ? 0 : bytes;
+  borrowed_bytes += unseen;
+  return {const_cast<std::byte*>(part.data()),
+          [file = std::move(file), unseen](std::byte*) { borrowed_bytes -= unseen; }};
 }
 
 }  // namespace sprat

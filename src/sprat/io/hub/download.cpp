@@ -1,17 +1,13 @@
 #include "sprat/io/hub/download.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <vector>
 
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
+#include "sprat/base/file_lock.h"
+#include "sprat/base/machine.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/io/gguf.h"
 #include "sprat/io/hub/digest.h"
@@ -21,44 +17,15 @@ namespace {
 
 constexpr uint64_t largest_header = 256 << 20;
 
-// The lock that huggingface_hub takes for the same blob. It ends with the process.
-class BlobLock {
- public:
-  explicit BlobLock(const std::string& path) {
-    make_folders(parent_of(path));
-    descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0664);
-    if (descriptor_ < 0) fail_system("create", path);
-  }
-  BlobLock(const BlobLock&) = delete;
-  BlobLock& operator=(const BlobLock&) = delete;
-  ~BlobLock() { close(descriptor_); }
-
-  /// Returns false on a file system without locks.
-  bool acquire(const std::function<void()>& before_waiting) const {
-    if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
-    if (errno != EWOULDBLOCK) return false;
-    before_waiting();
-    while (flock(descriptor_, LOCK_EX) != 0) {
-      if (errno != EINTR) return false;
-    }
-    return true;
-  }
-
- private:
-  int descriptor_;
-};
-
 std::string draft_path(const RepositoryCache& cache, const RemoteFile& file) {
   return cache.blob_path(file) + ".incomplete";
 }
 
 void expect_room(const std::string& folder, uint64_t bytes) {
-  struct statvfs disk = {};
-  if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
-  if (const uint64_t room = uint64_t{disk.f_bavail} * disk.f_frsize; room < bytes) {
+  if (const auto room = free_disk_bytes(folder); room && *room < bytes) {
     fail(Fault::resource,
          "the download needs {}, but {} has {} free; make room with 'sprat rm', or set HF_HOME",
-         human_bytes(bytes), parent_of(folder), human_bytes(room));
+         human_bytes(bytes), parent_of(folder), human_bytes(*room));
   }
 }
 
@@ -77,7 +44,8 @@ bool complete(const Downloader& from, const RemoteFile& file, AtomicFile& draft,
 
 void fetch_blob(const Downloader& from, const RemoteFile& file,
                 const std::function<void(uint64_t)>& progress) {
-  const BlobLock lock(from.cache.lock_path(file));
+  make_folders(parent_of(from.cache.lock_path(file)));
+  const FileLock lock(from.cache.lock_path(file));  // huggingface_hub takes the same one
   const bool locked = lock.acquire([&] {
     if (from.notice) from.notice(formatted("waiting for another download of {}", file.path));
   });

@@ -187,6 +187,10 @@ std::vector<CachedRepository> cached_repositories() {
   return repositories;
 }
 
+std::string real_folder_of(const std::string& repository) {
+  return real_path(RepositoryCache(repository).folder()) + "/";
+}
+
 uint64_t remove_from_cache(const ModelName& name) {
   const std::string folder = RepositoryCache(name.repository).folder();
   const uint64_t before = own_bytes(folder);

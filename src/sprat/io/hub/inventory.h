@@ -22,6 +22,9 @@ struct CachedRepository {
 
 std::vector<CachedRepository> cached_repositories();
 
+/// Where a repository is or would be, with every link resolved and a final slash.
+std::string real_folder_of(const std::string& repository);
+
 /// Deletes a repository, or only the revision or GGUF model that `name` picks, and returns the
 /// bytes freed. Nothing outside the repository's own folder is touched.
 uint64_t remove_from_cache(const ModelName& name);

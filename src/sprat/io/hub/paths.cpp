@@ -121,7 +121,7 @@ void make_folders(const std::string& folder) {
 
 std::string real_path(const std::string& path) {
   std::error_code status;
-  const fs::path real = fs::weakly_canonical(path, status);
+  const fs::path real = fs::weakly_canonical(fs::absolute(path, status), status);
   return status ? path : real.string();
 }
 

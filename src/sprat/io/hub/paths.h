@@ -36,7 +36,7 @@ Names entries_of(const std::string& folder);
 /// The sorted relative paths of the files and links at any depth. Links are not entered.
 Names files_under(const std::string& folder);
 void make_folders(const std::string& folder);
-/// `path` with every link resolved, as far as it exists.
+/// `path` made absolute, with every link resolved as far as it exists.
 std::string real_path(const std::string& path);
 /// Deletes a file, a link or a whole folder, and nothing that a link leads to.
 void remove_tree(const std::string& path);
