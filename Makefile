@@ -18,7 +18,7 @@ test:
 	@scripts/test
 
 test-full:
-	@scripts/setup test lint
+	@scripts/setup test lint bench
 	@scripts/test-full
 
 lint:

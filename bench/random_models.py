@@ -11,7 +11,7 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 SAMPLE_ROWS = 61
 
@@ -22,7 +22,7 @@ class Shape:
     settings: dict[str, int | float | list[int]]
     matrices: dict[str, tuple[int, ...]]
     """What is quantised, outermost dimension first."""
-    floats: dict[str, NDArray[np.float32]]
+    floats: dict[str, ArrayLike]
 
 
 def llama_1b() -> Shape:
@@ -33,9 +33,7 @@ def llama_1b() -> Shape:
         "attn_k": (kv_width, width),
         "attn_v": (kv_width, width),
         "attn_output": (width, width),
-        "ffn_gate": (hidden, width),
-        "ffn_up": (hidden, width),
-        "ffn_down": (width, hidden),
+        **gated_mlp("", hidden=hidden, width=width),
     }
     settings: dict[str, int | float | list[int]] = {
         "vocab_size": vocabulary,
@@ -48,15 +46,103 @@ def llama_1b() -> Shape:
         "attention.layer_norm_rms_epsilon": 1e-5,
     }
     matrices: dict[str, tuple[int, ...]] = {"token_embd.weight": (vocabulary, width)}
-    floats = {"output_norm.weight": np.ones(width, np.float32)}
+    floats: dict[str, ArrayLike] = {"output_norm.weight": np.ones(width)}
     for i in range(layers):
         matrices |= {f"blk.{i}.{name}.weight": shape for name, shape in layer.items()}
         for name in ("attn_norm", "ffn_norm"):
-            floats[f"blk.{i}.{name}.weight"] = np.ones(width, np.float32)
+            floats[f"blk.{i}.{name}.weight"] = np.ones(width)
     return Shape("llama", settings, matrices, floats)
 
 
-SHAPES: dict[str, Callable[[], Shape]] = {"1B": llama_1b}
+def hybrid(
+    architecture: str, sizes: dict[str, int], mlp: dict[str, tuple[int, ...]], value_heads: int
+) -> Shape:
+    """Qwen3.5, under the names that the converter gives it: three delta layers in each four."""
+    width, heads = sizes["embedding_length"], sizes["attention.head_count"]
+    head, kv_heads, key_heads, state, taps = 256, 2, 16, 128, 4
+    values = value_heads * state
+    convolved = 2 * key_heads * state + values
+    settings: dict[str, int | float | list[int]] = {
+        **sizes,
+        "context_length": 262144,
+        "attention.head_count_kv": kv_heads,
+        "attention.key_length": head,
+        "attention.value_length": head,
+        "attention.layer_norm_rms_epsilon": 1e-6,
+        "rope.dimension_count": 64,
+        "rope.dimension_sections": [11, 11, 10, 0],
+        "rope.freq_base": 1e7,
+        "full_attention_interval": 4,
+        "ssm.conv_kernel": taps,
+        "ssm.state_size": state,
+        "ssm.group_count": key_heads,
+        "ssm.time_step_rank": value_heads,
+        "ssm.inner_size": values,
+    }
+    attention = {
+        "attn_q": (2 * heads * head, width),
+        "attn_k": (kv_heads * head, width),
+        "attn_v": (kv_heads * head, width),
+        "attn_output": (width, heads * head),
+    }
+    delta = {"ssm_out": (width, values)}
+    if "expert_count" in sizes:
+        delta |= {"attn_qkv": (convolved, width), "attn_gate": (values, width)}
+        delta |= {"ssm_alpha": (value_heads, width), "ssm_beta": (value_heads, width)}
+    else:
+        delta |= {"attn_qkv_gate": (convolved + values, width)}
+        delta |= {"ssm_beta_alpha": (2 * value_heads, width)}
+
+    random = np.random.default_rng(0)
+    matrices: dict[str, tuple[int, ...]] = {"token_embd.weight": (sizes["vocab_size"], width)}
+    floats: dict[str, ArrayLike] = {"output_norm.weight": np.ones(width)}
+    for i in range(sizes["block_count"]):
+        small: dict[str, ArrayLike] = {}
+        small["attn_norm.weight"] = small["post_attention_norm.weight"] = np.ones(width)
+        if i % 4 == 3:
+            small["attn_q_norm.weight"] = small["attn_k_norm.weight"] = np.ones(head)
+        else:
+            small["ssm_a"], small["ssm_dt.bias"] = np.full(value_heads, -0.1), np.zeros(value_heads)
+            small["ssm_conv1d.weight"] = random.normal(0, 0.5, (convolved, taps))
+            small["ssm_norm.weight"] = np.ones(state)
+        if "expert_count" in sizes:
+            small["ffn_gate_inp.weight"] = random.normal(0, 0.02, (sizes["expert_count"], width))
+            small["ffn_gate_inp_shexp.weight"] = random.normal(0, 0.02, width)
+        layer = mlp | (attention if i % 4 == 3 else delta)
+        matrices |= {f"blk.{i}.{name}.weight": shape for name, shape in layer.items()}
+        floats |= {f"blk.{i}.{name}": tensor for name, tensor in small.items()}
+    return Shape(architecture, settings, matrices, floats)
+
+
+def gated_mlp(suffix: str, *stack: int, hidden: int, width: int) -> dict[str, tuple[int, ...]]:
+    inward, outward = (*stack, hidden, width), (*stack, width, hidden)
+    return {f"ffn_gate{suffix}": inward, f"ffn_up{suffix}": inward, f"ffn_down{suffix}": outward}
+
+
+def dense_hybrid() -> Shape:
+    """Qwen3.5 0.8B."""
+    sizes = {"vocab_size": 248320, "embedding_length": 1024, "feed_forward_length": 3584}
+    sizes |= {"block_count": 24, "attention.head_count": 8}
+    return hybrid("qwen35", sizes, gated_mlp("", hidden=3584, width=1024), value_heads=16)
+
+
+def hybrid_with_experts() -> Shape:
+    """Four layers of Qwen3.5 35B-A3B, with a quarter of its experts and a smaller vocabulary."""
+    sizes = {"vocab_size": 32000, "embedding_length": 2048, "block_count": 4}
+    sizes |= {"attention.head_count": 16, "expert_count": 64, "expert_used_count": 8}
+    sizes |= {"expert_feed_forward_length": 512, "expert_shared_feed_forward_length": 512}
+    mlp = gated_mlp("_exps", 64, hidden=512, width=2048)
+    mlp |= gated_mlp("_shexp", hidden=512, width=2048)
+    shape = hybrid("qwen35moe", sizes, mlp, value_heads=32)
+    shape.matrices["output.weight"] = shape.matrices["token_embd.weight"]
+    return shape
+
+
+SHAPES: dict[str, Callable[[], Shape]] = {
+    "1B": llama_1b,
+    "hybrid": dense_hybrid,
+    "experts": hybrid_with_experts,
+}
 
 
 def write(path: Path, shape: Shape, add_matrices: Callable[[gguf.GGUFWriter], None]) -> None:
@@ -72,7 +158,7 @@ def write(path: Path, shape: Shape, add_matrices: Callable[[gguf.GGUFWriter], No
             writer.add_uint32(key, value)
     add_matrices(writer)
     for name, values in shape.floats.items():
-        writer.add_tensor(name, values)
+        writer.add_tensor(name, np.asarray(values, np.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
