@@ -1,5 +1,6 @@
 """Fixtures for what tests need from outside the checkout, and the rules for skipping them."""
 
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -30,6 +31,14 @@ def peer_source():
     if not folder or not Path(folder).is_dir():
         missing("llama.cpp's source is not set up")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def peer_library():
+    found = sorted(Path(os.environ.get("SPRAT_PEER_BUILD", "")).glob("bin/libllama.*"))
+    if not found:
+        missing("llama.cpp is not built; run scripts/setup bench")
+    return found[0]
 
 
 @pytest.fixture(scope="session")
@@ -70,6 +79,29 @@ def tiny_llama(tmp_path_factory):
 def llama_copy(tiny_llama, tmp_path):
     """A copy of the tiny model that a test may change."""
     return Path(shutil.copytree(tiny_llama, tmp_path / "model"))
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """A function from a family's name to its tiny model's folder and transformers' logits."""
+    from support.families import FAMILIES
+    from support.family_models import save_family
+
+    @functools.cache
+    def save(name):
+        folder = tmp_path_factory.mktemp(name) / "model"
+        return folder, save_family(folder, FAMILIES[name])
+
+    return save
+
+
+@pytest.fixture
+def terminal(tmp_path_factory):
+    from support.terminal import Terminal
+
+    terminal = Terminal(tmp_path_factory.mktemp("tty"))
+    yield terminal
+    terminal.tmux("kill-server")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,6 +1,9 @@
 #include "cli/conversation.h"
 
+#include <algorithm>
+
 #include "cli/terminal.h"
+#include "sprat/base/error.h"
 #include "sprat/generate/thinking.h"
 
 namespace sprat::cli {
@@ -12,6 +15,8 @@ void show(const ThinkingSplitter::Parts& parts) {
   print(styled(printable(parts.thinking, layout), Style::dim, Stream::output) +
         printable(parts.answer, layout));
 }
+
+bool is_spoken(const ChatMessage& turn) { return turn.role != "system"; }
 
 }  // namespace
 
@@ -32,6 +37,27 @@ Conversation::Prompt Conversation::prompt_for(const std::string& message) const 
   return {message, text, tokenizer_.encode(text, {.add_special = false})};
 }
 
+// Where the prompts after /clear and of the next turn will part from this one. Many templates write
+// a finished reply otherwise than they began it, without its reasoning, so it is tried out.
+std::vector<int64_t> Conversation::likely_partings(const Prompt& prompt) const {
+  std::vector<ChatMessage> cleared = turns_;
+  std::erase_if(cleared, is_spoken);
+  std::vector<ChatMessage> continued = turns_;
+  continued.insert(continued.end(), {{"user", prompt.message}, {"assistant", "?", "?"}});
+
+  std::vector<int64_t> lengths;
+  for (std::vector<ChatMessage> turns : {cleared, continued}) {
+    turns.push_back({"user", "?"});
+    try {
+      const auto tokens = tokenizer_.encode(template_->render(turns), {.add_special = false});
+      lengths.push_back(std::ranges::mismatch(prompt.tokens, tokens).in1 - prompt.tokens.begin());
+    } catch (const Error&) {
+      break;  // a template may refuse these turns and still take the real ones
+    }
+  }
+  return lengths;
+}
+
 std::string_view Conversation::spell(Token token, bool starts_text) const {
   // A continuation is never the start of a text, and keeps its leading space.
   const std::string_view bytes = tokenizer_.piece(token, starts_text && has_template());
@@ -42,6 +68,7 @@ std::string_view Conversation::spell(Token token, bool starts_text) const {
 Answer Conversation::reply(Sequence& sequence, const Prompt& prompt, bool shown) {
   ThinkingSplitter splitter(prompt.text);
   GenerationOptions options = options_;
+  if (template_) options.marks = likely_partings(prompt);
   options.spell = [this](Token token, bool starts_text) { return spell(token, starts_text); };
   options.on_text = [&](std::string_view text) {
     const ThinkingSplitter::Parts parts = splitter.push(text);
@@ -63,8 +90,6 @@ Answer Conversation::reply(Sequence& sequence, const Prompt& prompt, bool shown)
   return answer;
 }
 
-void Conversation::clear() {
-  std::erase_if(turns_, [](const ChatMessage& turn) { return turn.role != "system"; });
-}
+void Conversation::clear() { std::erase_if(turns_, is_spoken); }
 
 }  // namespace sprat::cli

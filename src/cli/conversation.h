@@ -25,6 +25,8 @@ class Conversation {
 
   bool has_template() const { return template_.has_value(); }
 
+  void set_drafter(std::shared_ptr<Drafter> drafter) { options_.drafter = std::move(drafter); }
+
   /// The prompt that asks for a reply to `message`.
   Prompt prompt_for(const std::string& message) const;
 
@@ -35,6 +37,7 @@ class Conversation {
   void clear();
 
  private:
+  std::vector<int64_t> likely_partings(const Prompt& prompt) const;
   std::string_view spell(Token token, bool starts_text) const;
 
   Tokenizer tokenizer_;

@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "sprat/io/hub/settings.h"
+#include "sprat/models/checkpoint.h"
 
 namespace sprat::cli {
 
@@ -24,10 +25,14 @@ LocateOptions showing_progress(Needs needs) {
   return options;
 }
 
-ModelLocation locate_model(const std::string& name, Needs needs,
-                           std::function<void(const std::string&)> check_config) {
-  LocateOptions options = showing_progress(needs);
-  options.check_config = std::move(check_config);
+ModelLocation locate_model(const std::string& name, Needs needs) {
+  return sprat::locate_model(name, showing_progress(needs));
+}
+
+ModelLocation locate_runnable(const std::string& name) {
+  LocateOptions options = showing_progress(Needs::weights);
+  options.check_config = check_config;
+  options.check_gguf = check_gguf;
   return sprat::locate_model(name, options);
 }
 

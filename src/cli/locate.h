@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "sprat/io/locate.h"
@@ -8,8 +7,10 @@
 namespace sprat::cli {
 
 /// sprat::locate_model, with progress and notices on standard error.
-ModelLocation locate_model(const std::string& name, Needs needs,
-                           std::function<void(const std::string& folder)> check_config = {});
+ModelLocation locate_model(const std::string& name, Needs needs);
+
+/// The same with its weights, which are not downloaded if its family is one that sprat lacks.
+ModelLocation locate_runnable(const std::string& name);
 
 /// Options that show progress and notices on standard error, until the last copy is destroyed.
 LocateOptions showing_progress(Needs needs);

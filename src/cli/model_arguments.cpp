@@ -21,7 +21,7 @@ Option model_option(std::optional<std::string>* target) {
 
 Checkpoint open_model(const std::string& name) {
   cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
-  Checkpoint checkpoint(locate_model(name, Needs::weights, check_config));
+  Checkpoint checkpoint(locate_runnable(name));
   describe_decoder(checkpoint.config());
   return checkpoint;
 }

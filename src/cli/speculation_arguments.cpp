@@ -5,6 +5,7 @@
 #include "cli/model_arguments.h"
 #include "cli/parser.h"
 #include "sprat/base/error.h"
+#include "sprat/generate/head_drafter.h"
 #include "sprat/generate/model_drafter.h"
 #include "sprat/generate/ngram_drafter.h"
 
@@ -13,7 +14,8 @@ namespace sprat::cli {
 std::vector<Option> SpeculationArguments::options() {
   return {
       {"--draft", &draft_, "A smaller model with the same tokenizer, to guess ahead", "MODEL"},
-      {"--no-speculate", &disabled_, "Do not guess ahead from repeated text"},
+      {"--no-speculate", &disabled_,
+       "Do not guess ahead, from repeated text or with the model's draft head"},
   };
 }
 
@@ -36,6 +38,12 @@ std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenize
   Decoder decoder = arguments.load(checkpoint);
   if (engine.context) engine.context = std::min(*engine.context, decoder.spec().context);
   return std::make_shared<ModelDrafter>(std::move(decoder), engine);
+}
+
+std::shared_ptr<Drafter> SpeculationArguments::own_drafter(const Decoder& decoder, int64_t context,
+                                                           DType cache) const {
+  if (disabled_ || draft_ || !decoder.spec().draft_layer) return nullptr;
+  return std::make_shared<HeadDrafter>(decoder, context, cache);
 }
 
 }  // namespace sprat::cli

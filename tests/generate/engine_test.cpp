@@ -38,7 +38,8 @@ std::vector<float> all_logits(const Decoder& decoder, const EngineOptions& optio
 TEST(Engine, LogitsAreTheSameBitsWhateverTheThreadsBatchAndMates) {
   const std::vector<Token> tokens = some_tokens(300);
   for (const Format* format : {&formats::f32, &formats::bf16, &formats::q8_0, &formats::q4_0}) {
-    const Decoder decoder = tiny_decoder(*format);
+    const bool hybrid = format == &formats::f32 || format == &formats::q4_0;
+    const Decoder decoder = tiny_decoder(*format, hybrid ? tiny_hybrid_spec() : tiny_spec());
     for (const DType type : {DType::f16, DType::f32, DType::i8}) {
       set_thread_count(1);
       const auto expected = all_logits(decoder, {.cache_type = type}, tokens);
@@ -53,7 +54,7 @@ TEST(Engine, LogitsAreTheSameBitsWhateverTheThreadsBatchAndMates) {
 }
 
 TEST(Engine, TheWholeModelAgreesWithItsReferences) {
-  const Decoder decoder = tiny_decoder(formats::f16);
+  const Decoder decoder = tiny_decoder(formats::f16, tiny_hybrid_spec());
   const std::vector<Token> tokens = some_tokens(40);
   const auto fast = all_logits(decoder, {.cache_type = DType::f32}, tokens);
   for (const Algorithm* each : registry().algorithms()) registry().choose(each->op, "reference");
@@ -63,7 +64,8 @@ TEST(Engine, TheWholeModelAgreesWithItsReferences) {
   EXPECT_THAT(fast, testing::Pointwise(testing::FloatNear(1e-4), slow));
 }
 
-class Sequences : public testing::Test {
+// Each test runs on a plain model and on a hybrid.
+class Sequences : public testing::TestWithParam<bool> {
  protected:
   std::vector<float> cold_logits(const std::vector<Token>& tokens) {
     Engine other(decoder);
@@ -80,18 +82,20 @@ class Sequences : public testing::Test {
     return generation.completion();
   }
 
-  Decoder decoder = tiny_decoder(formats::q8_0);
+  Decoder decoder = tiny_decoder(formats::q8_0, GetParam() ? tiny_hybrid_spec() : tiny_spec());
   Engine engine{decoder};
 };
 
-TEST_F(Sequences, ForksShareTheCacheAndThenGoTheirOwnWays) {
+INSTANTIATE_TEST_SUITE_P(, Sequences, testing::Bool());
+
+TEST_P(Sequences, ForksShareTheCacheAndThenGoTheirOwnWays) {
   Sequence first(engine);
   first.append(some_tokens(70));
   engine.run();
   Sequence second = first.fork();
   second.append(some_tokens(5, 2));
   EXPECT_EQ(second.logits(), cold_logits(second.tokens()));
-  EXPECT_EQ(engine.evaluated_tokens(), 70 + 6 + 5);  // two full pages were shared
+  EXPECT_EQ(engine.evaluated_tokens(), 70 + 5);
 
   first.truncate(40);
   first.append(some_tokens(9, 3));
@@ -99,7 +103,7 @@ TEST_F(Sequences, ForksShareTheCacheAndThenGoTheirOwnWays) {
   EXPECT_EQ(second.logits(), cold_logits(second.tokens()));
 }
 
-TEST_F(Sequences, RefuseWhatCannotBeEvaluated) {
+TEST_P(Sequences, RefuseWhatCannotBeEvaluated) {
   Sequence sequence(engine);
   EXPECT_THAT(error_of([&] { sequence.append(some_tokens(321)); }), HasSubstr("context of 320"));
   EXPECT_THAT(error_of([&] { sequence.append(std::vector{101}); }), HasSubstr("token 101"));
@@ -107,7 +111,7 @@ TEST_F(Sequences, RefuseWhatCannotBeEvaluated) {
   EXPECT_THAT(error_of([&] { Engine(decoder, {.context = 321}); }), HasSubstr("model's 320"));
 }
 
-TEST_F(Sequences, GenerationsJoinAtAnyStepAndTakeTurnsWhenPagesRunOut) {
+TEST_P(Sequences, GenerationsJoinAtAnyStepAndTakeTurnsWhenPagesRunOut) {
   const auto options = [](uint64_t seed) {
     return GenerationOptions{.sampling = {.seed = seed}, .max_tokens = 90, .logprobs = true};
   };
@@ -128,7 +132,7 @@ TEST_F(Sequences, GenerationsJoinAtAnyStepAndTakeTurnsWhenPagesRunOut) {
   }
 }
 
-TEST_F(Sequences, ALaterPromptEvaluatesOnlyWhatIsNew) {
+TEST_P(Sequences, ALaterPromptEvaluatesOnlyWhatIsNew) {
   const GenerationOptions options = {.max_tokens = 10, .logprobs = true};
   Sequence sequence(engine);
   std::vector<Token> prompt = some_tokens(50);
@@ -144,7 +148,7 @@ TEST_F(Sequences, ALaterPromptEvaluatesOnlyWhatIsNew) {
   EXPECT_EQ(second.completion().logprobs, generate_alone(prompt, options).logprobs);
 }
 
-TEST_F(Sequences, AFailureOrACancellationLeavesTheOthersAlone) {
+TEST_P(Sequences, AFailureOrACancellationLeavesTheOthersAlone) {
   const GenerationOptions options = {.max_tokens = 5};
   GenerationOptions failing = options;
   failing.spell = [](Token, bool) -> std::string_view { fail(Fault::argument, "broken"); };

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "sprat/ops/page_size.h"
+#include "sprat/ops/state_layout.h"
 #include "support/random.h"
 
 namespace sprat {
@@ -14,15 +15,15 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 
 TEST(Scheduler, DecodingGoesBeforeAPromptWhichIsCutToFit) {
-  Scheduler scheduler({.step_tokens = 10, .step_rows = 4, .groups = 1, .pages = 8});
+  Scheduler scheduler({.step_tokens = 10, .step_rows = 4, .groups = {{.pages = 8}}});
   const auto prompt = scheduler.open();
   const auto decoding = scheduler.open();
   scheduler.append(prompt, std::vector<Token>(16), 6);
   scheduler.append(decoding, std::vector<Token>(1), 1);
   const auto step = [&] {
-    const auto slices = scheduler.plan();
-    scheduler.commit(slices);
-    return slices;
+    const auto plan = scheduler.plan();
+    scheduler.commit(plan);
+    return plan.slices;
   };
   EXPECT_THAT(step(), ElementsAre(FieldsAre(decoding, 0, 1, 1), FieldsAre(prompt, 0, 9, 0)));
   EXPECT_THAT(step(), ElementsAre(FieldsAre(prompt, 9, 5, 4)));
@@ -30,11 +31,17 @@ TEST(Scheduler, DecodingGoesBeforeAPromptWhichIsCutToFit) {
   EXPECT_THAT(step(), ElementsAre());
 }
 
-// Plays the model: writes each token into its slot, and checks that all before it are in theirs.
+// Plays the model: writes each token into its slots, and checks that all it should see are in
+// theirs. A recurrent state is the list of the tokens that it has seen.
 class Simulation {
  public:
-  static constexpr int pages = 7;
+  static constexpr int window = 20;
   static constexpr int context = 5 * page_positions;
+
+  explicit Simulation(int64_t spare)
+      : groups{{.pages = 5 + spare},
+               {.retention = {.window = window}, .pages = 3 + spare},
+               {.retention = {.recurrent = true}, .pages = 1 + spare}} {}
 
   void act() {
     if (owed_.empty() || (owed_.size() < 6 && random_.between(0, 5) == 0)) {
@@ -42,12 +49,16 @@ class Simulation {
     }
     const Scheduler::Id id = any();
     const auto size = static_cast<int>(scheduler.tokens(id).size());
-    if (const int choice = random_.between(0, 9); choice == 0) {
+    if (const int choice = random_.between(0, 15); choice == 0) {
       scheduler.close(id);
       owed_.erase(id);
     } else if (choice < 3) {
       scheduler.truncate(id, random_.between(0, size));
       owed_[id] = 0;
+    } else if (choice == 6) {
+      scheduler.mark(id, random_.between(size, context));
+    } else if (choice == 7) {
+      scheduler.mark_all_from(id, random_.between(size, 2 * context));
     } else if (choice < 6) {
       const int count = random_.between(0, std::min(50, context - size));
       owed_[id] = random_.between(0, std::min(20, size + count));
@@ -66,46 +77,88 @@ class Simulation {
     }
   }
 
-  Scheduler scheduler{{.step_tokens = 24, .step_rows = 8, .groups = 2, .pages = pages}};
+  std::vector<CacheGroup> groups;
+  Scheduler scheduler{{.step_tokens = 24, .step_rows = 8, .groups = groups}};
 
  private:
   Scheduler::Id any() {
     return std::next(owed_.begin(), random_.between(0, static_cast<int>(owed_.size()) - 1))->first;
   }
 
-  Token& slot(Scheduler::Id id, size_t group, int64_t at) {
-    return cache_[group].at(scheduler.pages(id, group)[at / page_positions] * page_positions +
-                            at % page_positions);
+  void play_pages(const Scheduler::Plan& plan, size_t group) {
+    const GroupPlan& access = plan.groups[group];
+    std::map<int64_t, Token>& cache = pages_[group];
+    for (const auto& [from, to] : access.copies) {
+      for (int i = 0; i < page_positions; ++i)
+        cache[to * page_positions + i] = cache[from * page_positions + i];
+    }
+    for (size_t written = 0; const auto& [id, first, count, wanted] : plan.slices) {
+      for (int64_t at = first; at < first + count; ++at) {
+        cache[access.writes.at(written++)] = scheduler.tokens(id)[at];
+      }
+    }
+    for (size_t row = 0; const auto& [id, first, count, wanted] : plan.slices) {
+      const std::span<const int32_t> table = access.tables.at(row++);
+      const int64_t oldest = group == 0 ? 0 : std::max<int64_t>(0, first + 1 - window);
+      for (int64_t at = oldest; at < first + count; ++at) {
+        const int64_t slot = table[at / page_positions] * page_positions + at % page_positions;
+        EXPECT_EQ(cache[slot], scheduler.tokens(id)[at]);
+      }
+    }
+  }
+
+  void play_states(const Scheduler::Plan& plan) {
+    const GroupPlan& access = plan.groups[2];
+    std::vector<Token> state;
+    for (size_t token = 0; const auto& [id, first, count, wanted] : plan.slices) {
+      const std::vector<Token>& tokens = scheduler.tokens(id);
+      for (int64_t at = first; at < first + count; ++at, ++token) {
+        if (access.reads.at(token) == fresh_state) state.clear();
+        if (access.reads[token] >= 0) state = states_.at(access.reads[token]);
+        state.push_back(tokens[at]);
+        if (access.writes.at(token) != no_slot) states_[access.writes[token]] = state;
+      }
+      EXPECT_TRUE(std::ranges::equal(state, std::span(tokens).first(first + count)));
+    }
   }
 
   bool step() {
-    const auto slices = scheduler.plan();
-    for (const auto& [id, first, count, wanted] : slices) {
-      const std::vector<Token>& tokens = scheduler.tokens(id);
-      for (size_t group = 0; group < 2; ++group) {
-        for (int64_t at = first; at < first + count; ++at) slot(id, group, at) = tokens[at];
-        for (int64_t at = 0; at < first; ++at) EXPECT_EQ(slot(id, group, at), tokens[at]);
-      }
+    const Scheduler::Plan plan = scheduler.plan();
+    play_pages(plan, 0);
+    play_pages(plan, 1);
+    play_states(plan);
+    if (random_.between(0, 30) == 0) {
+      scheduler.abandon(plan);
+      return true;
+    }
+    for (const auto& [id, first, count, wanted] : plan.slices) {
       if (wanted > 0) {
-        EXPECT_EQ(first + count - wanted, std::ssize(tokens) - owed_[id]) << "a row out of order";
+        EXPECT_EQ(first + count - wanted, std::ssize(scheduler.tokens(id)) - owed_[id])
+            << "a row out of order";
       }
       owed_[id] -= wanted;
     }
-    scheduler.commit(slices);
-    return !slices.empty();
+    scheduler.commit(plan);
+    return !plan.slices.empty();
   }
 
   Random random_;
   std::map<Scheduler::Id, int64_t> owed_;  // the rows of logits that each sequence still awaits
-  std::array<Token, pages * page_positions> cache_[2] = {};
+  std::map<int64_t, Token> pages_[2];
+  std::map<int32_t, std::vector<Token>> states_;
 };
 
 TEST(Scheduler, AnyMixOfRequestsSeesItsOwnTokensAndLeavesEveryPageFree) {
-  Simulation simulation;
-  for (int action = 0; action < 30000 && !HasFailure(); ++action) simulation.act();
-  simulation.drain();
-  EXPECT_EQ(simulation.scheduler.free_pages(0), Simulation::pages);
-  EXPECT_EQ(simulation.scheduler.free_pages(1), Simulation::pages);
+  for (const int64_t spare : {0, 3, 40}) {
+    Simulation simulation(spare);
+    for (int action = 0; action < 20000 && !HasFailure(); ++action) simulation.act();
+    simulation.drain();
+    for (size_t group = 0; group < 3; ++group) {
+      const Ledger& ledger = simulation.scheduler.ledger(group);
+      EXPECT_EQ(ledger.free_pages(), simulation.groups[group].pages);
+      EXPECT_LE(ledger.touched_pages(), simulation.groups[group].pages);
+    }
+  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "sprat/generate/generation.h"
+#include "sprat/generate/head_drafter.h"
 #include "sprat/generate/model_drafter.h"
 #include "sprat/generate/ngram_drafter.h"
 #include "support/tiny_decoder.h"
@@ -24,7 +25,8 @@ struct FallibleDrafter final : Drafter {
   std::vector<Token> truth;
 };
 
-class Speculation : public testing::Test {
+// Each test runs on a plain model and on a hybrid.
+class Speculation : public testing::TestWithParam<bool> {
  protected:
   Completion generate(const GenerationOptions& options, int64_t batch = 512) {
     Engine engine(decoder, {.context = 100, .batch = batch});
@@ -32,14 +34,22 @@ class Speculation : public testing::Test {
     const Generation generation(sequence, prompt, options);
     engine.run();
     EXPECT_EQ(sequence.size(), prompt.size() + generation.completion().tokens.size() - 1);
+    evaluated = engine.evaluated_tokens();
     return generation.completion();
   }
 
-  Decoder decoder = tiny_decoder(formats::q8_0);
+  static DecoderSpec spec(int64_t context) {
+    return GetParam() ? tiny_hybrid_spec(context) : tiny_spec(context);
+  }
+
+  Decoder decoder = tiny_decoder(formats::q8_0, spec(320));
   std::vector<Token> prompt = {5, 6, 7};
+  int64_t evaluated = 0;
 };
 
-TEST_F(Speculation, NeverChangesTheOutput) {
+INSTANTIATE_TEST_SUITE_P(, Speculation, testing::Bool());
+
+TEST_P(Speculation, NeverChangesTheOutput) {
   const Sampling sampled = {.repetition_penalty = 1.2, .frequency_penalty = 0.1, .seed = 4};
   for (const Sampling& sampling : {Sampling{.temperature = 0}, sampled}) {
     GenerationOptions options = {.sampling = sampling, .logprobs = true};
@@ -52,9 +62,10 @@ TEST_F(Speculation, NeverChangesTheOutput) {
       options.drafter = nullptr;
       if (ends_early) options.end_tokens = {whole.tokens[40]};
       const Completion expected = generate(options);
-      const std::shared_ptr<Drafter> drafters[] = {
+      std::vector<std::shared_ptr<Drafter>> drafters = {
           fallible, std::make_shared<NgramDrafter>(),
-          std::make_shared<ModelDrafter>(tiny_decoder(formats::q4_0, 50), EngineOptions())};
+          std::make_shared<ModelDrafter>(tiny_decoder(formats::q4_0, spec(50)), EngineOptions())};
+      if (GetParam()) drafters.push_back(std::make_shared<HeadDrafter>(decoder, 100, DType::f16));
       for (const auto& drafter : drafters) {
         options.drafter = drafter;
         for (const int64_t batch : {512, 2}) {
@@ -64,6 +75,7 @@ TEST_F(Speculation, NeverChangesTheOutput) {
           EXPECT_EQ(actual.finish_reason, expected.finish_reason);
           if (drafter == fallible && !ends_early) {
             EXPECT_GT(actual.accepted_drafts, 50);
+            EXPECT_LT(evaluated, 200) << "a rejected guess cost more than itself";
           }
         }
       }

@@ -89,8 +89,9 @@ def test_linear_scaling(small, tmp_path):
     ("metadata", "message"),
     [
         ({"general.architecture": "rwkv7"}, "'rwkv7', which sprat cannot run"),
-        ({"llama.expert_count": 8}, "llama.expert_count is a setting that sprat cannot apply"),
-        ({"llama.rope.scaling.type": "yarn"}, '"yarn"'),
+        ({"llama.attention.clamp_kqv": 8.0}, "clamp_kqv is a setting that sprat cannot apply"),
+        ({"llama.expert_count": 8}, "lacks the tensor blk.0.ffn_gate_inp.weight"),
+        ({"llama.rope.scaling.type": "dynamic"}, '"dynamic"'),
         ({"llama.block_count": "two"}, "llama.block_count should be a number"),
         ({"llama.block_count": 3}, "lacks the tensor blk.2.attn_norm.weight"),
     ],

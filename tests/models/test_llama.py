@@ -115,7 +115,7 @@ def test_a_config_as_people_save_it(tiny_llama, llama_copy):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "mamba"}, "'mamba', which sprat cannot run; choose one of gpt2, llama"),
+        ({"model_type": "mamba"}, "'mamba', which sprat cannot run; choose one of deepseek_v2,"),
         ({"rope_parameters": {"rope_type": "zzz"}}, 'rope_parameters.rope_type is "zzz"'),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor is 0.5"),
         ({"hidden_act": "relu2"}, 'hidden_act is "relu2"'),

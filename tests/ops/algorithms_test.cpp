@@ -131,6 +131,7 @@ Result run(const Algorithm* algorithm, Example example) {
 double error_between(const Tensor& actual, const Tensor& expected, bool is_cache) {
   const auto element = [](const Tensor& tensor, int64_t i) -> double {
     if (tensor.type() == DType::i8) return tensor.data<int8_t>()[i];
+    if (tensor.type() == DType::i32) return tensor.data<int32_t>()[i];
     return tensor.type() == DType::f16 ? f16_to_float(tensor.data<uint16_t>()[i])
                                        : tensor.data<float>()[i];
   };
@@ -195,7 +196,8 @@ TEST_P(EveryAlgorithm, KeepsItsPromiseOfTheSameBits) {
     }
     if (!algorithm.numerics.batch_invariant) return;
 
-    for (int64_t token = 0; token < whole.outputs[0].shape()[0]; ++token) {
+    const int64_t tokens = example.token_inputs.empty() ? 0 : whole.outputs[0].shape()[0];
+    for (int64_t token = 0; token < tokens; ++token) {
       Example alone = example;
       for (const size_t i : example.token_inputs) {
         const auto& input = std::get<Tensor>(example.inputs[i]);

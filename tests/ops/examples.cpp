@@ -4,23 +4,19 @@
 #include <cmath>
 #include <cstring>
 
-#include "sprat/ops/attention.h"
+#include "sprat/ops/columns.h"
+#include "sprat/ops/elementwise.h"
+#include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
 #include "sprat/ops/rotations.h"
+#include "sprat/ops/routing.h"
 #include "sprat/ops/take_rows.h"
 #include "sprat/quant/float16.h"
 #include "support/random.h"
 
 namespace sprat {
 namespace {
-
-using Examples = std::vector<Example>;
-
-template <class Op>
-std::shared_ptr<const Operator> shared(const Op& op) {
-  return std::make_shared<Op>(op);
-}
 
 // One format for each scheme, whose rows are the scheme's own arrays, so that they can hold any
 // codes and scales: for each block a scale and an offset, then the parts', then the codes.
@@ -143,8 +139,9 @@ Examples gated_linear_examples(Random& random) {
   Examples all;
   constexpr int64_t columns = 64;
   for (const Format* format : {&formats::f16, &formats::q4_0, &formats::q8_0}) {
-    for (const auto& [tokens, activation] :
-         {std::pair(1, Activation::silu), {10, Activation::gelu_tanh}}) {
+    for (const auto& [tokens, activation] : {std::pair(1, Activation::silu),
+                                             {10, Activation::gelu_tanh},
+                                             {3, Activation::clamped_swish}}) {
       const float spread = tokens == 1 ? 30 : 1;  // the first reaches both ends of exp
       all.push_back(
           {shared(ops::GatedLinear(activation)),
@@ -164,6 +161,9 @@ Examples norm_examples(Random& random) {
         {shared(ops::Norm(false, 1e-2F)),
          {random.tensor({tokens, width}, 0.1F), Tensor(), random.tensor({width}), Tensor()},
          {0}});
+    all.push_back({shared(ops::Norm(false, 1e-6F)),
+                   {random.tensor({tokens, width}), Tensor(), Tensor(), Tensor()},
+                   {0}});
     all.push_back({shared(ops::Norm(true, 1e-5F)),
                    {random.tensor({tokens, width}), random.tensor({tokens, width}),
                     random.tensor({width}), random.tensor({width})},
@@ -175,78 +175,89 @@ Examples norm_examples(Random& random) {
 Examples take_rows_examples(Random& random) {
   const Tensor indices = Tensor::of(random.indices(5, 19));
   return {{shared(ops::TakeRows()), {random.tensor({19, 7}), indices}, {1}},
+          {shared(ops::TakeRows()), {Tensor::of(random.indices(19, 1000)), indices}, {1}},
           {shared(ops::TakeRows()), {random.weight(formats::q4_0, 19, 64), indices}, {1}}};
 }
 
 Examples rotations_examples(Random& random) {
-  return {
-      {shared(ops::Rotations()), {Tensor::of(random.indices(5, 100000)), random.tensor({6})}, {0}}};
+  return {{shared(ops::Rotations(1.2F)),
+           {Tensor::of(random.indices(5, 100000)), random.tensor({6})},
+           {0}}};
 }
 
-// Full of NaN, as a page that another sequence has used may be.
-Tensor dirty_cache(const KvLayout& layout, int64_t pages) {
-  Tensor cache(layout.type, {pages, layout.page_elements()});
-  std::fill_n(cache.data<uint8_t>(), cache.bytes(), 0xFF);
-  return cache;
-}
-
-Examples rotate_and_store_examples(Random& random) {
+Examples grouped_linear_examples(Random& random) {
   Examples all;
-  for (const DType type : {DType::f32, DType::f16, DType::i8}) {
-    for (const auto& [size, pairs] : {std::pair(64, 32), {22, 5}, {6, 0}}) {
-      const KvLayout layout = {type, 2, size};
-      constexpr int64_t tokens = 41;
-      std::vector<int32_t> slots(tokens);
-      for (int i = 0; i < tokens; ++i) slots[i] = (50 + i * 7) % (3 * page_positions);
-      all.push_back({shared(ops::RotateAndStore(layout)),
-                     {random.tensor({tokens, 4 * size}), random.tensor({tokens, 2 * size}),
-                      random.tensor({tokens, 2 * size}),
-                      pairs > 0 ? random.tensor({tokens, 2, pairs}) : Tensor(), Tensor::of(slots),
-                      dirty_cache(layout, 3)},
-                     {0, 1, 2, 3, 4}});
+  const std::vector<int32_t> starts = {0, 1, 1, 140, 143, 143};
+  for (const Format* format : {&formats::bf16, &formats::q4_0, &formats::q4_k}) {
+    const int64_t columns = std::max(64, format->block_values);
+    for (const int64_t rows : {80, 5}) {
+      const Tensor x = lossless(random, *format, starts.back(), columns);
+      const auto stack = [&] { return random.weight(*format, 5 * rows, columns); };
+      all.push_back({shared(ops::GroupedLinear()),
+                     {x, Tensor::of(starts), stack(), Tensor(), Tensor(), Tensor()}});
+      all.push_back({shared(ops::GroupedLinear(Activation::silu)),
+                     {x, Tensor::of(starts), stack(), random.tensor({5 * rows}), stack(),
+                      random.tensor({5 * rows})}});
     }
   }
   return all;
 }
 
-// Each run is the positions [first, end) of a sequence of its own, whose pages are scattered.
-Example attention_example(Random& random, const KvLayout& layout, int64_t group,
-                          const std::vector<std::pair<int, int>>& runs) {
-  constexpr int64_t width = 20;
-  const int64_t pages = width * std::ssize(runs);
-  std::vector<int32_t> table(pages);
-  for (int i = 0; i < pages; ++i) table[i] = static_cast<int32_t>(i * 7 % pages);
-  const Tensor cache = dirty_cache(layout, pages);
-
-  std::vector<int32_t> positions;
-  std::vector<int32_t> sequences;
-  for (int sequence = 0; const auto& [first, end] : runs) {
-    for (int at = 0; at < end; ++at) {
-      const int64_t slot =
-          table[sequence * width + at / page_positions] * page_positions + at % page_positions;
-      for (int64_t head = 0; head < layout.heads; ++head) {
-        layout.write(cache, slot, head, random.floats(layout.head_size).data(),
-                     random.floats(layout.head_size).data());
-      }
-      if (at < first) continue;
-      positions.push_back(at);
-      sequences.push_back(sequence);
+Examples headwise_linear_examples(Random& random) {
+  Examples all;
+  for (const Format* format : {&formats::f32, &formats::q8_0, &formats::q4_k}) {
+    const int64_t columns = std::max(32, format->block_values);
+    for (const auto& [tokens, rows] : {std::pair(0, 16), {1, 96}, {19, 32}, {2, 7}}) {
+      all.push_back({shared(ops::HeadwiseLinear()),
+                     {lossless(random, *format, tokens, 3 * columns),
+                      random.weight(*format, 3 * rows, columns)},
+                     {0}});
     }
-    ++sequence;
   }
-  return {shared(ops::PagedAttention(layout, 0.4F)),
-          {random.tensor({std::ssize(positions), layout.heads * group * layout.head_size}),
-           Tensor::of(positions), Tensor::of(sequences),
-           Tensor::of(table).reshaped({std::ssize(runs), width}), cache},
-          {0, 1, 2}};
+  return all;
 }
 
-Examples paged_attention_examples(Random& random) {
+Examples elementwise_examples(Random& random) {
   Examples all;
-  for (const DType type : {DType::f32, DType::f16, DType::i8}) {
-    all.push_back(attention_example(random, {type, 1, 64}, 3, {{600, 601}}));
-    all.push_back(attention_example(random, {type, 2, 6}, 1, {{0, 70}, {70, 71}, {0, 1}}));
-    all.push_back(attention_example(random, {type, 1, 40}, 5, {{249, 262}, {511, 513}}));
+  for (const Shape& shape : {Shape{0, 4}, Shape{3, 1}, Shape{5, 37}, Shape{3, 9001}}) {
+    const Tensor x = random.tensor(shape, 6);
+    const Tensor y = random.tensor(shape, 6);
+    all.push_back({shared(ops::ScaledSum(0.3F)), {x, y}, {0, 1}});
+    all.push_back({shared(ops::ScaledSum(-2)), {x, Tensor()}, {0}});
+    for (const Activation activation :
+         {Activation::none, Activation::sigmoid, Activation::clamped_swish}) {
+      all.push_back({shared(ops::Gate(activation)), {x, y}, {0, 1}});
+    }
+    all.push_back({shared(ops::Gate(Activation::silu)), {random.tensor({shape[0], 1}), y}, {0, 1}});
+    for (const float cap : {0.1F, 5.0F, 500.0F})
+      all.push_back({shared(ops::SoftCap(cap)), {x}, {0}});
+    all.push_back({shared(ops::SliceColumns(shape[1] / 3, shape[1] / 2)), {x}, {0}});
+    all.push_back({shared(ops::JoinColumns()), {x, random.tensor({shape[0], 3})}, {0, 1}});
+  }
+  return all;
+}
+
+Examples routing_examples(Random& random) {
+  const ops::RoutingRule grouped = {.chosen = 3,
+                                    .scores = ops::RoutingRule::Scores::sigmoid,
+                                    .groups = 4,
+                                    .kept_groups = 2,
+                                    .group_leaders = 2};
+  Examples all = {
+      {shared(ops::Route({.chosen = 2})),
+       {random.tensor({9, 5}), Tensor(), random.tensor({5})},
+       {0}},
+      {shared(ops::Route(grouped)), {random.tensor({9, 12}), random.tensor({12}), Tensor()}, {0}}};
+  for (const auto& [tokens, width] : {std::pair(0, 8), {1, 37}, {70, 300}}) {
+    const auto choices = [&, tokens = tokens](int end, int less) {
+      std::vector<int32_t> values = random.indices(tokens * 3, end + less);
+      for (int32_t& value : values) value -= less;
+      return Tensor::of(values).reshaped({tokens, 3});
+    };
+    all.push_back({shared(ops::Permute(11)), {random.tensor({tokens, width}), choices(9, 0)}});
+    all.push_back({shared(ops::Unpermute()),
+                   {random.tensor({20, width}), choices(20, 2), random.tensor({tokens, 3})},
+                   {1, 2}});
   }
   return all;
 }
@@ -260,9 +271,14 @@ std::vector<Example> examples_of(std::string_view op) {
   if (op == ops::Norm::id) return norm_examples(random);
   if (op == ops::TakeRows::id) return take_rows_examples(random);
   if (op == ops::Rotations::id) return rotations_examples(random);
-  if (op == ops::RotateAndStore::id) return rotate_and_store_examples(random);
-  if (op == ops::PagedAttention::id) return paged_attention_examples(random);
-  return {};
+  if (op == ops::GroupedLinear::id) return grouped_linear_examples(random);
+  if (op == ops::HeadwiseLinear::id) return headwise_linear_examples(random);
+  Examples all = elementwise_examples(random);
+  for (const Examples& more : {routing_examples(random), stateful_examples(op)}) {
+    all.insert(all.end(), more.begin(), more.end());
+  }
+  std::erase_if(all, [&](const Example& example) { return example.op->name() != op; });
+  return all;
 }
 
 }  // namespace sprat

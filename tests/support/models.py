@@ -97,11 +97,11 @@ def reference_logits(model, tokens):
         return model(torch.tensor([tokens])).logits[0].numpy()
 
 
-def logits(model, tokens, quant="none", kv="f32", env=None, **request):
+def logits(model, tokens, quant="none", kv="f32", env=None, rows=None, **request):
     request |= {"model": str(model), "tokens": tokens, "quant": quant, "kv": kv}
     process = run(stdin=json.dumps(request), program=BUILD / "tests" / "logits", env=env)
     assert process.returncode == 0, process.stderr
-    return np.frombuffer(process.stdout, np.float32).reshape(len(tokens), -1)
+    return np.frombuffer(process.stdout, np.float32).reshape(rows or len(tokens), -1)
 
 
 def mean_kl_divergence(reference, other):

@@ -1,9 +1,13 @@
 // Reads a request as JSON, and writes the f32 logits of every one of its tokens.
+#include <algorithm>
 #include <cstdio>
 #include <deque>
+#include <fstream>
 
+#include "sprat/base/strings.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/generate/engine.h"
+#include "sprat/generate/head_drafter.h"
 #include "sprat/models/checkpoint.h"
 
 namespace sprat {
@@ -13,6 +17,21 @@ std::vector<Token> tokens_of(const Json& array) {
   std::vector<Token> tokens;
   for (const Json& id : array.items()) tokens.push_back(static_cast<Token>(id.integer()));
   return tokens;
+}
+
+void write(std::span<const float> logits) {
+  std::fwrite(logits.data(), sizeof(float), logits.size(), stdout);
+}
+
+// The draft head's guess after each token but the first.
+void write_draft_logits(const Decoder& decoder, Sequence& sequence, std::span<const Token> tokens) {
+  HeadDrafter drafter(decoder, sequence.engine().context(), DType::f32);
+  sequence.watch(drafter.watcher());
+  for (size_t length = 2; length <= tokens.size(); ++length) {
+    sequence.append(tokens.subspan(length - 2, 1));
+    sequence.engine().run();
+    write(drafter.logits_after(tokens.first(length)));
+  }
 }
 
 void write_logits(const Json& request) {
@@ -36,10 +55,24 @@ void write_logits(const Json& request) {
   }
   const std::vector<Token> tokens = tokens_of(request["tokens"]);
   Sequence sequence(engine);
-  sequence.append(tokens, std::ssize(tokens), [](int64_t, std::span<const float> logits) {
-    std::fwrite(logits.data(), sizeof(float), logits.size(), stdout);
-  });
+  if (request["draft_head"].boolean_or(false)) return write_draft_logits(decoder, sequence, tokens);
+
+  // An earlier text, whose cache serves as far as it agrees. Only the rest has logits written.
+  const std::vector<Token> earlier = tokens_of(request["earlier"]);
+  const int64_t shared = std::ranges::mismatch(tokens, earlier).in1 - tokens.begin();
+  if (request["marked"].boolean_or(false)) sequence.mark(shared);
+  sequence.append(earlier);
+  if (!earlier.empty()) engine.run();
+  sequence.truncate(shared);
+
+  sequence.append(std::span(tokens).subspan(shared), std::ssize(tokens) - shared,
+                  [](int64_t, std::span<const float> logits) { write(logits); });
   engine.run();
+  if (request["report"].present()) {
+    std::ofstream(request["report"].text())
+        << formatted(R"({{"evaluated": {}, "cache_bytes": {}}})", engine.evaluated_tokens(),
+                     engine.cache_bytes());
+  }
 }
 
 }  // namespace

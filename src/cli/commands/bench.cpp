@@ -17,7 +17,10 @@ namespace {
 class Workload {
  public:
   Workload(Engine& engine, int64_t sequences, int64_t depth) : engine_(engine), depth_(depth) {
-    for (int64_t i = 0; i < sequences; ++i) sequences_.emplace_back(engine).append(tokens(depth));
+    for (int64_t i = 0; i < sequences; ++i) {
+      sequences_.emplace_back(engine).mark(depth);
+      sequences_.back().append(tokens(depth));
+    }
     engine.run();
   }
 
@@ -159,8 +162,7 @@ class BenchCommand final : public Command {
                    .decode = median_rate(workload, &Workload::decode_rate, generate)};
     if (rates.decode) {
       // A step reads the weights once, and the cache of each sequence.
-      const int64_t cached =
-          decoder.spec().page_bytes(options.cache_type) / page_positions * (depth + generate / 2);
+      const int64_t cached = decoder.spec().cache_bytes(options.cache_type, depth + generate / 2);
       const auto step_bytes = static_cast<double>(decoder.step_bytes() + sequences * cached);
       rates.read_gbps = measure_read_bandwidth() / 1e9;
       rates.share =

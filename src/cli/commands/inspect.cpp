@@ -44,18 +44,48 @@ Fact widened_fact(const Inspection& model) {
 }
 
 Fact attention_fact(const Inspection& model) {
-  if (!model.spec) return {"", "attention"};
-  const nn::AttentionSpec& spec = model.spec->layers.front().attention;
+  const auto* spec = model.spec ? model.spec->find_mixer<nn::AttentionSpec>() : nullptr;
+  if (spec == nullptr) return {"", "attention"};
   return {"Attention", "attention",
-          formatted("{} heads of {}, {} for keys and values", spec.heads, spec.head_size,
-                    spec.kv_heads),
-          formatted(R"({{"heads": {}, "kv_heads": {}, "head_size": {}}})", spec.heads,
-                    spec.kv_heads, spec.head_size)};
+          formatted("{} heads of {}, {} for keys and values", spec->heads, spec->head_size,
+                    spec->kv_heads),
+          formatted(R"({{"heads": {}, "kv_heads": {}, "head_size": {}}})", spec->heads,
+                    spec->kv_heads, spec->head_size)};
+}
+
+std::string mixer_name(const LayerSpec& layer) {
+  constexpr const char* names[] = {"full attention", "latent attention", "gated delta rule",
+                                   "short convolution"};
+  static_assert(std::size(names) == std::variant_size_v<decltype(layer.mixer)>);
+  const int64_t window = layer.attention() ? layer.attention()->scoring.window : 0;
+  return window != 0 ? formatted("attention in a window of {}", window)
+                     : names[layer.mixer.index()];
+}
+
+Fact mixers_fact(const Inspection& model) {
+  if (!model.spec) return {"", "mixers"};
+  std::map<std::string, int> layers;
+  for (const LayerSpec& layer : model.spec->layers) ++layers[mixer_name(layer)];
+  std::vector<std::string> texts;
+  std::vector<std::string> members;
+  for (const auto& [name, count] : layers) {
+    texts.push_back(formatted("{} ({} layer{})", name, count, count == 1 ? "" : "s"));
+    members.push_back(formatted("{}: {}", json_quote(name), count));
+  }
+  return {"Mixers", "mixers", join(texts), "{" + join(members) + "}"};
+}
+
+Fact experts_fact(const Inspection& model) {
+  const nn::ExpertsSpec* spec = model.spec ? model.spec->find_experts() : nullptr;
+  if (spec == nullptr) return {"", "experts"};
+  return {"Experts", "experts",
+          formatted("{} of {} for each token", spec->routing.chosen, spec->count),
+          formatted(R"({{"count": {}, "chosen": {}}})", spec->count, spec->routing.chosen)};
 }
 
 Fact rope_fact(const Inspection& model) {
-  if (!model.spec || !model.spec->rope) return {"RoPE", "rope", model.spec ? "none" : ""};
-  const RopeSpec& rope = *model.spec->rope;
+  if (!model.spec || model.spec->ropes.empty()) return {"RoPE", "rope", model.spec ? "none" : ""};
+  const RopeSpec& rope = model.spec->ropes.front();
   return {"RoPE", "rope", formatted("{}, theta {}", rope.type, rope.theta),
           formatted(R"({{"type": {}, "theta": {}}})", json_quote(rope.type), rope.theta)};
 }
@@ -72,8 +102,9 @@ Fact end_tokens_fact(const Inspection& model) {
 
 Fact memory_fact(const Inspection& model) {
   if (!model.weights) return {"", "memory"};
-  const int64_t per_token = model.spec->page_bytes(DType::f16) / page_positions;
-  const int64_t full = per_token * model.spec->context;
+  const auto cache = [&](int64_t length) { return model.spec->cache_bytes(DType::f16, length); };
+  const int64_t per_token = cache(1) - cache(0);
+  const int64_t full = cache(model.spec->context);
   return {"Memory", "memory",
           formatted("{} of weights in {}, and {} of cache a token ({} when full)",
                     human_bytes(model.weights->bytes), format_names(model.weights->formats),
@@ -98,6 +129,7 @@ std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& mode
   const auto of_spec = [&](auto read) {
     return model.spec ? std::optional<int64_t>(read(*model.spec)) : std::nullopt;
   };
+  const bool drafts = model.weights && model.spec->draft_layer;
   const char* container = location.is_gguf ? "gguf" : "safetensors";
   return {
       {"Model", "model", location.name, json_quote(location.name)},
@@ -109,10 +141,13 @@ std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& mode
       widened_fact(model),
       count_fact("Layers", "layers", of_spec([](auto& spec) { return spec.layers.size(); })),
       count_fact("Width", "width", of_spec([](auto& spec) { return spec.width; })),
+      mixers_fact(model),
       attention_fact(model),
+      experts_fact(model),
       count_fact("Vocabulary", "vocabulary", of_spec([](auto& spec) { return spec.vocabulary; })),
       count_fact("Context", "context", of_spec([](auto& spec) { return spec.context; })),
       rope_fact(model),
+      {"Draft head", "draft_head", drafts ? "yes" : "", formatted("{}", drafts)},
       end_tokens_fact(model),
       {"Chat template", "chat_template", model.has_chat_template ? "yes" : "no",
        formatted("{}", model.has_chat_template)},

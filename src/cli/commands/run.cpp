@@ -71,6 +71,10 @@ class RunCommand final : public Command {
       note(formatted("Free memory limits the context to {} of the model's {} tokens",
                      engine.context(), decoder.spec().context));
     }
+    if (auto head =
+            speculation_.own_drafter(decoder, engine.context(), model_.engine().cache_type)) {
+      conversation.set_drafter(std::move(head));
+    }
     Sequence sequence(engine);
     if (interactive) return chat(conversation, sequence);
     answer_once(conversation, sequence, *prompt);

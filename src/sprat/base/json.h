@@ -27,6 +27,9 @@ class Json {
   /// A member of an object. One that is absent is null, and so is any member of null.
   Json operator[](std::string_view key) const;
 
+  /// Whether an object has the member, even as null.
+  bool contains(std::string_view key) const { return (*this)[key].value_ != nullptr; }
+
   /// Whether the value is anything but null.
   bool present() const;
   bool is_boolean() const;

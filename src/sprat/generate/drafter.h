@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "sprat/base/token.h"
+#include "sprat/generate/sequence.h"
 
 namespace sprat {
 
@@ -16,6 +16,17 @@ class Drafter {
 
   /// At most `most` tokens to follow `tokens`. None, when checking them would not pay.
   virtual std::vector<Token> draft(std::span<const Token> tokens, int64_t most) = 0;
+
+  /// What should watch the sequence, for a drafter that works from the model's hidden states.
+  virtual HiddenHandler watcher() { return {}; }
 };
+
+struct Guess {
+  Token token;
+  /// Whether it is likely enough to guess further from.
+  bool confident;
+};
+
+Guess best_guess(std::span<const float> logits);
 
 }  // namespace sprat

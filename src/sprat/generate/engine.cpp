@@ -11,48 +11,45 @@ namespace {
 constexpr int64_t logit_rows_per_step = 128;
 constexpr double cache_share_of_free_memory = 0.8;
 
+int64_t cache_budget(const Device& device) {
+  return static_cast<int64_t>(static_cast<double>(device.free_bytes()) *
+                              cache_share_of_free_memory);
+}
+
 }  // namespace
-
-void check_engine_options(const DecoderSpec& spec, const EngineOptions& options) {
-  if (options.batch < 1 || options.cached_contexts < 1 || options.context.value_or(1) < 1) {
-    fail(Fault::argument, "the context, the batch and the cached contexts must be at least 1");
-  }
-  if (options.context > spec.context) {
-    fail(Fault::argument, "a context of {} tokens is longer than the model's {}; ask for less",
-         *options.context, spec.context);
-  }
-}
-
-Engine::Capacity Engine::fit_to_memory(const Decoder& decoder, const EngineOptions& options) {
-  const DecoderSpec& spec = decoder.spec();
-  check_engine_options(spec, options);
-  const int64_t page_bytes = spec.page_bytes(options.cache_type);
-  const auto budget = static_cast<int64_t>(static_cast<double>(decoder.device().free_bytes()) *
-                                           cache_share_of_free_memory);
-  const int64_t most_pages = std::min<int64_t>(budget / page_bytes, INT32_MAX / page_positions);
-  const int64_t context = options.context.value_or(
-      std::min(spec.context, std::max<int64_t>(most_pages, 1) * page_positions));
-  const int64_t pages = ceil_div(context, page_positions);
-  if (pages > most_pages) {
-    fail(Fault::resource, "a context of {} tokens needs {}, and {} can be spared; ask for less",
-         context, human_bytes(pages * page_bytes), human_bytes(budget));
-  }
-  return {context, std::min(most_pages, pages * std::min(options.cached_contexts, most_pages))};
-}
 
 Engine::Engine(const Decoder& decoder, const EngineOptions& options)
     : decoder_(decoder),
-      capacity_(fit_to_memory(decoder, options)),
-      cache_(decoder.spec().caches(options.cache_type), capacity_.pages, decoder.device()),
-      scheduler_({options.batch, logit_rows_per_step, cache_.group_count(), capacity_.pages}) {}
+      capacity_(fit_cache(decoder.spec(), options, cache_budget(decoder.device()))),
+      cache_(decoder.spec().caches(options.cache_type), capacity_.groups, decoder.device()),
+      scheduler_({options.batch, logit_rows_per_step, capacity_.groups}) {}
+
+int64_t Engine::cache_bytes() const {
+  int64_t bytes = 0;
+  for (size_t group = 0; group < capacity_.groups.size(); ++group) {
+    bytes += scheduler_.ledger(group).touched_pages() * capacity_.groups[group].page_bytes;
+  }
+  return bytes;
+}
 
 bool Engine::step() {
-  const std::vector<Scheduler::Slice> slices = scheduler_.plan();
-  if (slices.empty()) return false;
-  evaluate(slices).copy_to_host(logits_);
-  scheduler_.commit(slices);
-  for (const Scheduler::Slice& slice : slices) evaluated_tokens_ += slice.count;
-  deliver(slices);
+  const Scheduler::Plan plan = scheduler_.plan();
+  if (plan.slices.empty()) return false;
+  for (size_t group = 0; group < plan.groups.size(); ++group) {
+    for (const auto& [from, to] : plan.groups[group].copies) cache_.copy_page(group, from, to);
+  }
+  try {
+    Caches caches = {cache_};
+    const Decoder::Output output = decoder_(batch_of(plan, caches));
+    output.logits.copy_to_host(logits_);
+    show_hidden(plan.slices, output.hidden);
+  } catch (...) {
+    scheduler_.abandon(plan);
+    throw;
+  }
+  scheduler_.commit(plan);
+  for (const Scheduler::Slice& slice : plan.slices) evaluated_tokens_ += slice.count;
+  deliver(plan.slices);
   return true;
 }
 
@@ -61,45 +58,51 @@ void Engine::run() {
   }
 }
 
-GroupAccess Engine::access(std::span<const Scheduler::Slice> slices, size_t group) const {
+GroupAccess Engine::access(const GroupPlan& plan) const {
   Device& device = decoder_.device();
+  if (plan.tables.empty()) return {Tensor::of(plan.reads, device), Tensor::of(plan.writes, device)};
   const int64_t width = ceil_div(capacity_.context, page_positions);
-  Tensor table(DType::i32, {std::ssize(slices), width}, device);
-  std::vector<int32_t> slots;
-  for (int64_t row = 0; const Scheduler::Slice& slice : slices) {
-    const std::span<const int32_t> pages = scheduler_.pages(slice.id, group);
+  Tensor table(DType::i32, {std::ssize(plan.tables), width}, device);
+  for (int64_t row = 0; const std::span<const int32_t> pages : plan.tables) {
     device.copy_in(table.rows(row++, 1).data<std::byte>(), pages.data(), pages.size_bytes());
-    for (int64_t at = slice.first; at < slice.first + slice.count; ++at) {
-      slots.push_back(pages[at / page_positions] * page_positions + at % page_positions);
-    }
   }
-  return {std::move(table), Tensor::of(slots, device)};
+  return {std::move(table), Tensor::of(plan.writes, device)};
 }
 
-Tensor Engine::evaluate(std::span<const Scheduler::Slice> slices) const {
+Batch Engine::batch_of(const Scheduler::Plan& plan, Caches& caches) const {
   std::vector<int32_t> tokens;
   std::vector<int32_t> positions;
   std::vector<int32_t> sequences;
   std::vector<int32_t> wanted;
-  for (const Scheduler::Slice& slice : slices) {
+  bool watched = false;
+  for (const Scheduler::Slice& slice : plan.slices) {
     const std::vector<Token>& all = scheduler_.tokens(slice.id);
     for (int64_t i = 0; i < slice.count; ++i) {
       if (i >= slice.count - slice.wanted) wanted.push_back(static_cast<int32_t>(tokens.size()));
       tokens.push_back(all[slice.first + i]);
       positions.push_back(static_cast<int32_t>(slice.first + i));
-      sequences.push_back(static_cast<int32_t>(&slice - slices.data()));
+      sequences.push_back(static_cast<int32_t>(&slice - plan.slices.data()));
     }
+    watched |= watchers_.contains(slice.id);
   }
-  Caches caches = {cache_};
-  for (size_t group = 0; group < cache_.group_count(); ++group) {
-    caches.groups.push_back(access(slices, group));
-  }
+  for (const GroupPlan& group : plan.groups) caches.groups.push_back(access(group));
   Device& device = decoder_.device();
-  return decoder_({.tokens = Tensor::of(tokens, device),
-                   .positions = Tensor::of(positions, device),
-                   .sequences = Tensor::of(sequences, device),
-                   .wanted = Tensor::of(wanted, device),
-                   .caches = &caches});
+  return {.tokens = Tensor::of(tokens, device),
+          .positions = Tensor::of(positions, device),
+          .sequences = Tensor::of(sequences, device),
+          .wanted = Tensor::of(wanted, device),
+          .caches = &caches,
+          .context = capacity_.context,
+          .keeps_hidden = watched};
+}
+
+void Engine::show_hidden(std::span<const Scheduler::Slice> slices, const Tensor& hidden) const {
+  for (int64_t row = 0; const Scheduler::Slice& slice : slices) {
+    if (const auto watcher = watchers_.find(slice.id); watcher != watchers_.end()) {
+      watcher->second(scheduler_.tokens(slice.id), slice.first, hidden.rows(row, slice.count));
+    }
+    row += slice.count;
+  }
 }
 
 void Engine::deliver(std::span<const Scheduler::Slice> slices) {

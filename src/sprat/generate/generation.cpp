@@ -36,13 +36,18 @@ Generation::Generation(Sequence& sequence, std::span<const Token> prompt, Genera
   }
   // The last token is evaluated even if it is there, because its logits are needed.
   const auto reusable = prompt.first(prompt.size() - 1);
-  reused_tokens_ = std::ranges::mismatch(reusable, sequence.tokens()).in1 - reusable.begin();
-  sequence.truncate(reused_tokens_);
-  request(prompt.subspan(reused_tokens_), 1);
+  sequence.truncate(std::ranges::mismatch(reusable, sequence.tokens()).in1 - reusable.begin());
+  reused_tokens_ = sequence.cached();
+  sequence.mark_all_from(std::nullopt);
+  for (const int64_t length : options_.marks) sequence.mark(length);
+  sequence.mark(std::ssize(reusable));  // for another answer, or this one in other tokens
+  if (options_.drafter) sequence.watch(options_.drafter->watcher());
+  request(prompt.subspan(sequence.size()), 1);
 }
 
 Generation::~Generation() {
   if (!done()) sequence_.truncate(sequence_.size());
+  if (options_.drafter) sequence_.watch({});
 }
 
 void Generation::cancel() {
@@ -81,6 +86,7 @@ void Generation::request_after(int64_t position, Token token) {
     const auto unknown = [&](Token draft) { return draft >= sequence_.engine().vocabulary(); };
     drafts.erase(std::ranges::find_if(drafts, unknown), drafts.end());
   }
+  sequence_.mark_all_from(drafts.empty() ? std::nullopt : std::optional(sequence_.size()));
   request(drafts, 1 + std::ssize(drafts));
 }
 

@@ -21,6 +21,8 @@ struct GenerationOptions {
   std::vector<Token> end_tokens;
   std::vector<std::string> stops;
   bool logprobs = false;
+  /// Lengths of the prompt at which later prompts are likely to part from it (Sequence::mark).
+  std::vector<int64_t> marks;
   /// Null for no speculation.
   std::shared_ptr<Drafter> drafter;
   /// The bytes that a token adds to the text, given whether the text is still empty. Without
@@ -59,7 +61,7 @@ class Generation {
   bool done() const { return completion_.finish_reason || failure_; }
   void cancel();
 
-  /// How many of the prompt's tokens the sequence already held.
+  /// How many of the prompt's tokens were in the cache already.
   int64_t reused_tokens() const { return reused_tokens_; }
 
   /// The result so far. Rethrows an error that ended this generation; others are not affected.

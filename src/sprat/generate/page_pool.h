@@ -11,6 +11,7 @@ class PagePool {
   explicit PagePool(int64_t capacity) : capacity_(capacity) {}
 
   int64_t free_pages() const { return capacity_ - std::ssize(users_) + std::ssize(released_); }
+  int64_t touched_pages() const { return std::ssize(users_); }
   bool shared(int32_t page) const { return users_[page] > 1; }
 
   /// There must be a free page. Used ones are preferred, since fresh ones cost memory.

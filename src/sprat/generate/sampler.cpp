@@ -83,7 +83,8 @@ Sampler::Sampler(const Sampling& sampling, std::span<const Token> prompt) : samp
 
 std::span<const float> Sampler::penalised(std::span<const float> logits) {
   const double repetition = sampling_.repetition_penalty;
-  if (repetition == 1 && sampling_.presence_penalty == 0 && sampling_.frequency_penalty == 0) {
+  if (repetition == 1 && sampling_.presence_penalty == 0 && sampling_.frequency_penalty == 0 &&
+      sampling_.suppressed.empty()) {
     return logits;
   }
   scratch_.assign(logits.begin(), logits.end());
@@ -92,6 +93,9 @@ std::span<const float> Sampler::penalised(std::span<const float> logits) {
     logit = logit > 0 ? logit / repetition : logit * repetition;
     if (count > 0) logit -= sampling_.presence_penalty + sampling_.frequency_penalty * count;
     scratch_[token] = static_cast<float>(logit);
+  }
+  for (const Token token : sampling_.suppressed) {
+    if (token < std::ssize(scratch_)) scratch_[token] = -std::numeric_limits<float>::max();
   }
   return scratch_;
 }

@@ -48,6 +48,10 @@ Sampling default_sampling(const Json& generation_config) {
   }
   sampling.top_k = std::max<int64_t>(0, generation_config["top_k"].integer_or(sampling.top_k));
   if (!generation_config["do_sample"].boolean_or(true)) sampling.temperature = 0;
+  for (const Json& token : generation_config["suppress_tokens"].items()) {
+    if (token.integer() < 0 || token.integer() > INT32_MAX) token.reject("a token's id");
+    sampling.suppressed.push_back(static_cast<Token>(token.integer()));
+  }
   return sampling;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "sprat/base/json.h"
+#include "sprat/base/token.h"
 
 namespace sprat {
 
@@ -22,6 +23,8 @@ struct Sampling {
   /// Keeps tokens at least this share as likely as the likeliest.
   double min_p = 0;
   uint64_t seed = 0;
+  /// Tokens that are never drawn.
+  std::vector<Token> suppressed;
 
   /// Throws, naming the setting, if one is out of range.
   void check() const;

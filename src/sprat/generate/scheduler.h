@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sprat/base/token.h"
-#include "sprat/generate/page_pool.h"
+#include "sprat/generate/ledger.h"
 
 namespace sprat {
 
@@ -16,15 +16,17 @@ namespace sprat {
 /// gives the same bits. So when pages run out, some sequence simply loses its own.
 class Scheduler {
  public:
-  using Id = int64_t;
+  using Id = SequenceId;
+
+  /// So many marks are kept for a sequence: its first, and its latest.
+  static constexpr size_t most_marks = 4;
 
   struct Limits {
     int64_t step_tokens;
     /// The most rows of logits in a step, each of which is as large as the vocabulary.
     int64_t step_rows;
-    size_t groups;
-    /// In each group. One sequence of the greatest length must fit.
-    int64_t pages;
+    /// Each must have pages for one sequence of the greatest length, without its bookmarks.
+    std::vector<CacheGroup> groups;
   };
 
   /// Consecutive tokens of one sequence. Its last `wanted` tokens need logits.
@@ -35,36 +37,47 @@ class Scheduler {
     int64_t wanted;
   };
 
+  struct Plan {
+    std::vector<Slice> slices;
+    /// Its page tables are valid until the Scheduler next changes.
+    std::vector<GroupPlan> groups;
+  };
+
   explicit Scheduler(const Limits& limits);
 
   Id open();
-  /// Opens an idle sequence with the same tokens, sharing the full pages of the first.
+  /// Opens an idle sequence with the same tokens, sharing the cache of the first.
   Id fork(Id id);
   void close(Id id);
 
   /// Adds tokens and asks for the sequence to be evaluated to its end, with logits for its last
   /// `wanted` tokens. This replaces any earlier request.
   void append(Id id, std::span<const Token> tokens, int64_t wanted);
-  /// Keeps the first `length` tokens, and withdraws any request.
+  /// Keeps the first `length` tokens, and withdraws any request. The cache goes back as far as
+  /// it must: to that length, a mark or the start.
   void truncate(Id id, int64_t length);
+  /// See Bookmarks. Neither helps for a length that was passed already.
+  void mark(Id id, int64_t length);
+  void mark_all_from(Id id, int64_t length) { sequences_.at(id).bookmarks.all_from = length; }
 
   /// The work of the next step; none if no sequence has a request. Older sequences get pages
   /// first. Those that need one token go first, so that a long prompt does not stall them.
-  std::vector<Slice> plan();
-  /// Records that a plan was evaluated. Nothing else may be called between the two.
-  void commit(std::span<const Slice> slices);
+  Plan plan();
+  /// Records that a plan was evaluated. Only this or abandon() may follow plan().
+  void commit(const Plan& plan);
+  /// Records that it failed, and may have spoilt whatever it was to write.
+  void abandon(const Plan& plan);
 
   const std::vector<Token>& tokens(Id id) const { return sequences_.at(id).tokens; }
   bool busy(Id id) const { return sequences_.at(id).busy; }
-  std::span<const int32_t> pages(Id id, size_t group) const {
-    return sequences_.at(id).pages[group];
-  }
-  int64_t free_pages(size_t group) const { return pools_[group].free_pages(); }
+  /// How many of its tokens need not be evaluated.
+  int64_t cached(Id id) const { return sequences_.at(id).cached; }
+  const Ledger& ledger(size_t group) const { return *ledgers_[group]; }
 
  private:
   struct State {
     std::vector<Token> tokens;
-    std::vector<std::vector<int32_t>> pages;  ///< for each group
+    Bookmarks bookmarks;
     int64_t cached = 0;
     int64_t wanted_from = 0;
     bool busy = false;
@@ -72,12 +85,14 @@ class Scheduler {
     int64_t pending() const { return std::ssize(tokens) - cached; }
   };
 
-  void rewind(State& state, int64_t length);
-  bool reserve(State& state);
+  Advance advance(Id id, int64_t count) const;
+  void rewind(Id id, int64_t length);
+  bool reserve(Id id, Plan& plan);
   bool evict_for(Id id);
+  bool drop_bookmarks(Id id);
 
   Limits limits_;
-  std::vector<PagePool> pools_;
+  std::vector<std::unique_ptr<Ledger>> ledgers_;
   std::map<Id, State> sequences_;
   Id next_id_ = 0;
 };

@@ -15,6 +15,7 @@ Sequence::Sequence(Sequence&& other) noexcept
 Sequence::~Sequence() {
   if (engine_ == nullptr) return;
   engine_->handlers_.erase(id_);
+  engine_->watchers_.erase(id_);
   engine_->scheduler_.close(id_);
 }
 
@@ -57,6 +58,19 @@ void Sequence::truncate(int64_t length) {
   }
   engine_->handlers_.erase(id_);
   engine_->scheduler_.truncate(id_, length);
+}
+
+int64_t Sequence::cached() const { return engine_->scheduler_.cached(id_); }
+
+void Sequence::mark(int64_t length) { engine_->scheduler_.mark(id_, length); }
+
+void Sequence::mark_all_from(std::optional<int64_t> length) {
+  engine_->scheduler_.mark_all_from(id_, length.value_or(INT64_MAX));
+}
+
+void Sequence::watch(HiddenHandler handler) {
+  engine_->watchers_.erase(id_);
+  if (handler) engine_->watchers_[id_] = std::move(handler);
 }
 
 Sequence Sequence::fork() const { return {*engine_, engine_->scheduler_.fork(id_)}; }

@@ -11,6 +11,11 @@ namespace sprat {
 /// Receives the logits that follow the token at `position`. They are valid during the call.
 using LogitsHandler = std::function<void(int64_t position, std::span<const float> logits)>;
 
+/// Receives the last hidden states of some of a sequence's `tokens`, from position `first` on. It
+/// must not change any sequence.
+using HiddenHandler =
+    std::function<void(std::span<const Token> tokens, int64_t first, const Tensor& hidden)>;
+
 class Engine;
 
 /// A list of tokens and its share of the cache. Generation and scoring are built on this. It
@@ -39,6 +44,19 @@ class Sequence {
 
   /// Keeps the first `length` tokens, and withdraws any request.
   void truncate(int64_t length);
+
+  /// How many of the tokens will not have to be evaluated.
+  int64_t cached() const;
+
+  /// Says, before it is passed, that the sequence may be truncated to this length. Otherwise a
+  /// model with a window or a recurrent state may then have to evaluate it again. The first mark
+  /// and the latest few are kept.
+  void mark(int64_t length);
+  /// The same for every length from this one on, until the next call. For a few guessed tokens.
+  void mark_all_from(std::optional<int64_t> length);
+
+  /// Shows the hidden states of all tokens that are evaluated from now on. Empty to stop.
+  void watch(HiddenHandler handler);
 
   /// A sequence with the same tokens, which shares their cache.
   Sequence fork() const;

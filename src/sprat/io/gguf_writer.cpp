@@ -75,6 +75,10 @@ void GgufHeader::set_text(const std::string& key, std::string_view value) {
   values_[key] = raw_bytes(GgufType::text) + counted_text(value);
 }
 
+void GgufHeader::set_flags(const std::string& key, const std::vector<uint8_t>& values) {
+  values_[key] = raw_array(GgufType::boolean, values);
+}
+
 void GgufHeader::set_integers(const std::string& key, const std::vector<int32_t>& values) {
   values_[key] = raw_array(GgufType::i32, values);
 }

@@ -19,9 +19,12 @@ class GgufHeader {
   void set_integer(const std::string& key, int32_t value);
   void set_number(const std::string& key, double value);  ///< as f32
   void set_text(const std::string& key, std::string_view value);
+  void set_flags(const std::string& key, const std::vector<uint8_t>& values);
   void set_integers(const std::string& key, const std::vector<int32_t>& values);
   void set_numbers(const std::string& key, const std::vector<float>& values);
   void set_texts(const std::string& key, const std::vector<std::string>& values);
+
+  bool has(const std::string& key) const { return values_.contains(key); }
 
   /// Sets every key of `file` but those that say how it is split and aligned, byte for byte.
   void copy_metadata(const GgufFile& file);

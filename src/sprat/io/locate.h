@@ -38,6 +38,8 @@ struct LocateOptions {
   std::function<void(const std::string& line)> notice;
   /// Called once a folder has its config.json, before any weights are fetched. Throws to refuse.
   std::function<void(const std::string& folder)> check_config;
+  /// The same for a GGUF file that is about to be downloaded, with a file that holds its header.
+  std::function<void(const std::string& header, const std::string& name)> check_gguf;
 };
 
 /// Finds, and if need be downloads, the model that `name` stands for: a local path, an alias,

@@ -4,7 +4,8 @@
 
 #include "sprat/base/error.h"
 #include "sprat/io/safetensors.h"
-#include "sprat/models/gguf_dialect.h"
+#include "sprat/models/arrangement.h"
+#include "sprat/models/gguf_settings.h"
 #include "sprat/models/mapped_weights.h"
 
 namespace sprat {
@@ -48,7 +49,7 @@ Checkpoint::Checkpoint(ModelLocation location) : location_(std::move(location)) 
 
 std::string Checkpoint::architecture() const {
   if (gguf_) return std::string(gguf_->at("general.architecture").text());
-  return config()["model_type"].text();
+  return config().outer("model_type").text();
 }
 
 Config Checkpoint::config() const {
@@ -87,6 +88,7 @@ std::vector<Token> Checkpoint::end_tokens(const Tokenizer& tokenizer) const {
   std::set<Token> tokens(own.begin(), own.end());
   if (!gguf_) {
     add_ids(config()["eos_token_id"], tokens);
+    add_ids(config().outer("eos_token_id"), tokens);
     add_ids(generation_config()["eos_token_id"], tokens);
   }
   return {tokens.begin(), tokens.end()};
@@ -94,11 +96,11 @@ std::vector<Token> Checkpoint::end_tokens(const Tokenizer& tokenizer) const {
 
 StoredWeights Checkpoint::open_weights(std::span<const StoredTensor> tensors,
                                        StoredWeights::Options options) const {
-  const Config settings = config();
-  const Family& family = find_family(settings);
+  DecoderSpec spec = describe_decoder(config());
+  TensorSet arranged =
+      arrange_for_layers(tensors, config(), gguf_.has_value(), location_.name, spec);
   if (gguf_) options.mix = nullptr;
-  return {tensors, gguf_ ? gguf_naming(family) : family.folder_naming, location_.name,
-          describe_decoder(settings), options};
+  return {std::move(arranged), std::move(spec), options};
 }
 
 std::vector<StoredTensor> Checkpoint::decoder_tensors() const {
@@ -129,5 +131,9 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
 }
 
 void check_config(const std::string& folder) { describe_decoder(read_config(folder)); }
+
+void check_gguf(const std::string& header, const std::string& name) {
+  find_gguf_family(GgufFile(header, FileExtent::header).at("general.architecture").text(), name);
+}
 
 }  // namespace sprat

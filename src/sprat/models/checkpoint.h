@@ -8,6 +8,7 @@
 #include "sprat/io/gguf.h"
 #include "sprat/io/locate.h"
 #include "sprat/models/decoder.h"
+#include "sprat/models/family.h"
 #include "sprat/models/load_options.h"
 #include "sprat/models/stored_weights.h"
 #include "sprat/text/chat_template.h"
@@ -66,5 +67,7 @@ class Checkpoint {
 
 /// Throws if the config.json in `folder` describes a model that sprat cannot run.
 void check_config(const std::string& folder);
+/// Throws, calling the model `name`, if a GGUF file's header is of a family that sprat lacks.
+void check_gguf(const std::string& header, const std::string& name);
 
 }  // namespace sprat

@@ -23,6 +23,14 @@ int64_t positive_size(const Json& value, int64_t most) {
   return value.integer();
 }
 
+float number_or_off(const Json& value) {
+  return value.number_or(0) == 0 ? 0 : static_cast<float>(positive_number(value));
+}
+
+int64_t size_or_off(const Json& value, int64_t most) {
+  return value.integer_or(0) == 0 ? 0 : positive_size(value, most);
+}
+
 void refuse(const Json& value, std::string_view supported) {
   fail(Fault::unsupported, "{} is {}, and sprat supports only {}; choose another model",
        value.where(), value.dump(), supported);
@@ -36,24 +44,54 @@ void require(const Json& value, double expected) {
   }
 }
 
+Config::Config(Json json)
+    : outer_(std::move(json)),
+      tiers_{outer_["text_config"].present() ? outer_["text_config"] : outer_} {}
+
+Config Config::with_defaults(std::string_view json) const {
+  Config config = *this;
+  config.tiers_.push_back(Json::parse(json, source() + ", by default"));
+  return config;
+}
+
+Json Config::operator[](std::string_view key) const {
+  for (const Json& tier : tiers_) {
+    if (tier[key].present()) return tier[key];
+  }
+  return tiers_.front()[key];
+}
+
+Json Config::nullable(std::string_view key) const {
+  return tiers_.front().contains(key) ? tiers_.front()[key] : (*this)[key];
+}
+
+Json Config::of_layer(std::string_view key, int64_t layer) const {
+  const Json value = (*this)[key];
+  if (!value.is_array()) return value;
+  const std::vector<Json> items = value.items();
+  if (layer >= std::ssize(items)) value.reject("an array with a value for each layer");
+  return items[layer];
+}
+
 int64_t Config::size_or(std::string_view key, int64_t fallback) const {
-  return json_[key].present() ? size(key) : fallback;
+  return (*this)[key].present() ? size(key) : fallback;
 }
 
 float Config::epsilon_or(std::string_view key, float fallback) const {
-  const double epsilon = json_[key].number_or(fallback);
-  if (!(epsilon >= 0 && epsilon <= 1)) json_[key].reject("from 0 to 1");
+  const double epsilon = (*this)[key].number_or(fallback);
+  if (!(epsilon >= 0 && epsilon <= 1)) (*this)[key].reject("from 0 to 1");
   return static_cast<float>(epsilon);
 }
 
 Activation Config::activation_or(std::string_view key, Activation fallback) const {
-  if (!json_[key].present()) return fallback;
-  const std::string name = json_[key].text();
+  const Json value = (*this)[key];
+  if (!value.present()) return fallback;
+  const std::string& name = value.text();
   if (name == "silu" || name == "swish") return Activation::silu;
   if (name == "gelu_new" || name == "gelu_pytorch_tanh" || name == "gelu_fast") {
     return Activation::gelu_tanh;
   }
-  refuse(json_[key], "silu and gelu_new");
+  refuse(value, "silu and gelu_new");
 }
 
 }  // namespace sprat

@@ -15,27 +15,44 @@ Json first_present(std::initializer_list<Json> values);
 double positive_number(const Json& value);
 int64_t positive_size(const Json& value, int64_t most = 1 << 24);
 
+/// For a setting that null and 0 both turn off, and so give 0.
+float number_or_off(const Json& value);
+int64_t size_or_off(const Json& value, int64_t most = 1 << 24);
+
 /// Throws, for a setting that would change the result in a way that sprat does not implement.
 [[noreturn]] void refuse(const Json& value, std::string_view supported);
 
 /// Refuses a number or a flag that is present and is not `expected`.
 void require(const Json& value, double expected);
 
+/// The settings of the text decoder: a multimodal model's `text_config`, or else the whole file.
 class Config {
  public:
-  explicit Config(Json json) : json_(std::move(json)) {}
+  explicit Config(Json json);
 
-  Json operator[](std::string_view key) const { return json_[key]; }
+  /// Adds a JSON object of what keys mean when they are absent. Earlier defaults still win.
+  Config with_defaults(std::string_view json) const;
+
+  /// A null counts as absent.
+  Json operator[](std::string_view key) const;
+  /// For a key whose null means "none", and not the default.
+  Json nullable(std::string_view key) const;
+  /// A key at the top of the file.
+  Json outer(std::string_view key) const { return outer_[key]; }
+  /// For a key that may hold an array with a value for each layer.
+  Json of_layer(std::string_view key, int64_t layer) const;
   /// The file's name, for messages.
-  std::string source() const { return json_.where(); }
+  std::string source() const { return outer_.where(); }
 
-  int64_t size(std::string_view key) const { return positive_size(json_[key]); }
+  int64_t size(std::string_view key) const { return positive_size((*this)[key]); }
   int64_t size_or(std::string_view key, int64_t fallback) const;
   float epsilon_or(std::string_view key, float fallback) const;
   Activation activation_or(std::string_view key, Activation fallback) const;
 
  private:
-  Json json_;
+  Json outer_;
+  /// The settings, and then their defaults.
+  std::vector<Json> tiers_;
 };
 
 }  // namespace sprat

@@ -1,27 +1,17 @@
 #include "sprat/models/decoder.h"
 
 #include "sprat/backends/builtins.h"
-#include "sprat/ops/call.h"
+#include "sprat/nn/functional.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/rotations.h"
-#include "sprat/ops/take_rows.h"
 
 namespace sprat {
 namespace {
 
-Tensor take_rows(Operand table, const Tensor& indices) {
-  return call(ops::TakeRows(), {table, indices})[0];
-}
-
-// GGUF gives Llama 3's scaling not as settings, but as a divisor for each frequency.
-Tensor load_frequencies(const RopeSpec& rope, WeightSource& source) {
-  std::vector<float> frequencies = rope.frequencies;
-  if (source.has("rope_freqs.weight")) {
-    std::vector<float> divisors;
-    source.vector("rope_freqs.weight", std::ssize(frequencies)).copy_to_host(divisors);
-    for (size_t i = 0; i < frequencies.size(); ++i) frequencies[i] /= divisors[i];
+void keep_rows(const Tensor& wanted, std::initializer_list<Tensor*> tensors) {
+  for (Tensor* tensor : tensors) {
+    if (tensor->defined()) *tensor = nn::take_rows(*tensor, wanted);
   }
-  return Tensor::of(frequencies);
 }
 
 }  // namespace
@@ -30,48 +20,107 @@ Decoder::Decoder(DecoderSpec spec, WeightSource& source)
     : spec_(std::move(spec)), output_norm_(spec_.norm, source, "norm", spec_.width) {
   register_builtins();
   const int64_t width = spec_.width;
-  embedding_ = source.matrix("embed_tokens.weight", spec_.vocabulary, width, Sensitivity::high);
+  embedding_ = source.matrix("embed_tokens.weight", spec_.vocabulary, width, Sensitivity::normal);
   if (spec_.learned_positions) {
     position_embedding_ =
         source.matrix("embed_positions.weight", spec_.context, width, Sensitivity::exact);
   }
-  if (spec_.rope) rope_frequencies_ = load_frequencies(*spec_.rope, source);
+  if (spec_.normalises_embedding) embedding_norm_ = {spec_.norm, width};
+  if (spec_.layer_inputs) {
+    layer_inputs_.emplace(*spec_.layer_inputs, source, std::ssize(spec_.layers), width);
+  }
+  for (const RopeSpec& rope : spec_.ropes) {
+    rope_frequencies_.emplace_back(Tensor::of(rope.frequencies), Tensor::of(rope.long_frequencies));
+  }
 
-  for (const LayerSpec& layer : spec_.layers) {
-    const std::string name = "layers." + std::to_string(layers_.size());
-    layers_.push_back({{spec_.norm, source, name + ".input_layernorm", width},
-                       {layer.attention, source, name + ".self_attn", width},
-                       {spec_.norm, source, name + ".post_attention_layernorm", width},
-                       {layer.mlp, source, name + ".mlp", width}});
+  for (size_t i = 0; i < spec_.layers.size(); ++i) {
+    if (layers_.emplace_back(spec_, spec_.layers[i], i, source).cache_owner() == i)
+      last_writer_ = i;
   }
   output_ = spec_.tied
                 ? embedding_
-                : source.matrix("lm_head.weight", spec_.vocabulary, width, Sensitivity::high);
+                : source.matrix("lm_head.weight", spec_.vocabulary, width, Sensitivity::normal);
+  if (spec_.draft_layer) load_draft_head(source);
+}
+
+void Decoder::load_draft_head(WeightSource& source) {
+  const std::string name = layer_name(layers_.size()) + ".draft";
+  const auto norm = [&](const char* part) {
+    return nn::Norm(spec_.norm, source, name + part, spec_.width);
+  };
+  draft_head_ = {
+      .embedding_norm = norm(".pre_fc_norm_embedding"),
+      .hidden_norm = norm(".pre_fc_norm_hidden"),
+      .input = {source, name + ".fc", spec_.width, 2 * spec_.width},
+      .layer = {spec_, *spec_.draft_layer, layers_.size(), source},
+      .output_norm = source.has(name + ".norm.weight") ? norm(".norm") : output_norm_,
+  };
 }
 
 int64_t Decoder::step_bytes() const {
-  int64_t bytes = output_.bytes();
-  for (const Layer& layer : layers_) bytes += layer.attention.bytes() + layer.mlp.bytes();
+  int64_t bytes = output_.bytes() + (layer_inputs_ ? layer_inputs_->bytes() : 0);
+  for (const DecoderLayer& layer : layers_) bytes += layer.bytes();
   return bytes;
 }
 
-Tensor Decoder::operator()(const Batch& batch) const {
-  nn::Residual stream = {.sum = take_rows(embedding_, batch.tokens)};
-  if (spec_.learned_positions) stream.addend = take_rows(position_embedding_, batch.positions);
-  Tensor rotations;
-  if (spec_.rope) rotations = call(ops::Rotations(), {batch.positions, rope_frequencies_})[0];
+int64_t Decoder::draft_bytes() const {
+  return draft_head_->input.bytes() + draft_head_->layer.bytes() + output_.bytes();
+}
+
+Tensor Decoder::embed(const Tensor& tokens) const {
+  return embedding_norm_(nn::scaled(nn::take_rows(embedding_, tokens), spec_.embedding_scale));
+}
+
+std::vector<Tensor> Decoder::rotations(const Batch& batch) const {
+  std::vector<Tensor> tables;
+  for (const RopeSpec& rope : spec_.ropes) {
+    const auto& [usual, stretched] = rope_frequencies_[tables.size()];
+    const bool is_long = !rope.long_frequencies.empty() && batch.context > rope.original_context;
+    tables.push_back(
+        call(ops::Rotations(rope.magnitude), {batch.positions, is_long ? stretched : usual})[0]);
+  }
+  return tables;
+}
+
+Tensor Decoder::logits(const Tensor& hidden) const {
+  const ops::Linear product(Activation::none, spec_.output_outliers);
+  const Tensor plain =
+      nn::scaled(call(product, {hidden, output_, Operand()})[0], spec_.logit_scale);
+  return spec_.logit_cap != 0 ? call(ops::SoftCap(spec_.logit_cap), {plain})[0] : plain;
+}
+
+Decoder::Output Decoder::operator()(const Batch& whole) const {
+  Batch batch = whole;
+  nn::Residual stream = {.sum = embed(batch.tokens)};
+  Tensor inputs = layer_inputs_ ? (*layer_inputs_)(batch.tokens, stream.sum) : Tensor();
+  if (spec_.learned_positions) stream.addend = nn::take_rows(position_embedding_, batch.positions);
+  std::vector<Tensor> tables = rotations(batch);
 
   for (size_t i = 0; i < layers_.size(); ++i) {
-    const Layer& layer = layers_[i];
-    stream.addend = layer.attention(layer.attention_norm(stream), rotations, batch, i);
-    if (i + 1 == layers_.size()) {
-      // Tokens no longer affect one another, so only those that need logits go on.
-      stream = {take_rows(stream.sum, batch.wanted), take_rows(stream.addend, batch.wanted)};
+    const DecoderLayer& layer = layers_[i];
+    layer.mix(stream, {batch, tables, batch.caches->storage.layer(layer.cache_owner())});
+    if (i == last_writer_ && !batch.keeps_hidden) {
+      // Nothing more is cached, so only the tokens that need logits go on.
+      keep_rows(batch.wanted,
+                {&stream.sum, &stream.addend, &inputs, &batch.positions, &batch.sequences});
+      for (Tensor& table : tables) keep_rows(batch.wanted, {&table});
     }
-    stream.addend = layer.mlp(layer.mlp_norm(stream));
+    layer.feed(stream, inputs);
   }
-  return call(ops::Linear(Activation::none, spec_.output_outliers),
-              {output_norm_(stream), output_, Operand()})[0];
+  const Tensor hidden = output_norm_(stream);
+  return {logits(batch.keeps_hidden ? nn::take_rows(hidden, batch.wanted) : hidden), hidden};
+}
+
+Decoder::Output Decoder::draft(const Batch& batch, const Tensor& previous_hidden) const {
+  const DraftHead& head = draft_head_.value();
+  nn::Residual stream = {.sum =
+                             head.input(nn::join_columns(head.embedding_norm(embed(batch.tokens)),
+                                                         head.hidden_norm(previous_hidden)))};
+  head.layer.mix(stream, {batch, rotations(batch), batch.caches->storage.layer(0)});
+  keep_rows(batch.wanted, {&stream.sum, &stream.addend});
+  head.layer.feed(stream, {});
+  const Tensor hidden = head.output_norm(stream);
+  return {logits(hidden), hidden};
 }
 
 }  // namespace sprat

@@ -2,39 +2,64 @@
 
 #include <vector>
 
-#include "sprat/models/spec.h"
+#include "sprat/models/decoder_layer.h"
 
 namespace sprat {
 
-/// The one transformer decoder, which every family describes. It holds no state of any sequence.
+/// The one transformer decoder, which every family describes. It holds no state of any sequence,
+/// and copies share their weights.
 class Decoder {
  public:
+  struct Output {
+    /// [wanted, vocabulary]
+    Tensor logits;
+    /// After the final norm: for the wanted tokens, or for all if the batch asks for that.
+    Tensor hidden;
+  };
+
   Decoder(DecoderSpec spec, WeightSource& source);
 
   const DecoderSpec& spec() const { return spec_; }
   Device& device() const { return embedding_.device(); }
 
-  /// Writes the batch to its caches, and returns the logits [wanted, vocabulary].
-  Tensor operator()(const Batch& batch) const;
+  /// Evaluates the batch, and writes it to its caches.
+  Output operator()(const Batch& batch) const;
 
-  /// The bytes of the matrices that every step reads whole.
+  /// Runs the draft layer, which must exist, on a cache of its own. Each of the batch's tokens
+  /// comes with the hidden state of the token before it, and its logits are for the token after it.
+  Output draft(const Batch& batch, const Tensor& previous_hidden) const;
+
+  /// The bytes of the matrices that one token meets, in each of those two.
   int64_t step_bytes() const;
+  int64_t draft_bytes() const;
 
  private:
-  struct Layer {
-    nn::Norm attention_norm;
-    nn::Attention attention;
-    nn::Norm mlp_norm;
-    nn::Mlp mlp;
+  struct DraftHead {
+    nn::Norm embedding_norm;
+    nn::Norm hidden_norm;
+    nn::Projection input;
+    DecoderLayer layer;
+    nn::Norm output_norm;
   };
+
+  void load_draft_head(WeightSource& source);
+  Tensor embed(const Tensor& tokens) const;
+  std::vector<Tensor> rotations(const Batch& batch) const;
+  Tensor logits(const Tensor& hidden) const;
 
   DecoderSpec spec_;
   Weight embedding_;
   Weight position_embedding_;
-  Tensor rope_frequencies_;
-  std::vector<Layer> layers_;
+  nn::Norm embedding_norm_;
+  std::optional<nn::LayerInputs> layer_inputs_;
+  /// For each RoPE, in a short context and in a long one.
+  std::vector<std::pair<Tensor, Tensor>> rope_frequencies_;
+  std::vector<DecoderLayer> layers_;
+  /// The last layer that has a cache of its own.
+  size_t last_writer_ = 0;
   nn::Norm output_norm_;
   Weight output_;
+  std::optional<DraftHead> draft_head_;
 };
 
 }  // namespace sprat

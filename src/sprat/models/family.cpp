@@ -1,46 +1,71 @@
 #include "sprat/models/family.h"
 
+#include <algorithm>
+
 #include "sprat/base/error.h"
 
 namespace sprat {
 namespace families {
-Family gpt2();
-Family llama();
+Family deepseek_v2(), deepseek_v3(), gemma2(), gemma3(), gemma4(), gemma4_unified(), gpt2(),
+    gpt_oss(), lfm2(), lfm2_moe(), llama(), mistral(), mixtral(), muse_glimmer(), phi3(), qwen2(),
+    qwen3(), qwen3_5(), qwen3_5_moe(), qwen3_moe(), smollm3();
 }  // namespace families
 
-const Family& find_family(const Config& config) {
-  static const Family known[] = {families::gpt2(), families::llama()};
-  const std::string name = config["model_type"].text();
+namespace {
+
+std::span<const Family> known_families() {
+  using namespace families;
+  static const Family known[] = {
+      deepseek_v2(), deepseek_v3(),  gemma2(), gemma3(),   gemma4(), gemma4_unified(),
+      gpt2(),        gpt_oss(),      lfm2(),   lfm2_moe(), llama(),  mistral(),
+      mixtral(),     muse_glimmer(), phi3(),   qwen2(),    qwen3(),  qwen3_5(),
+      qwen3_5_moe(), qwen3_moe(),    smollm3()};
+  return known;
+}
+
+template <class Name>
+const Family& family_named(std::string_view wanted, const std::string& source, Name name_of) {
   std::vector<std::string_view> names;
-  for (const Family& family : known) {
-    if (family.name == name) return family;
-    names.push_back(family.name);
+  for (const Family& family : known_families()) {
+    if (name_of(family) == wanted) return family;
+    if (std::ranges::count(names, name_of(family)) == 0) names.push_back(name_of(family));
   }
   fail(Fault::unsupported, "{} is of the family '{}', which sprat cannot run; choose one of {}",
-       config.source(), name, join(names));
+       source, wanted, join(names));
+}
+
+}  // namespace
+
+const Family& find_family(const Config& config) {
+  const std::string type = config.outer("model_type").text();
+  for (const Family& family : known_families()) {
+    if (std::string(family.name) + "_text" == type) return family;
+  }
+  return family_named(type, config.source(), [](const Family& family) { return family.name; });
+}
+
+const Family& find_gguf_family(std::string_view architecture, const std::string& source) {
+  return family_named(architecture, source,
+                      [](const Family& family) { return family.gguf.architecture; });
 }
 
 DecoderSpec describe_decoder(const Config& config) {
   const Family& family = find_family(config);
-  if (const Json settings = config["quantization_config"]; settings.present()) {
+  DecoderSpec spec = family.describe(config);
+  const nn::ExpertsSpec* experts = spec.find_experts();
+  for (const Json& settings :
+       {config.outer("quantization_config"), config["quantization_config"]}) {
+    const std::string method = settings["quant_method"].text_or("quantised");
+    if (!settings.present() || (method == "mxfp4" && experts != nullptr)) continue;
     fail(Fault::unsupported,
          "{} asks for {} weights, which sprat cannot read; use the float model or a GGUF file",
-         settings.where(), settings["quant_method"].text_or("quantised"));
+         settings.where(), method);
   }
-  return family.describe(config);
-}
-
-int64_t checked_head_size(const Config& config, int64_t width, int64_t heads, int64_t kv_heads) {
-  if (heads % kv_heads != 0) {
-    fail(Fault::file, "{}: {} attention heads cannot share {} key heads evenly", config.source(),
-         heads, kv_heads);
+  for (const LayerSpec& layer : spec.layers) {
+    // Only a model that has a plain MLP somewhere needs this.
+    if (layer.mlp() != nullptr && layer.mlp()->hidden == 0) config.size("intermediate_size");
   }
-  if (config["head_dim"].present()) return positive_size(config["head_dim"], max_head_size);
-  if (width % heads != 0 || width / heads > max_head_size) {
-    fail(Fault::file, "{}: a width of {} cannot be divided among {} attention heads",
-         config.source(), width, heads);
-  }
-  return width / heads;
+  return spec;
 }
 
 }  // namespace sprat

@@ -4,26 +4,49 @@
 
 #include "sprat/models/config.h"
 #include "sprat/models/spec.h"
-#include "sprat/models/tensor_naming.h"
+#include "sprat/models/tensor_set.h"
 
 namespace sprat {
 
-/// A kind of model. Each is one file in families/, and a line in family.cpp.
+class GgufSettings;
+
+/// How a family's Hugging Face checkpoints differ from Llama's.
+struct FolderDialect {
+  TensorNaming naming = {.prefix = "model."};
+  /// Undoes what the names alone cannot. It may settle what only the tensors tell.
+  void (*arrange)(TensorSet&, DecoderSpec&, const Config&) = nullptr;
+};
+
+/// How a family's GGUF files differ from the usual ones.
+struct GgufDialect {
+  /// Families that share one are told apart by the `complete` of the first.
+  std::string_view architecture;
+  Renames renames;
+  /// The rows that RoPE turns are stored in adjacent pairs.
+  bool pairs_rows = false;
+  /// Q, K and V are one tensor, and so are an MLP's gate and up projection.
+  bool fuses_inputs = false;
+  /// Adds what the architecture takes for granted to the settings that were read.
+  void (*complete)(GgufSettings&) = nullptr;
+  /// Keys that llama.cpp needs even where they say nothing, each with the number to write then.
+  std::vector<std::pair<std::string_view, std::variant<int64_t, double>>> idle_keys;
+};
+
+/// A kind of model. Each is a few dozen lines in families/, and a line in family.cpp.
 struct Family {
-  /// config.json's `model_type`, and GGUF's architecture.
+  /// config.json's `model_type`. The same with "_text" after it is accepted too.
   std::string_view name;
   DecoderSpec (*describe)(const Config&);
-  TensorNaming folder_naming;
-  bool gguf_pairs_rows = false;
+  FolderDialect folder;
+  GgufDialect gguf;
 };
 
 /// The family that a config's `model_type` names. Throws, listing the known ones, if none does.
 const Family& find_family(const Config& config);
+/// The same for GGUF's name. `source` names the file in the error.
+const Family& find_gguf_family(std::string_view architecture, const std::string& source);
 
 /// Throws if the family is unknown, or if the config asks for anything that is not implemented.
 DecoderSpec describe_decoder(const Config& config);
-
-/// For a family's description: the size of a head, checked against the heads' counts.
-int64_t checked_head_size(const Config& config, int64_t width, int64_t heads, int64_t kv_heads);
 
 }  // namespace sprat

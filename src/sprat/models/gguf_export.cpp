@@ -6,23 +6,20 @@
 
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
+#include "sprat/base/sizes.h"
 #include "sprat/base/thread_pool.h"
-#include "sprat/models/gguf_dialect.h"
+#include "sprat/models/arrangement.h"
+#include "sprat/models/gguf_description.h"
+#include "sprat/models/gguf_names.h"
+#include "sprat/models/gguf_settings.h"
+#include "sprat/models/row_converter.h"
 #include "sprat/text/gguf_export.h"
 
 namespace sprat {
 namespace {
 
-using Request = StoredWeights::Request;
-
 // Rows are converted and written about this many values at a time.
 constexpr int64_t values_at_once = 1 << 21;
-
-// A tensor of the new file. Layers may have asked for it in several runs of rows.
-struct ExportedTensor {
-  const Format* format;
-  std::vector<Request> runs;
-};
 
 class GgufExport {
  public:
@@ -32,12 +29,19 @@ class GgufExport {
         stored_(checkpoint.tensors()),
         weights_(checkpoint.open_weights(stored_, {.dry_run = true})),
         spec_(weights_.build_decoder().spec()),
-        naming_(gguf_naming(find_family(checkpoint.config()))),
+        family_(find_family(checkpoint.config())),
+        tensors_({}, gguf_naming(family_), source_),
+        mix_(mix),
         file_(path) {
-    plan_tensors(mix);
+    plan_tensors();
     if (const GgufFile* gguf = checkpoint.gguf()) {
       header_.copy_metadata(*gguf);
       header_.erase_keys_under("quantize.");  // these describe an earlier rounding
+      // The tensors may have changed their form, or a draft layer have been left out.
+      if (spec_.extra_layers != 0 || spec_.find_mixer<nn::LatentAttentionSpec>()) {
+        header_.erase_keys_under(std::string(family_.gguf.architecture) + ".");
+        export_settings(family_, spec_, header_);
+      }
     } else {
       describe_folder();
     }
@@ -51,14 +55,10 @@ class GgufExport {
     const uint64_t start = file_.size();
     const auto report = [&] { progress(file_.size() - start, header_.data_size()); };
     report();
-    for (const ExportedTensor& tensor : tensors_) {
-      for (const Request& run : tensor.runs) {
-        run.columns == 0 ? write_vector(run) : write_matrix(run, *tensor.format, report);
-      }
+    for (const auto& [name, view] : tensors_.stored()) {
+      write_tensor(name, view, report);
       file_.append(GgufHeader::padding(file_.size()));
     }
-    append_floats(rope_divisors_);
-    file_.append(GgufHeader::padding(file_.size()));
     report();
     summary_.parameters = weights_.summary().parameters;
     summary_.file_bytes = static_cast<int64_t>(file_.size());
@@ -67,29 +67,36 @@ class GgufExport {
   }
 
  private:
-  const Format& format_of(const Request& request, const Mix& mix) const {
-    if (request.columns == 0 || request.sensitivity == Sensitivity::exact) return formats::f32;
-    const Format* format = mix.format_for(request.name, request.columns, spec_);
+  const Format& format_of(const TensorView& view) const {
+    if (view.shape.size() == 1 || exact_.contains(view.role)) return formats::f32;
+    // A model that was trained in this format can only lose by another.
+    if (view.format == &formats::mxfp4 && view.shape.size() == 3 && mix_.usual->quantised()) {
+      return formats::mxfp4;
+    }
+    const Format* format = mix_.format_for(view.role, view.columns(), spec_);
     return format != nullptr ? *format : formats::f16;
   }
 
-  void plan_tensors(const Mix& mix) {
-    std::map<std::string, size_t> places;
+  void plan_tensors() {
+    std::set<std::string> taken;
+    for (const StoredWeights::Request& request : weights_.requests()) {
+      if (!taken.insert(request.name).second) continue;
+      if (request.sensitivity == Sensitivity::exact) exact_.insert(request.name);
+      TensorView view = request.whole;
+      view.role = request.name;
+      tensors_.put(request.name, view);
+    }
+    arrange_for_gguf(tensors_, family_, spec_);
+    export_rope_tensors(spec_, tensors_);
+
     std::set<std::string_view> rounded_before;
-    for (const Request& request : weights_.requests()) {
-      const auto& [name, rows, columns, stored, sensitivity] = request;
-      const Format& format = format_of(request, mix);
-      const auto [place, is_new] = places.emplace(name, tensors_.size());
-      if (is_new) {
-        tensors_.push_back({&format});
-        header_.add_tensor(
-            naming_.stored_name(name),
-            columns == 0 ? std::vector{rows.total} : std::vector{rows.total, columns}, format);
-      }
-      tensors_[place->second].runs.push_back(request);
-      if (columns != 0) summary_.formats[format.name] += format.bytes(rows.count * columns);
-      if (stored->quantised() && format.quantised() && stored != &format) {
-        rounded_before.insert(stored->name);
+    for (const auto& [name, view] : tensors_.stored()) {
+      const Format& format = format_of(view);
+      header_.add_tensor(name, view.shape, format);
+      if (view.shape.size() > 1)
+        summary_.formats[format.name] += view.rows() * format.bytes(view.columns());
+      if (view.format->quantised() && format.quantised() && view.format != &format) {
+        rounded_before.insert(view.format->name);
       }
     }
     if (rounded_before.empty()) return;
@@ -103,15 +110,11 @@ class GgufExport {
     std::filesystem::path name = std::filesystem::absolute(source_).lexically_normal();
     header_.set_text("general.name",
                      (name.has_filename() ? name : name.parent_path()).filename().string());
-    export_settings(checkpoint_.architecture(), spec_, header_);
+    export_settings(family_, spec_, header_);
     export_generation_config(checkpoint_.generation_config(), header_);
     export_tokenizer(folder, spec_.vocabulary, checkpoint_.end_tokens(checkpoint_.tokenizer()),
                      header_);
     export_chat_templates(folder, header_);
-    if (spec_.rope) rope_divisors_ = spec_.rope->divisors;
-    if (!rope_divisors_.empty()) {
-      header_.add_tensor("rope_freqs.weight", {std::ssize(rope_divisors_)}, formats::f32);
-    }
   }
 
   // Reads the header back, to find what GGUF could not say.
@@ -119,11 +122,15 @@ class GgufExport {
     const auto written = [&] {
       return Checkpoint({.is_gguf = true, .name = source_, .weight_headers = {file_.draft_path()}});
     };
-    if (describe_decoder(written().config()).layers.front().mlp.activation !=
-        spec_.layers.front().mlp.activation) {
+    DecoderSpec restated = describe_decoder(written().config());
+    // These are in tensors, which have not been written yet.
+    for (size_t i = 0; i < std::min(spec_.ropes.size(), restated.ropes.size()); ++i) {
+      if (!restated.ropes[i].divisors.empty()) restated.ropes[i] = spec_.ropes[i];
+    }
+    if (const std::string lost = lost_setting(spec_, restated); !lost.empty()) {
       fail(Fault::unsupported,
-           "{} has an activation that GGUF cannot state for its family; run its folder instead",
-           source_);
+           "{} has {} that GGUF cannot state for its family; run its folder instead", source_,
+           lost);
     }
 
     const Tokenizer original = checkpoint_.tokenizer();
@@ -146,54 +153,36 @@ class GgufExport {
         "programs that ignore it will give some texts other tokens");
   }
 
-  void write_vector(const Request& run) {
-    const std::vector<float> values = weights_.read_vector(run.name, run.rows);
-    check_finite(run, values, formats::f32);
-    std::vector<float> ordered(values.size());
-    for (int64_t row = 0; row < run.rows.count; ++row) ordered[place_of(run, row)] = values[row];
-    append_floats(ordered);
-  }
-
-  void write_matrix(const Request& run, const Format& format, FunctionRef<void()> report) {
-    const StoredWeights::Matrix matrix = weights_.read_matrix(run.name, run.rows, run.columns);
-    const int64_t row_bytes = format.bytes(run.columns);
-    // Rows change places only within a head.
-    const int64_t unit = std::max<int64_t>(run.rows.rotated_head, 1);
-    const int64_t step = std::max<int64_t>(values_at_once / run.columns / unit, 1) * unit;
+  void write_tensor(const std::string& name, const TensorView& view, FunctionRef<void()> report) {
+    const RowConverter rows(view);
+    const Format& format = format_of(view);
+    const int64_t row_bytes = format.bytes(view.columns());
+    const int64_t step = ceil_div(values_at_once, view.columns());
     std::string blocks;
-    for (int64_t first = 0; first < run.rows.count; first += step) {
-      const int64_t count = std::min(step, run.rows.count - first);
+    for (int64_t first = 0; first < view.rows(); first += step) {
+      const int64_t count = std::min(step, view.rows() - first);
       blocks.resize(count * row_bytes);
       parallel_ranges(count, 4, [&](int64_t begin, int64_t end) {
-        std::vector<float> values(run.columns);
-        for (int64_t row = first + begin; row < first + end; ++row) {
-          auto* target =
-              reinterpret_cast<std::byte*>(&blocks[(place_of(run, row) - first) * row_bytes]);
-          matrix.convert_row(row, format, values.data(), target);
-          format.decode(target, run.columns, values.data());
-          check_finite(run, values, format);
+        std::vector<float> values(view.columns());
+        for (int64_t row = begin; row < end; ++row) {
+          auto* target = reinterpret_cast<std::byte*>(&blocks[row * row_bytes]);
+          rows.convert_row(first + row, format, values.data(), target);
+          format.decode(target, view.columns(), values.data());
+          check_finite(view.role.empty() ? name : view.role, values, format);
         }
       });
       file_.append(blocks);
       report();
     }
-    matrix.release();
+    view.release();
   }
 
-  int64_t place_of(const Request& run, int64_t row) const {
-    return naming_.stored_row(run.rows, row) - run.rows.first;
-  }
-
-  void check_finite(const Request& run, const std::vector<float>& values,
+  void check_finite(const std::string& name, const std::vector<float>& values,
                     const Format& format) const {
     if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) return;
     fail(Fault::numeric,
          "{}: {} holds a NaN, or a value too large for {}; check the download, or use bf16",
-         source_, run.name, format.name);
-  }
-
-  void append_floats(const std::vector<float>& values) {
-    file_.append({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+         source_, name, format.name);
   }
 
   void warn(std::string line) { summary_.warnings.push_back(std::move(line)); }
@@ -203,11 +192,12 @@ class GgufExport {
   std::vector<StoredTensor> stored_;
   StoredWeights weights_;
   DecoderSpec spec_;
-  TensorNaming naming_;
+  const Family& family_;
+  TensorSet tensors_;
+  std::set<std::string> exact_;
+  const Mix& mix_;
   AtomicFile file_;
   GgufHeader header_;
-  std::vector<ExportedTensor> tensors_;
-  std::vector<float> rope_divisors_;
   ExportSummary summary_;
 };
 

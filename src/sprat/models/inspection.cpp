@@ -50,11 +50,9 @@ Inspection inspect(const Checkpoint& checkpoint, const Mix* mix) {
   attempt([&] {
     found.spec = describe_decoder(checkpoint.config());
     const auto tensors = checkpoint.tensors();
-    if (found.spec->rope &&
-        std::ranges::count(tensors, "rope_freqs.weight", &StoredTensor::name) != 0) {
-      found.spec->rope->type = "llama3";  // which GGUF gives as this tensor, and not as a setting
-    }
-    found.weights = checkpoint.check_decoder(mix);
+    StoredWeights dry_run = checkpoint.open_weights(tensors, {.mix = mix, .dry_run = true});
+    found.spec = dry_run.build_decoder().spec();
+    found.weights = dry_run.summary();
     found.parameters = found.weights->parameters;  // without copies and buffers
   });
   attempt([&] {

@@ -10,6 +10,7 @@
 #include "sprat/base/sizes.h"
 #include "sprat/io/hub/paths.h"
 #include "sprat/io/weight_cache.h"
+#include "sprat/models/row_converter.h"
 #include "sprat/tensor/panel_layout.h"
 
 namespace sprat {
@@ -24,8 +25,10 @@ struct PlannedMatrix {
   StoredWeights::Request request;
   const Format* format;
 
-  int64_t bytes(int64_t rows) const { return Weight::packed_bytes(*format, rows, request.columns); }
-  int64_t padded_bytes() const { return round_up(bytes(request.rows.count), line_bytes); }
+  int64_t bytes(int64_t rows) const {
+    return Weight::packed_bytes(*format, rows, request.whole.columns());
+  }
+  int64_t padded_bytes() const { return round_up(bytes(request.rows.count()), line_bytes); }
 };
 
 std::string model_path(const ModelLocation& location) {
@@ -38,8 +41,8 @@ class WeightFile {
   WeightFile(StoredWeights& source, const ModelLocation& location, const LoadOptions& options)
       : source_(source), options_(options) {
     for (const StoredWeights::Request& request : source.requests()) {
-      if (request.columns == 0) continue;
-      matrices_.push_back({request, &source.held_format(request)});
+      if (request.held == nullptr) continue;
+      matrices_.push_back({request, request.held});
       header_.data_bytes += matrices_.back().padded_bytes();
     }
     for (const MappedFile* file : source.files()) {
@@ -57,16 +60,16 @@ class WeightFile {
     std::vector<Weight> weights;
     weights.reserve(matrices_.size());
     for (std::byte* start = data.get(); const PlannedMatrix& matrix : matrices_) {
-      weights.emplace_back(*matrix.format, matrix.request.rows.count, matrix.request.columns,
-                           Buffer(data, start));
+      weights.emplace_back(*matrix.format, matrix.request.rows.count(),
+                           matrix.request.whole.columns(), Buffer(data, start));
       start += matrix.padded_bytes();
     }
     return weights;
   }
 
  private:
-  StoredWeights::Matrix read(const PlannedMatrix& matrix) const {
-    return source_.read_matrix(matrix.request.name, matrix.request.rows, matrix.request.columns);
+  static RowConverter read(const PlannedMatrix& matrix) {
+    return RowConverter(matrix.request.wanted());
   }
 
   // One panel of each conversion is part of the key. So a change to the layout or to an encoder
@@ -76,20 +79,23 @@ class WeightFile {
     for (const auto& [path, bytes, modified] : header_.sources) {
       facts += formatted("{} {} {}\n", path, bytes, modified);
     }
+    // The one setting that reorders rows without changing a shape.
+    const auto* attention = source_.spec().find_mixer<nn::AttentionSpec>();
+    const int64_t head_size = attention != nullptr ? attention->head_size : 0;
     std::set<std::pair<const Format*, const Format*>> sampled;
     for (const PlannedMatrix& matrix : matrices_) {
       const auto& [request, format] = matrix;
       const Rows& rows = request.rows;
-      facts += formatted("{} {} {} {} {} {}\n", request.name, format->name, rows.first, rows.count,
-                         rows.rotated_head, request.columns);
-      if (!sampled.emplace(request.stored, format).second) continue;
-      append_rows(matrix, read(matrix), 0, std::min<int64_t>(rows.count, panel_rows), facts);
+      facts += formatted("{} {} {} {} {} {} {} {}\n", request.name, format->name, head_size,
+                         rows.first, rows.run, rows.period, rows.paired, join(request.whole.shape));
+      if (!sampled.emplace(request.whole.format, format).second) continue;
+      append_rows(matrix, read(matrix), 0, std::min<int64_t>(rows.count(), panel_rows), facts);
     }
     return weight_cache::digest(facts);
   }
 
-  static void append_rows(const PlannedMatrix& matrix, const StoredWeights::Matrix& rows,
-                          int64_t first, int64_t count, std::string& bytes) {
+  static void append_rows(const PlannedMatrix& matrix, const RowConverter& rows, int64_t first,
+                          int64_t count, std::string& bytes) {
     const size_t start = bytes.size();
     bytes.resize(start + matrix.bytes(count));
     rows.pack(*matrix.format, first, count, reinterpret_cast<std::byte*>(&bytes[start]));
@@ -182,7 +188,7 @@ class WeightFile {
   // `pending` is what follows the end of the file, and is too little to write yet.
   void write_matrix(const PlannedMatrix& matrix, std::string& pending, AtomicFile& file,
                     uint64_t total) const {
-    const StoredWeights::Matrix rows = read(matrix);
+    const RowConverter rows = read(matrix);
     rows.for_each_slice([&](int64_t first, int64_t count) {
       append_rows(matrix, rows, first, count, pending);
       const size_t whole = pending.size() / write_unit * write_unit;

@@ -24,9 +24,9 @@ bool in_half_the_layers(int64_t layer, const DecoderSpec& spec) {
 }
 
 // A matrix that serves many heads is small, so more bits for it are cheap.
-bool if_widely_shared(int64_t layer, const DecoderSpec& spec) {
-  const nn::AttentionSpec& attention = spec.layers[layer].attention;
-  return attention.heads >= 4 * attention.kv_heads;
+bool if_widely_shared(int64_t, const DecoderSpec& spec) {
+  const auto* attention = spec.find_mixer<nn::AttentionSpec>();
+  return attention == nullptr || attention->heads >= 4 * attention->kv_heads;
 }
 
 const std::vector<Mix>& all_mixes() {
@@ -74,15 +74,28 @@ const std::vector<Mix>& all_mixes() {
   return mixes;
 }
 
+// Beside eight large experts, attention is so small a share that more bits for it are cheap.
+const Format* beside_eight_experts(const Mix& mix, std::string_view module,
+                                   const DecoderSpec& spec) {
+  const nn::ExpertsSpec* experts = spec.find_experts();
+  if (experts == nullptr || experts->count != 8 || !mix.usual->quantised()) return nullptr;
+  if (module.ends_with("k_proj") || module.ends_with("v_proj")) return &formats::q8_0;
+  const Scheme scheme = mix.usual->scheme;
+  const bool narrow = scheme.bits <= 4 && (scheme.part_size != 0 || scheme.has_table);
+  return narrow && module.ends_with("o_proj") ? &formats::q5_k : nullptr;
+}
+
 const Format* wanted_format(const Mix& mix, std::string_view matrix, const DecoderSpec& spec) {
-  if (matrix == (spec.tied ? "embed_tokens.weight" : "lm_head.weight")) {
+  if (matrix.starts_with(spec.tied ? "embed_tokens" : "lm_head")) {
     return mix.usual->quantised() && mix.usual != &formats::q8_0 ? &formats::q6_k : mix.usual;
   }
   constexpr std::string_view layers = "layers.";
   if (!matrix.starts_with(layers)) return mix.usual;
   int64_t layer = 0;
   std::from_chars(matrix.data() + layers.size(), matrix.data() + matrix.size(), layer);
-  const std::string_view module = matrix.substr(0, matrix.rfind('.'));
+  std::string_view module = matrix.substr(0, matrix.rfind('.'));
+  if (module.ends_with("in_proj_qkv")) module = "qkv_proj";
+  if (const Format* wider = beside_eight_experts(mix, module, spec)) return wider;
   for (const Mix::Exception& exception : mix.exceptions) {
     if (module.ends_with(exception.module) && exception.applies(layer, spec))
       return exception.format;

@@ -2,21 +2,35 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "sprat/models/rope.h"
-#include "sprat/nn/attention.h"
-#include "sprat/nn/mlp.h"
-#include "sprat/nn/norm.h"
+#include "sprat/nn/experts.h"
+#include "sprat/nn/gated_delta.h"
+#include "sprat/nn/latent_attention.h"
+#include "sprat/nn/layer_inputs.h"
+#include "sprat/nn/short_conv.h"
 
 namespace sprat {
 
 inline constexpr int64_t max_layers = 1024;
 inline constexpr int64_t max_head_size = 4096;
+inline constexpr int64_t max_experts = 1 << 14;
 
+/// Each alternative names the class that it describes as its `Module`.
 struct LayerSpec {
-  nn::AttentionSpec attention;
-  nn::MlpSpec mlp;
+  std::variant<nn::AttentionSpec, nn::LatentAttentionSpec, nn::GatedDeltaSpec, nn::ShortConvSpec>
+      mixer;
+  std::variant<nn::MlpSpec, nn::ExpertsSpec, nn::ExpertsBesideMlpSpec> feed_forward;
+
+  /// Each is null if the layer has none.
+  const nn::AttentionSpec* attention() const { return std::get_if<nn::AttentionSpec>(&mixer); }
+  const nn::MlpSpec* mlp() const;
+  const nn::ExpertsSpec* experts() const;
+
+  CacheSpec cache(DType type) const;
+  bool operator==(const LayerSpec&) const = default;
 };
 
 struct DecoderSpec {
@@ -25,30 +39,53 @@ struct DecoderSpec {
   /// The longest sequence that the model was made for.
   int64_t context = 0;
   nn::NormSpec norm;
+  /// For what the mixer and the feed-forward part give, before it joins the stream.
+  std::optional<nn::NormSpec> output_norms;
   std::vector<LayerSpec> layers;
+  /// Each layer ends by multiplying the stream by a learned number.
+  bool layer_scalars = false;
+  std::optional<nn::LayerInputsSpec> layer_inputs;
 
-  std::optional<RopeSpec> rope;
+  std::vector<RopeSpec> ropes;
   /// A table of `context` position embeddings is added to those of the tokens.
   bool learned_positions = false;
+  float embedding_scale = 1;
+  bool normalises_embedding = false;
+
   /// The embedding is also the output matrix.
   bool tied = false;
   /// The last hidden state has outliers that 8 bits cannot hold.
   bool output_outliers = false;
+  float logit_scale = 1;
+  /// If not 0, a scaled logit y becomes cap * tanh(y / cap).
+  float logit_cap = 0;
+
+  /// A layer that guesses the token after next from the last hidden state and the next token.
+  std::optional<LayerSpec> draft_layer;
+  /// How many layers a checkpoint may hold after the last, which only guess ahead.
+  int64_t extra_layers = 0;
 
   /// One for each layer.
-  std::vector<CacheSpec> caches(DType type) const {
-    std::vector<CacheSpec> specs;
-    specs.reserve(layers.size());
-    for (const LayerSpec& layer : layers) specs.push_back(layer.attention.cache(type));
-    return specs;
-  }
+  std::vector<CacheSpec> caches(DType type) const;
+  /// The bytes of cache that one sequence of this length has in use.
+  int64_t cache_bytes(DType type, int64_t length) const;
+  /// The layers, and then the draft layer if there is one.
+  std::vector<LayerSpec> all_layers() const;
 
-  /// The memory that one page takes, over all layers.
-  int64_t page_bytes(DType type) const {
-    int64_t bytes = 0;
-    for (const CacheSpec& cache : caches(type)) bytes += cache.page_bytes();
-    return bytes;
+  /// The first mixer of a kind, or null.
+  template <class Mixer>
+  const Mixer* find_mixer() const {
+    for (const LayerSpec& layer : layers) {
+      if (const Mixer* found = std::get_if<Mixer>(&layer.mixer)) return found;
+    }
+    return nullptr;
   }
+  const nn::ExpertsSpec* find_experts() const;
+
+  bool operator==(const DecoderSpec&) const = default;
 };
+
+/// "layers.3", which begins the names of that layer's tensors.
+std::string layer_name(size_t index);
 
 }  // namespace sprat

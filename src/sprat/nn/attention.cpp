@@ -1,45 +1,63 @@
 #include "sprat/nn/attention.h"
 
-#include "sprat/ops/attention.h"
-#include "sprat/ops/call.h"
-#include "sprat/ops/linear.h"
+#include "sprat/nn/functional.h"
 
 namespace sprat::nn {
 
-Attention::Attention(const AttentionSpec& spec, WeightSource& source, const std::string& name,
+Attention::Attention(const AttentionSpec& spec, WeightSource& source, const std::string& layer,
                      int64_t width)
     : spec_(spec) {
-  // Some files stack Q, K and V in one tensor.
-  const bool stacked = source.has(name + ".qkv_proj.weight");
-  const auto load = [&](const char* part, int64_t first_head, int64_t heads, bool rotated) {
-    Rows rows = heads * spec.head_size;
-    if (rotated) rows.rotated_head = spec.head_size;
-    if (stacked) {
-      rows.first = first_head * spec.head_size;
-      rows.total = (spec.heads + 2 * spec.kv_heads) * spec.head_size;
-    }
-    return Projection(source, name + (stacked ? ".qkv_proj" : part), rows, width, spec.biased);
-  };
-  query_ = load(".q_proj", 0, spec.heads, spec.rotary);
-  key_ = load(".k_proj", spec.heads, spec.kv_heads, spec.rotary);
-  value_ = load(".v_proj", spec.heads + spec.kv_heads, spec.kv_heads, false);
-  output_ = {source, name + ".o_proj", width, spec.heads * spec.head_size, spec.biased};
+  const std::string name = layer + ".self_attn";
+  load_inputs(source, name, width);
+  output_ = {source, name + ".o_proj", width, spec.heads * spec.head_size, spec.output_biased};
+  if (spec.has_sinks) sinks_ = source.vector(name + ".sinks", spec.heads);
+  if (!spec.head_norm) return;
+  query_norm_ = {*spec.head_norm, source, name + ".q_norm", spec.head_size};
+  if (spec.borrows_from) return;
+  key_norm_ = {*spec.head_norm, source, name + ".k_norm", spec.head_size};
+  if (spec.normalises_values) value_norm_ = {*spec.head_norm, spec.head_size};
 }
 
-Tensor Attention::operator()(const Tensor& x, const Tensor& rotations, const Batch& batch,
-                             size_t layer) const {
-  const CacheStorage::Layer& cache = batch.caches->storage.layer(layer);
-  const GroupAccess& access = batch.caches->groups[cache.group];
+void Attention::load_inputs(WeightSource& source, const std::string& name, int64_t width) {
+  using Gate = AttentionSpec::Gate;
+  const int64_t size = spec_.head_size;
+  const int64_t query_rows = spec_.heads * size * (spec_.gate == Gate::beside_queries ? 2 : 1);
+  const int64_t key_rows = spec_.kv_heads * size;
+  const auto load = [&](const char* part, const Rows& rows) {
+    return Projection(source, name + part, rows, width, spec_.biased);
+  };
 
-  const auto qkv = call(ops::Linear(), {x, query_.weight, query_.bias, key_.weight, key_.bias,
-                                        value_.weight, value_.bias});
-  const auto queries = call(
-      ops::RotateAndStore(cache.layout),
-      {qkv[0], qkv[1], qkv[2], spec_.rotary ? rotations : Operand(), access.slots, cache.pages});
-  const auto attended =
-      call(ops::PagedAttention(cache.layout, spec_.scale),
-           {queries[0], batch.positions, batch.sequences, access.page_table, cache.pages});
-  return call(ops::Linear(), {attended[0], output_.weight, output_.bias})[0];
+  if (spec_.gate == Gate::beside_queries) {
+    query_ = load(".q_proj", Rows(query_rows).of_each(2 * size, 0, size));
+    gate_ = load(".q_proj", Rows(query_rows).of_each(2 * size, size, size));
+  } else {
+    query_ = load(".q_proj", query_rows);
+  }
+  if (spec_.gate == Gate::own_matrix) gate_ = {source, name + ".gate_proj", query_rows, width};
+  if (spec_.borrows_from) return;
+  key_ = load(".k_proj", key_rows);
+  if (!spec_.keys_as_values) value_ = load(".v_proj", key_rows);
+}
+
+Tensor Attention::operator()(const Tensor& x, const Step& step) const {
+  const auto parts = project(x, {&query_, &key_, &value_, &gate_});
+  const Tensor& values = parts[spec_.keys_as_values ? 1 : 2];
+  const Tensor attended = attend(step, spec_.scoring, spec_.rope, query_norm_(parts[0]),
+                                 key_norm_(parts[1]), value_norm_(values), sinks_);
+  return output_(parts[3].defined() ? gate(Activation::sigmoid, parts[3], attended) : attended);
+}
+
+Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,
+              const Tensor& queries, const Tensor& keys, const Tensor& values,
+              const Tensor& sinks) {
+  const KvLayout& layout = *step.cache.spec.layout;
+  const Tensor& pages = step.cache.tensors[0];
+  const auto turned = call(ops::RotateAndStore(layout),
+                           {queries, keys, values, rope ? step.rotations[*rope] : Operand(),
+                            step.access().writes, pages});
+  return call(ops::PagedAttention(layout, scoring),
+              {turned[0], step.batch.positions, step.batch.sequences, step.access().reads, pages,
+               sinks})[0];
 }
 
 }  // namespace sprat::nn

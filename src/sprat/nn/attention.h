@@ -1,39 +1,75 @@
 #pragma once
 
-#include "sprat/nn/batch.h"
+#include "sprat/nn/norm.h"
 #include "sprat/nn/projection.h"
+#include "sprat/nn/sublayer.h"
+#include "sprat/ops/attention.h"
 
 namespace sprat::nn {
 
+class Attention;
+
 struct AttentionSpec {
+  using Module = Attention;
+
+  /// Where a sigmoid gate on the attended values comes from.
+  enum class Gate { none, own_matrix, beside_queries };
+
   int64_t heads = 0;
   int64_t kv_heads = 0;
   int64_t head_size = 0;
-  float scale = 1;
-  bool rotary = true;
+  ops::Scoring scoring;
+  /// Which of the model's RoPEs turns the queries and keys.
+  std::optional<size_t> rope = 0;
   bool biased = false;
+  bool output_biased = false;
+  /// For each head of the queries and the keys, before RoPE.
+  std::optional<NormSpec> head_norm;
+  /// That norm, without its weight, applies to the values too.
+  bool normalises_values = false;
+  /// The values are projected by the keys' matrix.
+  bool keys_as_values = false;
+  Gate gate = Gate::none;
+  bool has_sinks = false;
+  /// An earlier layer whose keys and values this one reads, having none of its own.
+  std::optional<size_t> borrows_from;
 
-  CacheSpec cache(DType type) const { return {{type, kv_heads, head_size}}; }
+  CacheSpec cache(DType type) const {
+    if (borrows_from) return {};
+    return {KvLayout{type, kv_heads, head_size}, scoring.window};
+  }
+  bool operator==(const AttentionSpec&) const = default;
 };
 
 /// Causal self-attention with grouped heads.
-class Attention {
+class Attention final : public Mixer {
  public:
-  Attention(const AttentionSpec& spec, WeightSource& source, const std::string& name,
+  Attention(const AttentionSpec& spec, WeightSource& source, const std::string& layer,
             int64_t width);
 
-  /// Uses the batch's cache for layer `layer`. `rotations` is the step's ops::Rotations.
-  Tensor operator()(const Tensor& x, const Tensor& rotations, const Batch& batch,
-                    size_t layer) const;
+  Tensor operator()(const Tensor& x, const Step& step) const override;
 
-  int64_t bytes() const { return query_.bytes() + key_.bytes() + value_.bytes() + output_.bytes(); }
+  int64_t bytes() const override {
+    return query_.bytes() + key_.bytes() + value_.bytes() + gate_.bytes() + output_.bytes();
+  }
 
  private:
+  void load_inputs(WeightSource& source, const std::string& name, int64_t width);
+
   AttentionSpec spec_;
   Projection query_;
   Projection key_;
   Projection value_;
+  Projection gate_;
   Projection output_;
+  Norm query_norm_;
+  Norm key_norm_;
+  Norm value_norm_;
+  Tensor sinks_;
 };
+
+/// Writes the keys and values, if there are any, to the step's cache, and attends to it.
+Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,
+              const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& sinks);
 
 }  // namespace sprat::nn

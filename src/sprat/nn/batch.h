@@ -12,6 +12,10 @@ struct Batch {
   Tensor sequences;  ///< each token's row in the page tables
   Tensor wanted;     ///< the indices of the tokens that need logits
   const Caches* caches = nullptr;
+  /// The most tokens that any sequence may reach, which some models' RoPE depends on.
+  int64_t context = 0;
+  /// Asks for every token's last hidden state, which makes the last layers do more work.
+  bool keeps_hidden = false;
 };
 
 }  // namespace sprat

@@ -5,6 +5,22 @@
 #include "sprat/base/error.h"
 
 namespace sprat {
+namespace {
+
+Retention retention_of(const CacheSpec& spec) { return {!spec.layout, spec.window}; }
+
+size_t group_of(const CacheSpec& spec, std::span<const CacheGroup> groups) {
+  return std::ranges::find(groups, retention_of(spec), &CacheGroup::retention) - groups.begin();
+}
+
+std::vector<std::pair<DType, int64_t>> page_types(const CacheSpec& spec) {
+  std::vector<std::pair<DType, int64_t>> types;
+  if (spec.layout) types.emplace_back(spec.layout->type, spec.layout->page_elements());
+  for (const int64_t floats : spec.states) types.emplace_back(DType::f32, floats);
+  return types;
+}
+
+}  // namespace
 
 DType cache_type_named(std::string_view name) {
   if (name == "f32") return DType::f32;
@@ -13,17 +29,39 @@ DType cache_type_named(std::string_view name) {
   fail(Fault::argument, "a cache is of f32, f16 or q8_0, not '{}'", name);
 }
 
-CacheStorage::CacheStorage(std::span<const CacheSpec> specs, int64_t pages, Device& device) {
-  std::vector<CacheSpec> groups;
+std::vector<CacheGroup> cache_groups(std::span<const CacheSpec> specs) {
+  std::vector<CacheGroup> groups;
   for (const CacheSpec& spec : specs) {
-    const size_t group = std::ranges::find(groups, spec) - groups.begin();
-    if (group == groups.size()) groups.push_back(spec);
-    const KvLayout& layout = spec.layout;
-    layers_.push_back(
-        {layout, Tensor(layout.type, {pages, layout.page_elements()}, device, Lifetime::sparse),
-         group});
+    if (spec.empty()) continue;
+    const size_t group = group_of(spec, groups);
+    if (group == groups.size()) groups.push_back({retention_of(spec)});
+    for (const auto& [type, elements] : page_types(spec)) {
+      groups[group].page_bytes += elements * size_of(type);
+    }
   }
-  group_count_ = groups.size();
+  return groups;
+}
+
+CacheStorage::CacheStorage(std::span<const CacheSpec> specs, std::span<const CacheGroup> groups,
+                           Device& device) {
+  for (const CacheSpec& spec : specs) {
+    Layer& layer = layers_.emplace_back(Layer{.spec = spec, .group = group_of(spec, groups)});
+    for (const auto& [type, elements] : page_types(spec)) {
+      layer.tensors.emplace_back(type, Shape{groups[layer.group].pages, elements}, device,
+                                 Lifetime::sparse);
+    }
+  }
+}
+
+void CacheStorage::copy_page(size_t group, int64_t from, int64_t to) const {
+  for (const Layer& layer : layers_) {
+    if (layer.group != group) continue;
+    for (const Tensor& pages : layer.tensors) {
+      const Tensor source = pages.rows(from, 1);
+      pages.device().copy_within(pages.rows(to, 1).data<std::byte>(), source.data<std::byte>(),
+                                 source.bytes());
+    }
+  }
 }
 
 }  // namespace sprat

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,39 +11,64 @@ namespace sprat {
 /// For "f32", "f16" and "q8_0". Throws on any other name.
 DType cache_type_named(std::string_view name);
 
-/// The state that one layer keeps for each sequence.
-struct CacheSpec {
-  KvLayout layout;
+/// How much of a sequence's past a cache must keep.
+struct Retention {
+  /// One state that sums up all positions, and not a page for every few.
+  bool recurrent = false;
+  /// If not 0, only so many of the latest positions.
+  int64_t window = 0;
 
-  int64_t page_bytes() const { return layout.page_elements() * size_of(layout.type); }
-  bool operator==(const CacheSpec&) const = default;
+  bool operator==(const Retention&) const = default;
 };
 
-/// The pages of every layer. Layers with equal specs form a group, in which one page number
-/// stands for a page of each; every group has its own pool of numbers and its own page tables.
+/// What one layer keeps for each sequence: keys and values, recurrent states, or nothing.
+struct CacheSpec {
+  std::optional<KvLayout> layout;
+  int64_t window = 0;
+  /// The number of floats in each state.
+  std::vector<int64_t> states;
+
+  bool empty() const { return !layout && states.empty(); }
+};
+
+/// Layers with the same retention form a group, in which one page number stands for a page of each.
+/// In a recurrent group a page is the slot of one state.
+struct CacheGroup {
+  Retention retention;
+  int64_t page_bytes = 0;
+  int64_t pages = 0;
+};
+
+/// The groups of some layers, with no pages yet.
+std::vector<CacheGroup> cache_groups(std::span<const CacheSpec> specs);
+
+/// The memory of every layer's cache.
 class CacheStorage {
  public:
   struct Layer {
-    KvLayout layout;
-    Tensor pages;
-    size_t group;
+    CacheSpec spec;
+    /// [pages, elements]: the keys and values, or else one for each state.
+    std::vector<Tensor> tensors;
+    size_t group = 0;
   };
 
-  /// Reserves addresses for `pages` pages in each layer. Memory is taken as they are written.
-  CacheStorage(std::span<const CacheSpec> specs, int64_t pages, Device& device);
+  /// Reserves addresses for the pages of `groups`. Memory is taken as they are written.
+  CacheStorage(std::span<const CacheSpec> specs, std::span<const CacheGroup> groups,
+               Device& device);
 
-  size_t group_count() const { return group_count_; }
   const Layer& layer(size_t index) const { return layers_[index]; }
+  void copy_page(size_t group, int64_t from, int64_t to) const;
 
  private:
   std::vector<Layer> layers_;
-  size_t group_count_ = 0;
 };
 
-/// Where one step reads and writes in the pages of one group.
+/// Where one step reads and writes in one group.
 struct GroupAccess {
-  Tensor page_table;  ///< [sequences, width]
-  Tensor slots;       ///< [tokens]
+  /// The page tables [sequences, width], or the state that each token starts from.
+  Tensor reads;
+  /// The slot that each token writes.
+  Tensor writes;
 };
 
 struct Caches {

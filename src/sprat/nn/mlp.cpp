@@ -5,18 +5,21 @@
 
 namespace sprat::nn {
 
-Mlp::Mlp(const MlpSpec& spec, WeightSource& source, const std::string& name, int64_t width)
+Mlp::Mlp(const MlpSpec& spec, WeightSource& source, const std::string& owner, int64_t width,
+         const char* name)
     : spec_(spec) {
-  if (spec.gated) gate_ = {source, name + ".gate_proj", spec.hidden, width, spec.biased};
-  up_ = {source, name + ".up_proj", spec.hidden, width, spec.biased};
-  down_ = {source, name + ".down_proj", width, spec.hidden, spec.biased};
+  const std::string path = owner + name;
+  const int64_t hidden = spec.hidden;
+  if (spec.gated) gate_ = {source, path + ".gate_proj", hidden, width, spec.biased};
+  up_ = {source, path + ".up_proj", hidden, width, spec.biased};
+  down_ = {source, path + ".down_proj", width, hidden, spec.biased};
 }
 
-Tensor Mlp::operator()(const Tensor& x) const {
+Tensor Mlp::operator()(const Tensor& x, const Tensor&) const {
   const auto hidden = spec_.gated ? call(ops::GatedLinear(spec_.activation),
                                          {x, gate_.weight, gate_.bias, up_.weight, up_.bias})
                                   : call(ops::Linear(spec_.activation), {x, up_.weight, up_.bias});
-  return call(ops::Linear(), {hidden[0], down_.weight, down_.bias})[0];
+  return down_(hidden[0]);
 }
 
 }  // namespace sprat::nn

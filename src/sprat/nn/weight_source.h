@@ -7,26 +7,56 @@
 
 namespace sprat {
 
-/// How much rounding a matrix can bear, for a source that quantises as it loads.
+/// How a matrix is used, for a source that may round it as it loads.
 enum class Sensitivity {
   normal,
-  high,   ///< the vocabulary's matrices, to which a mix may give more bits
-  exact,  ///< kept as stored
+  exact,   ///< kept as stored
+  lookup,  ///< so large, and read so seldom, that it may stay in its file
 };
 
-/// The rows that a layer wants of a stored tensor: `count` of them from `first`, out of `total`.
+/// The rows that a layer wants of a stored tensor of `total`: of every `period` rows, the `run`
+/// that begin at `first`. The elements of a vector count as rows.
 struct Rows {
-  Rows(int64_t all) : count(all), total(all) {}
+  Rows(int64_t all) : total(all), period(all), run(all) {}
 
-  int64_t count;
+  /// All the rows of a stack of matrices, or of vectors.
+  static Rows stacked(int64_t count, int64_t each) {
+    Rows rows = count * each;
+    rows.stack = count;
+    return rows;
+  }
+
+  Rows part(int64_t from, int64_t count) const { return of_each(total, from, count); }
+
+  Rows of_each(int64_t every, int64_t from, int64_t count) const {
+    Rows rows = *this;
+    rows.period = every;
+    rows.first = from;
+    rows.run = count;
+    return rows;
+  }
+
+  int64_t count() const { return total / period * run; }
+
+  int64_t stored_row(int64_t row) const {
+    const int64_t within = row % run;
+    const int64_t half = run / 2;
+    return row / run * period + first + (paired ? within % half * 2 + within / half : within);
+  }
+
   int64_t total;
+  int64_t period;
+  int64_t run;
   int64_t first = 0;
-  /// If RoPE turns these rows, the size of a head. Some files store such rows in another order.
-  int64_t rotated_head = 0;
+  /// If not 0, the tensor has one more dimension, of this size.
+  int64_t stack = 0;
+  /// Each run is stored as RoPE's pairs side by side, and is wanted as their two halves.
+  bool paired = false;
 };
 
-/// Where layers get their parameters. Names are those of Hugging Face's Llama without "model.",
-/// whatever the file calls them. Asking for a tensor that is absent or of another shape throws.
+/// Where layers get their parameters. Names are mostly those of Hugging Face's Llama without
+/// "model.", whatever the file calls them. Asking for a tensor that is absent or of another shape
+/// throws.
 class WeightSource {
  public:
   virtual ~WeightSource() = default;
@@ -34,7 +64,7 @@ class WeightSource {
   virtual bool has(const std::string& name) const = 0;
   virtual Weight matrix(const std::string& name, const Rows& rows, int64_t columns,
                         Sensitivity sensitivity) = 0;
-  /// Always f32.
+  /// Always f32, and of one dimension.
   virtual Tensor vector(const std::string& name, const Rows& rows) = 0;
 };
 

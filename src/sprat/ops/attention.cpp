@@ -10,7 +10,8 @@ namespace {
 
 void expect_whole_groups(const Operator& op, const KvLayout& layout, const Shape& queries) {
   const int64_t kv_width = layout.heads * layout.head_size;
-  if (layout.type == DType::i32 || kv_width <= 0 || queries[1] == 0 || queries[1] % kv_width != 0) {
+  if (layout.type == DType::i32 || kv_width <= 0 || layout.latent_size > layout.head_size ||
+      queries[1] == 0 || queries[1] % kv_width != 0) {
     fail(Fault::argument, "{}: queries {} do not fit a cache of {} {} heads of size {}", op.name(),
          queries.text(), layout.heads, name_of(layout.type), layout.head_size);
   }
@@ -30,9 +31,12 @@ std::vector<TensorType> RotateAndStore::infer(Inputs in) const {
   expect_count(in, input_count);
   const Shape& shape = expect_tensor(in[queries], "queries", DType::f32, {any, any});
   expect_whole_groups(*this, layout, shape);
-  expect_tensor(in[keys], "keys", DType::f32, {shape[0], layout.heads * layout.head_size});
-  expect_tensor(in[values], "values", DType::f32, {shape[0], layout.heads * layout.head_size});
-  expect_tensor(in[slots], "slots", DType::i32, {shape[0]});
+  if (in[keys].present()) {
+    const int64_t width = layout.heads * layout.head_size;
+    expect_tensor(in[keys], "keys", DType::f32, {shape[0], width});
+    if (!layout.latent()) expect_tensor(in[values], "values", DType::f32, {shape[0], width});
+    expect_tensor(in[slots], "slots", DType::i32, {shape[0]});
+  }
   expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
   if (in[rotations].present()) {
     const int64_t pairs =
@@ -57,12 +61,14 @@ void RotateAndStore::reference(Inputs in, Outputs out) const {
             rotated(in[queries].data<float>() + start, i, rotation, pairs);
       }
     }
+    if (!in[keys].present()) continue;
 
     const int64_t slot =
         checked_index(in[slots].data<int32_t>()[token], pages.shape()[0] * page_positions, "slot");
     for (int64_t head = 0; head < layout.heads; ++head) {
-      const float* key = in[keys].data<float>() + (token * layout.heads + head) * size;
-      const float* value = in[values].data<float>() + (token * layout.heads + head) * size;
+      const int64_t start = (token * layout.heads + head) * size;
+      const float* key = in[keys].data<float>() + start;
+      const float* value = layout.latent() ? nullptr : in[values].data<float>() + start;
       std::vector<float> turned(size);
       for (int64_t i = 0; i < size; ++i) turned[i] = rotated(key, i, rotation, pairs);
       layout.write(pages, slot, head, turned.data(), value);
@@ -78,7 +84,10 @@ std::vector<TensorType> PagedAttention::infer(Inputs in) const {
   expect_tensor(in[sequences], "sequences", DType::i32, {shape[0]});
   expect_tensor(in[page_table], "page_table", DType::i32, {any, any});
   expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
-  return {{DType::f32, shape}};
+  const int64_t heads = shape[1] / layout.head_size;
+  if (in[sinks].present()) expect_tensor(in[sinks], "sinks", DType::f32, {heads});
+  if (scoring.window < 0) fail(Fault::argument, "{}: a window cannot be negative", id);
+  return {{DType::f32, {shape[0], heads * layout.value_size()}}};
 }
 
 int64_t PagedAttention::page_of(Inputs in, int64_t token, int64_t position) {
@@ -91,6 +100,7 @@ int64_t PagedAttention::page_of(Inputs in, int64_t token, int64_t position) {
 
 void PagedAttention::reference(Inputs in, Outputs out) const {
   const int64_t size = layout.head_size;
+  const int64_t width = layout.value_size();
   const int64_t heads = in[queries].shape()[1] / size;
   for (int64_t row = 0; row < in[queries].shape()[0] * heads; ++row) {
     const int64_t token = row / heads;
@@ -98,26 +108,27 @@ void PagedAttention::reference(Inputs in, Outputs out) const {
     const int64_t last = in[positions].data<int32_t>()[token];
     page_of(in, token, last);
 
-    std::vector<float> key(size);
-    std::vector<float> cached_values((last + 1) * size);
-    std::vector<double> weights(last + 1);
-    for (int64_t at = 0; at <= last; ++at) {
+    std::vector<double> weights;
+    std::vector<std::vector<float>> values;
+    for (int64_t at = scoring.first_seen(last); at <= last; ++at) {
       const int64_t slot = page_of(in, token, at) * page_positions + at % page_positions;
-      layout.read(in[cache].tensor(), slot, head, key.data(), &cached_values[at * size]);
+      std::vector<float> key(size);
+      layout.read(in[cache].tensor(), slot, head, key.data(), values.emplace_back(width).data());
+      double score = 0;
       for (int64_t i = 0; i < size; ++i) {
-        weights[at] += double{key[i]} * in[queries].data<float>()[row * size + i] * scale;
+        score += double{key[i]} * in[queries].data<float>()[row * size + i] * scoring.scale;
       }
+      weights.push_back(scoring.cap != 0 ? scoring.cap * std::tanh(score / scoring.cap) : score);
     }
-    const double largest = *std::ranges::max_element(weights);
+    if (in[sinks].present()) weights.push_back(in[sinks].data<float>()[row % heads]);
+    const double largest = std::ranges::max(weights);
     double total = 0;
     for (double& weight : weights) total += weight = std::exp(weight - largest);
 
-    for (int64_t i = 0; i < size; ++i) {
+    for (int64_t i = 0; i < width; ++i) {
       double sum = 0;
-      for (int64_t at = 0; at <= last; ++at) {
-        sum += weights[at] * cached_values[at * size + i];
-      }
-      out[0].data<float>()[row * size + i] = static_cast<float>(sum / total);
+      for (size_t at = 0; at < values.size(); ++at) sum += weights[at] * values[at][i];
+      out[0].data<float>()[row * width + i] = static_cast<float>(sum / total);
     }
   }
 }

@@ -2,7 +2,7 @@
 // Activations are [tokens, heads * head_size]; query head h uses cache head h / (heads per head).
 #pragma once
 
-#include <bit>
+#include <algorithm>
 
 #include "sprat/ops/kv_layout.h"
 #include "sprat/ops/operator.h"
@@ -11,6 +11,7 @@ namespace sprat::ops {
 
 /// Turns queries and keys by `rotations` (see Rotations), if given, pairing element i of a head
 /// with i + pairs. Writes each key and value to its slot of `cache`, and returns the queries.
+/// A latent cache takes no values. Without keys, nothing is written and no slots are needed.
 struct RotateAndStore final : Operator {
   static constexpr std::string_view id = "rotate_and_store";
   enum Input { queries, keys, values, rotations, slots, cache, input_count };
@@ -21,28 +22,45 @@ struct RotateAndStore final : Operator {
 
   std::string_view name() const override { return id; }
   Settings settings() const override {
-    return {static_cast<int>(layout.type), layout.heads, layout.head_size};
+    return {static_cast<int>(layout.type), layout.heads, layout.head_size, layout.latent_size};
   }
   bool writes(size_t input) const override { return input == cache; }
   std::vector<TensorType> infer(Inputs in) const override;
   void reference(Inputs in, Outputs out) const override;
 };
 
-/// softmax(scale * q · K) · V over positions 0 to the token's own. `page_table` [sequences, width]
-/// lists each sequence's pages in order, and `sequences` gives each token's row of it.
+/// How the scores of attention are formed.
+struct Scoring {
+  float scale = 1;
+  /// If not 0, a scaled score s becomes cap * tanh(s / cap).
+  float cap = 0;
+  /// If not 0, a token sees only so many positions, its own included.
+  int64_t window = 0;
+
+  int64_t first_seen(int64_t position) const {
+    return window == 0 ? 0 : std::max<int64_t>(0, position + 1 - window);
+  }
+  bool operator==(const Scoring&) const = default;
+};
+
+/// softmax(scale * q · K) · V over the positions up to the token's own. `page_table`
+/// [sequences, width] lists each sequence's pages in order, and `sequences` gives each token's row
+/// of it. Pages behind the window are not read. The optional `sinks` [heads] are one more score for
+/// each head, which has no value.
 struct PagedAttention final : Operator {
   static constexpr std::string_view id = "paged_attention";
-  enum Input { queries, positions, sequences, page_table, cache, input_count };
+  enum Input { queries, positions, sequences, page_table, cache, sinks, input_count };
 
-  PagedAttention(const KvLayout& of_cache, float of_scores) : layout(of_cache), scale(of_scores) {}
+  PagedAttention(const KvLayout& of_cache, const Scoring& how) : layout(of_cache), scoring(how) {}
 
   KvLayout layout;
-  float scale;
+  Scoring scoring;
 
   std::string_view name() const override { return id; }
   Settings settings() const override {
-    return {static_cast<int>(layout.type), layout.heads, layout.head_size,
-            std::bit_cast<int32_t>(scale)};
+    return {
+        static_cast<int>(layout.type), layout.heads,         layout.head_size, layout.latent_size,
+        setting(scoring.scale),        setting(scoring.cap), scoring.window};
   }
   std::vector<TensorType> infer(Inputs in) const override;
   void reference(Inputs in, Outputs out) const override;

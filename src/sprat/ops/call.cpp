@@ -29,6 +29,7 @@ void describe(const Operator& op, Inputs in, Signature& signature) {
     if (!input.present()) continue;
     signature.push_back(input.is_weight() ? address(input.weight().format())
                                           : static_cast<int64_t>(input.tensor().type()));
+    signature.push_back(input.is_weight() && input.weight().packed());
     signature.push_back(static_cast<int64_t>(input.shape().rank()));
     for (const int64_t size : input.shape().sizes()) signature.push_back(size);
   }

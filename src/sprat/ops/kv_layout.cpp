@@ -71,14 +71,18 @@ void KvLayout::write(const Tensor& cache, int64_t slot, int64_t head, const floa
                      const float* value) const {
   const auto [key_place, value_place] = locate(*this, cache, slot, head);
   write_vector(*this, key, key_place);
-  write_vector(*this, value, value_place);
+  if (!latent()) write_vector(*this, value, value_place);
 }
 
 void KvLayout::read(const Tensor& cache, int64_t slot, int64_t head, float* key,
                     float* value) const {
   const auto [key_place, value_place] = locate(*this, cache, slot, head);
   read_vector(*this, key_place, key);
-  read_vector(*this, value_place, value);
+  if (latent()) {
+    std::copy_n(key + head_size - latent_size, latent_size, value);
+  } else {
+    read_vector(*this, value_place, value);
+  }
 }
 
 }  // namespace sprat

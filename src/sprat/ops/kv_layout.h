@@ -14,18 +14,23 @@ namespace sprat {
 ///
 /// A cache of i8 is Q8_0: each 32 elements of a key or value have an f16 scale. The scales follow
 /// the values, as [groups][positions] for the keys and then the same for the values.
+///
+/// In a latent cache a value is the last `latent_size` elements of its key, and is not stored.
 struct KvLayout {
   DType type;
   int64_t heads;
   int64_t head_size;
+  int64_t latent_size = 0;
 
-  int64_t value_stride() const { return round_up(head_size, panel_rows); }
+  bool latent() const { return latent_size > 0; }
+  int64_t value_size() const { return latent() ? latent_size : head_size; }
+  int64_t value_stride() const { return round_up(value_size(), panel_rows); }
   int64_t key_elements() const { return head_size * page_positions; }
-  int64_t value_elements() const { return page_positions * value_stride(); }
+  int64_t value_elements() const { return latent() ? 0 : page_positions * value_stride(); }
   int64_t scale_groups() const { return type == DType::i8 ? ceil_div(head_size, group_size) : 0; }
   int64_t head_elements() const {
     return key_elements() + value_elements() +
-           2 * scale_groups() * page_positions * size_of(DType::f16);
+           (latent() ? 1 : 2) * scale_groups() * page_positions * size_of(DType::f16);
   }
   int64_t page_elements() const { return heads * head_elements(); }
 
@@ -42,7 +47,8 @@ struct KvLayout {
            slot % page_positions * value_stride() + element;
   }
 
-  /// Rounds one head's key and value to the cache's type, and writes them.
+  /// Rounds one head's key and value to the cache's type, and writes them. A latent cache
+  /// ignores `value`.
   void write(const Tensor& cache, int64_t slot, int64_t head, const float* key,
              const float* value) const;
   void read(const Tensor& cache, int64_t slot, int64_t head, float* key, float* value) const;

@@ -60,7 +60,7 @@ void GatedLinear::reference(Inputs in, Outputs out) const {
   const auto gates = affine(in[x].tensor(), in[gate].weight(), in[gate_bias].data<float>());
   const auto ups = affine(in[x].tensor(), in[up].weight(), in[up_bias].data<float>());
   for (size_t i = 0; i < gates.size(); ++i) {
-    out[0].data<float>()[i] = static_cast<float>(activate(activation, gates[i]) * ups[i]);
+    out[0].data<float>()[i] = static_cast<float>(gated(activation, gates[i], ups[i]));
   }
 }
 

@@ -7,7 +7,7 @@ namespace sprat::ops {
 std::vector<TensorType> Norm::infer(Inputs in) const {
   expect_count(in, input_count);
   const Shape& shape = expect_tensor(in[x], "x", DType::f32, {any, any});
-  expect_tensor(in[weight], "weight", DType::f32, {shape[1]});
+  if (in[weight].present()) expect_tensor(in[weight], "weight", DType::f32, {shape[1]});
   if (in[bias].present()) expect_tensor(in[bias], "bias", DType::f32, {shape[1]});
   if (!in[addend].present()) return {{DType::f32, shape}};
   expect_tensor(in[addend], "addend", DType::f32, {shape[0], shape[1]});
@@ -33,8 +33,9 @@ void Norm::reference(Inputs in, Outputs out) const {
     for (int64_t i = 0; i < width; ++i) variance += (row[i] - mean) * (row[i] - mean) / width;
     for (int64_t i = 0; i < width; ++i) {
       const double normal = (row[i] - mean) / std::sqrt(variance + epsilon);
+      const double gain = in[weight].present() ? in[weight].data<float>()[i] : 1;
       const double shift = in[bias].present() ? in[bias].data<float>()[i] : 0;
-      out[0].data<float>()[token * width + i] = normal * in[weight].data<float>()[i] + shift;
+      out[0].data<float>()[token * width + i] = normal * gain + shift;
     }
   }
 }

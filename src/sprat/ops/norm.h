@@ -1,13 +1,11 @@
 #pragma once
 
-#include <bit>
-
 #include "sprat/ops/operator.h"
 
 namespace sprat::ops {
 
-/// Normalises each row of x + addend, then scales it by `weight` and adds `bias`. The addend and
-/// the bias are optional. The outputs are the result and, if there is an addend, the sum.
+/// Normalises each row of x + addend, then scales it by `weight` and adds `bias`. All but x are
+/// optional. The outputs are the result and, if there is an addend, the sum.
 struct Norm final : Operator {
   static constexpr std::string_view id = "norm";
   enum Input { x, addend, weight, bias, input_count };
@@ -19,7 +17,7 @@ struct Norm final : Operator {
   float epsilon;
 
   std::string_view name() const override { return id; }
-  Settings settings() const override { return {centred, std::bit_cast<int32_t>(epsilon)}; }
+  Settings settings() const override { return {centred, setting(epsilon)}; }
   std::vector<TensorType> infer(Inputs in) const override;
   void reference(Inputs in, Outputs out) const override;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <span>
 #include <string>
 #include <string_view>
@@ -52,7 +53,7 @@ struct TensorType {
 /// Each one lists its inputs in an enum, and its settings as members.
 class Operator {
  public:
-  using Settings = std::array<int64_t, 4>;
+  using Settings = std::array<int64_t, 8>;
 
   virtual ~Operator() = default;
 
@@ -70,6 +71,8 @@ class Operator {
   /// In an expected shape, matches any size.
   static constexpr int64_t any = -1;
   using Sizes = std::initializer_list<int64_t>;
+
+  static int64_t setting(float value) { return std::bit_cast<int32_t>(value); }
 
   void expect_count(Inputs in, size_t count) const;
   /// Each throws unless the input is as described, and returns its shape.

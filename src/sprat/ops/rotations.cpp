@@ -18,8 +18,8 @@ void Rotations::reference(Inputs in, Outputs out) const {
     float* row = out[0].data<float>() + token * 2 * pairs;
     for (int64_t i = 0; i < pairs; ++i) {
       const double angle = position * in[frequencies].data<float>()[i];
-      row[i] = static_cast<float>(std::cos(angle));
-      row[pairs + i] = static_cast<float>(std::sin(angle));
+      row[i] = static_cast<float>(magnitude * std::cos(angle));
+      row[pairs + i] = static_cast<float>(magnitude * std::sin(angle));
     }
   }
 }

@@ -4,7 +4,7 @@
 
 namespace sprat::ops {
 
-/// The rows of an f32 matrix or a weight that `indices` names, as f32: an embedding lookup.
+/// The rows of `table` that `indices` names. Those of a weight come as f32: an embedding lookup.
 struct TakeRows final : Operator {
   static constexpr std::string_view id = "take_rows";
   enum Input { table, indices, input_count };

@@ -31,6 +31,7 @@ class Device {
   virtual int64_t free_bytes() const = 0;
   virtual Buffer allocate(int64_t bytes, Lifetime lifetime) = 0;
   virtual void copy_in(std::byte* target, const void* host_source, int64_t bytes) = 0;
+  virtual void copy_within(std::byte* target, const std::byte* source, int64_t bytes) = 0;
   virtual void copy_out(void* host_target, const std::byte* source, int64_t bytes) = 0;
 };
 

@@ -131,6 +131,10 @@ class HostDevice final : public Device {
     std::copy_n(static_cast<const std::byte*>(source), bytes, target);
   }
 
+  void copy_within(std::byte* target, const std::byte* source, int64_t bytes) override {
+    std::copy_n(source, bytes, target);
+  }
+
   void copy_out(void* target, const std::byte* source, int64_t bytes) override {
     std::copy_n(source, bytes, static_cast<std::byte*>(target));
   }

@@ -35,6 +35,14 @@ Weight::Weight(const Format& format, int64_t rows, int64_t columns, RowReader re
   pack(format, rows, columns, read_row, panels_.get());
 }
 
+Weight Weight::unpacked(const Format& format, int64_t rows, int64_t columns, Buffer blocks) {
+  Weight weight;
+  weight.panels_ = std::move(blocks);
+  weight.shape_ = {rows, columns};
+  weight.format_ = &format;
+  return weight;
+}
+
 void Weight::pack(const Format& format, int64_t rows, int64_t columns, RowReader read_row,
                   std::byte* panels) {
   const int64_t panel_bytes = packed_bytes(format, 1, columns);
@@ -57,6 +65,9 @@ void Weight::pack(const Format& format, int64_t rows, int64_t columns, RowReader
 int64_t Weight::panel_count() const { return ceil_div(rows(), panel_rows); }
 
 void Weight::read_row(int64_t row, float* values) const {
+  if (!packed()) {
+    return format_->decode(panels_.get() + row * format_->bytes(columns()), columns(), values);
+  }
   const auto lane = static_cast<int>(row % panel_rows);
   read_packed_row(*format_, panel(row / panel_rows), lane, columns(), values);
 }

@@ -21,6 +21,9 @@ class Weight {
   /// Over what pack() wrote.
   Weight(const Format& format, int64_t rows, int64_t columns, Buffer panels);
 
+  /// Over rows as a file has them. Such a weight is good only for looking rows up.
+  static Weight unpacked(const Format& format, int64_t rows, int64_t columns, Buffer blocks);
+
   /// Writes packed_bytes() to `panels`. A matrix may be packed in slices of whole panels.
   static void pack(const Format& format, int64_t rows, int64_t columns, RowReader read_row,
                    std::byte* panels);
@@ -29,6 +32,7 @@ class Weight {
   static int64_t packed_bytes(const Format& format, int64_t rows, int64_t columns);
 
   bool defined() const { return format_ != nullptr; }
+  bool packed() const { return panel_bytes_ != 0; }
   const Format& format() const { return *format_; }
   const Shape& shape() const { return shape_; }
   int64_t rows() const { return shape_[0]; }
@@ -37,7 +41,7 @@ class Weight {
 
   void read_row(int64_t row, float* values) const;
 
-  /// Zero if it is undefined.
+  /// Zero if it is undefined or unpacked.
   int64_t bytes() const { return panel_count() * panel_bytes_; }
   int64_t panel_count() const;
   int64_t panel_bytes() const { return panel_bytes_; }

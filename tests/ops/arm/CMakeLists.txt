@@ -19,11 +19,10 @@ foreach(name error machine mapped_file strings thread_pool)
 endforeach()
 
 set(gtest /usr/src/googletest/googletest)
-add_executable(sprat ${sources} ../algorithms_test.cpp ../examples.cpp
-  ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)
+list(APPEND sources ../algorithms_test.cpp ../examples.cpp ../stateful_examples.cpp)
+add_executable(sprat ${sources} ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)
 target_include_directories(sprat PRIVATE ${gtest} ${gtest}/include)
-set_source_files_properties(${sources} ../algorithms_test.cpp ../examples.cpp
-  ${gtest}/src/gtest-all.cc PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${sources} ${gtest}/src/gtest-all.cc PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(sprat PRIVATE sprat_options -static)
 set_target_properties(sprat PROPERTIES OUTPUT_NAME algorithms_test)
 include(${root}/cmake/kernels.cmake)

@@ -11,12 +11,24 @@ namespace sprat::cpu {
 
 Algorithm panel_linear(const InstructionSet& set);
 Algorithm panel_gated_linear(const InstructionSet& set);
+Algorithm panel_grouped_linear(const InstructionSet& set);
+Algorithm panel_headwise_linear(const InstructionSet& set);
+Algorithm simd_causal_conv(const InstructionSet& set);
+Algorithm simd_gate(const InstructionSet& set);
+Algorithm simd_gated_delta(const InstructionSet& set);
+Algorithm simd_scaled_sum(const InstructionSet& set);
+Algorithm simd_soft_cap(const InstructionSet& set);
+Algorithm simd_unpermute(const InstructionSet& set);
+Algorithm threaded_permute(const InstructionSet& set);
 Algorithm simd_norm(const InstructionSet& set);
 Algorithm simd_rotate_and_store(const InstructionSet& set);
 Algorithm tiled_attention(const InstructionSet& set);
 
 /// The promise of every algorithm here.
 Numerics numerics_of(const InstructionSet& set);
+
+/// How many rows of a light operator are worth handing to another thread.
+inline int64_t rows_per_task(int64_t width) { return 1 + (16 << 10) / (width + 1); }
 
 /// Memory for one call's intermediate values.
 template <class T>

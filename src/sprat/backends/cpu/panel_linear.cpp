@@ -14,11 +14,7 @@ namespace {
 void for_each_block(const ProductInput& input, const Weight& weight, int64_t panels,
                     FunctionRef<void(const OutputBlock&)> task) {
   if (input.tokens() == 0) return;
-  // A block's activations stay in the second-level cache while the panels stream past them.
-  constexpr int64_t cached_activation_bytes = 256 << 10;
-  const int64_t token_bytes = weight.columns() * (weight.format().quantised() ? 1 : 4);
-  const int64_t most_tokens =
-      std::clamp<int64_t>(cached_activation_bytes / token_bytes, 32, max_product_tokens);
+  const int64_t most_tokens = input.most_block_tokens(weight);
   const int64_t block_tokens = round_up(
       ceil_div(input.tokens(), ceil_div(input.tokens(), most_tokens)), input.kernels().tile_tokens);
 
@@ -73,13 +69,8 @@ void run_linear(const InstructionSet& set, const ops::Linear& op, Inputs in, Out
       end -= weight(i).panel_count();
       if (block.panels <= 0) continue;
 
-      float* result = block_start(out[i], block);
-      const int64_t stride = weight(i).rows();
-      const float* bias = in[Op::first_bias + 2 * i].data<float>();
-      const int64_t width = input.multiply(weight(i), bias, block, result, stride);
-      for (int64_t token = 0; op.activation != Activation::none && token < block.tokens; ++token) {
-        set.floats->activate(op.activation, result + token * stride, nullptr, width);
-      }
+      input.multiply_gated(op.activation, in.subspan(Op::first_weight + 2 * i, 2), block,
+                           block_start(out[i], block), weight(i).rows());
     }
   });
 }
@@ -93,25 +84,8 @@ void run_gated(const InstructionSet& set, const ops::GatedLinear& op, Inputs in,
   input.prepare_for(up);
 
   for_each_block(input, gate, gate.panel_count(), [&](const OutputBlock& block) {
-    float* gates = block_start(out[0], block);
-    const int64_t width =
-        input.multiply(gate, in[Op::gate_bias].data<float>(), block, gates, gate.rows());
-    const Scratch<float> ups(block.tokens * width);
-    input.multiply(up, in[Op::up_bias].data<float>(), block, ups.get(), width);
-    for (int64_t token = 0; token < block.tokens; ++token) {
-      set.floats->activate(op.activation, gates + token * gate.rows(), ups.get() + token * width,
-                           width);
-    }
-  });
-}
-
-template <class Op>
-Algorithm on_panels(const InstructionSet& set,
-                    void (*run)(const InstructionSet&, const Op&, Inputs, Outputs)) {
-  Numerics numerics = numerics_of(set);
-  numerics.rounds_activations = true;
-  return make_algorithm<Op>("panels", numerics, [set, run](const Op& op, Inputs in, Outputs out) {
-    run(set, op, in, out);
+    input.multiply_gated(op.activation, in.subspan(Op::gate), block, block_start(out[0], block),
+                         gate.rows());
   });
 }
 

@@ -18,14 +18,14 @@ const ProductInput::Quantised* ProductInput::find(Scheme scheme) const {
 void ProductInput::prepare_for(const Weight& weight) {
   const Scheme scheme = weight.format().scheme;
   if (!weight.format().quantised() || find(scheme) != nullptr) return;
-  const int64_t columns = weight.columns();
+  const int64_t columns = x_.shape()[1];
   const int64_t groups = columns / group_size;
-  Quantised& input = quantised_.emplace_back(Quantised{scheme});
+  const auto kernel = kernels().multiply[std::ranges::find(schemes::all, scheme) - schemes::all];
+  Quantised& input = quantised_.emplace_back(Quantised{scheme, kernel});
   input.terms[0] = Scratch<InputGroup>(tokens() * groups);
   if (two_terms_) input.terms[1] = Scratch<InputGroup>(tokens() * groups);
 
-  constexpr int64_t tokens_per_task = 4;
-  parallel_ranges(tokens(), tokens_per_task, [&](int64_t first, int64_t end) {
+  parallel_ranges(tokens(), rows_per_task(2 * columns), [&](int64_t first, int64_t end) {
     const auto remainder = two_terms_ ? Scratch<float>(columns) : Scratch<float>();
     for (int64_t token = first; token < end; ++token) {
       kernels().quantise(scheme, x_.data<float>() + token * columns, columns,
@@ -41,7 +41,7 @@ int64_t ProductInput::multiply(const Weight& weight, const float* bias, const Ou
                                float* out, int64_t out_stride) const {
   const int64_t first_row = block.first_panel * panel_rows;
   const int64_t rows = std::min(block.panels * panel_rows, weight.rows() - first_row);
-  const int64_t first_element = block.first_token * weight.columns();
+  const int64_t first_element = block.first_token * x_.shape()[1] + block.first_column;
   Product product = {.panels = weight.panel(block.first_panel),
                      .panel_bytes = weight.panel_bytes(),
                      .rows = rows,
@@ -49,12 +49,14 @@ int64_t ProductInput::multiply(const Weight& weight, const float* bias, const Ou
                      .levels = weight.format().levels.data(),
                      .unit = weight.format().unit,
                      .input = x_.data<float>() + first_element,
+                     .input_stride = x_.shape()[1],
                      .tokens = block.tokens,
                      .out = out,
                      .out_stride = out_stride};
   const auto add_to_rows = [&](const float* addend, int64_t addend_stride) {
     for (int64_t token = 0; token < block.tokens; ++token) {
-      set_.floats->add(out + token * out_stride, addend + token * addend_stride, rows);
+      float* row = out + token * out_stride;
+      set_.floats->scaled_sum(row, addend + token * addend_stride, 1, rows, row);
     }
   };
 
@@ -64,21 +66,48 @@ int64_t ProductInput::multiply(const Weight& weight, const float* bias, const Ou
                                : set_.floats->multiply_bf16)(product);
   } else {
     const Quantised& input = *find(format->scheme);
-    const auto run =
-        kernels().multiply[std::ranges::find(schemes::all, format->scheme) - schemes::all];
     product.input = input.terms[0].get() + first_element / group_size;
-    run(product);
+    input.multiply(product);
     if (two_terms_) {
       const Scratch<float> correction(block.tokens * rows);
       product.input = input.terms[1].get() + first_element / group_size;
       product.out = correction.get();
       product.out_stride = rows;
-      run(product);
+      input.multiply(product);
       add_to_rows(correction.get(), rows);
     }
   }
   if (bias != nullptr) add_to_rows(bias + first_row, 0);
   return rows;
+}
+
+void ProductInput::multiply_gated(Activation activation, Inputs weights, const OutputBlock& block,
+                                  float* out, int64_t out_stride) const {
+  const int64_t width =
+      multiply(weights[0].weight(), weights[1].data<float>(), block, out, out_stride);
+  const bool gates = weights.size() > 2 && weights[2].present();
+  if (!gates && activation == Activation::none) return;
+
+  const auto ups = gates ? Scratch<float>(block.tokens * width) : Scratch<float>();
+  if (gates) multiply(weights[2].weight(), weights[3].data<float>(), block, ups.get(), width);
+  for (int64_t token = 0; token < block.tokens; ++token) {
+    float* row = out + token * out_stride;
+    set_.floats->activate(activation, row, gates ? ups.get() + token * width : nullptr, width, row);
+  }
+}
+
+int64_t ProductInput::most_block_tokens(const Weight& weight) const {
+  // A block's activations stay in the second-level cache while the panels stream past them.
+  constexpr int64_t cached_activation_bytes = 256 << 10;
+  const int64_t token_bytes = weight.columns() * (weight.format().quantised() ? 1 : 4);
+  return std::clamp<int64_t>(cached_activation_bytes / token_bytes, 32, max_product_tokens);
+}
+
+Objection needs_panels(Inputs in) {
+  const auto unpacked = [](const Operand& input) {
+    return input.is_weight() && !input.weight().packed();
+  };
+  return std::ranges::any_of(in, unpacked) ? "a weight is not packed into panels" : Objection();
 }
 
 }  // namespace sprat::cpu

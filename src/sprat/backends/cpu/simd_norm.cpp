@@ -7,10 +7,9 @@ namespace sprat::cpu {
 Algorithm simd_norm(const InstructionSet& set) {
   using ops::Norm;
   const auto run = [norm = set.floats->norm](const Norm& op, Inputs in, Outputs out) {
-    constexpr int64_t tokens_per_task = 16;
     const int64_t width = in[Norm::x].shape()[1];
     const bool adds = in[Norm::addend].present();
-    parallel_ranges(in[Norm::x].shape()[0], tokens_per_task, [&](int64_t first, int64_t end) {
+    parallel_ranges(in[Norm::x].shape()[0], rows_per_task(width), [&](int64_t first, int64_t end) {
       for (int64_t at = first * width; at < end * width; at += width) {
         norm({.x = in[Norm::x].data<float>() + at,
               .addend = adds ? in[Norm::addend].data<float>() + at : nullptr,

@@ -18,6 +18,7 @@ void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in,
     kernels.rotate(in[Store::queries].data<float>() + at, rotation, pairs, size,
                    out.data<float>() + at);
   }
+  if (!in[Store::keys].present()) return;
 
   const int64_t slot = checked_index(in[Store::slots].data<int32_t>()[token],
                                      in[Store::cache].shape()[0] * page_positions, "slot");
@@ -25,15 +26,15 @@ void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in,
   const auto store = layout.type == DType::f16 ? kernels.store_f16 : kernels.store_f32;
   for (int64_t head = 0; head < layout.heads; ++head) {
     const int64_t at = (token * layout.heads + head) * size;
+    const float* value = layout.latent() ? nullptr : in[Store::values].data<float>() + at;
     if (layout.type == DType::i8) {
       const Scratch<float> key(size);
       kernels.rotate(in[Store::keys].data<float>() + at, rotation, pairs, size, key.get());
-      layout.write(in[Store::cache].tensor(), slot, head, key.get(),
-                   in[Store::values].data<float>() + at);
+      layout.write(in[Store::cache].tensor(), slot, head, key.get(), value);
       continue;
     }
     store({.key = in[Store::keys].data<float>() + at,
-           .value = in[Store::values].data<float>() + at,
+           .value = value,
            .rotation = rotation,
            .pairs = pairs,
            .size = size,

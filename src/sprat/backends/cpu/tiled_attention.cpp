@@ -2,6 +2,7 @@
 // is read once for them. A prompt has enough such blocks to occupy the threads; in decoding, the
 // spans of a block are shared out as well. Either way they are merged in order.
 #include <algorithm>
+#include <cmath>
 
 #include "sprat/backends/cpu/algorithms.h"
 #include "sprat/base/thread_pool.h"
@@ -18,8 +19,9 @@ struct QueryBlock {
   int64_t first_token;
   int64_t tokens;
   int64_t first_position;
+  int64_t first_span;  // the window hides those before it
 
-  int64_t spans() const { return ceil_div(first_position + tokens, span_positions); }
+  int64_t end_span() const { return ceil_div(first_position + tokens, span_positions); }
   // Tokens that lie before a span see nothing of it.
   int64_t tokens_before(int64_t span) const {
     return std::max<int64_t>(0, span * span_positions - first_position);
@@ -35,7 +37,7 @@ class Attention {
         out_(out),
         size_(op.layout.head_size),
         stride_(op.layout.value_stride()),
-        group_(out.shape()[1] / size_ / op.layout.heads) {
+        group_(in[Attend::queries].shape()[1] / size_ / op.layout.heads) {
     find_blocks();
   }
 
@@ -61,7 +63,8 @@ class Attention {
           ++blocks_.back().tokens;
         } else {
           Attend::page_of(in_, token, positions[token]);
-          blocks_.push_back({head, token, 1, positions[token]});
+          const int64_t first_seen = op_.scoring.first_seen(positions[token]);
+          blocks_.push_back({head, token, 1, positions[token], first_seen / span_positions});
         }
         most_rows_ = std::max(most_rows_, blocks_.back().tokens * group_);
       }
@@ -77,36 +80,47 @@ class Attention {
         .largest = scalars, .total = scalars + most_rows_, .values = memory + first_row * stride_};
   }
 
-  int64_t element_of(const QueryBlock& block, int64_t token) const {
-    return ((block.first_token + token) * op_.layout.heads + block.head) * group_ * size_;
+  // Counted over all tokens' query heads.
+  int64_t first_head_of(const QueryBlock& block, int64_t token) const {
+    return ((block.first_token + token) * op_.layout.heads + block.head) * group_;
   }
 
   void attend(const QueryBlock& block, int64_t index, float* result) const {
     const int64_t skipped = block.tokens_before(index);
     const int64_t rows = (block.tokens - skipped) * group_;
     const int64_t start = index * span_positions;
-    const Scratch<float> scratch(rows * (span_positions + size_ + 1) + op_.layout.value_elements());
+    const int64_t page_floats = (size_ + stride_) * page_positions;
+    const Scratch<float> scratch(rows * (span_positions + size_ + 2) + page_floats);
     float* widened = scratch.get() + rows * span_positions;
-    float* queries = widened + op_.layout.value_elements();
+    float* queries = widened + page_floats;
     auto* visible = reinterpret_cast<int32_t*>(queries + rows * size_);
+    int32_t* hidden = visible + rows;
     for (int64_t token = skipped; token < block.tokens; ++token) {
       const int64_t row = (token - skipped) * group_;
-      const int64_t seen = block.first_position + token + 1 - start;
-      std::fill_n(visible + row, group_, std::min<int64_t>(seen, span_positions));
-      const float* source = in_[Attend::queries].data<float>() + element_of(block, token);
-      std::transform(source, source + group_ * size_, queries + row * size_,
-                     [scale = op_.scale](float value) { return value * scale; });
+      const int64_t position = block.first_position + token;
+      const auto in_span = [&](int64_t at) {
+        return std::clamp<int64_t>(at - start, 0, span_positions);
+      };
+      std::fill_n(hidden + row, group_, in_span(op_.scoring.first_seen(position)));
+      std::fill_n(visible + row, group_, in_span(position + 1));
+      const float* source =
+          in_[Attend::queries].data<float>() + first_head_of(block, token) * size_;
+      kernels_.scaled_sum(source, nullptr, op_.scoring.scale, group_ * size_,
+                          queries + row * size_);
     }
 
     AttentionSpan span = {.queries = queries,
+                          .hidden = hidden,
                           .visible = visible,
                           .rows = rows,
                           .head_size = size_,
+                          .latent_size = op_.layout.latent_size,
+                          .cap = op_.scoring.cap,
                           .value_stride = stride_,
                           .scores = scratch.get(),
                           .widened = widened};
     const KvLayout& layout = op_.layout;
-    for (int64_t i = 0; i * page_positions < visible[rows - 1]; ++i) {
+    for (int64_t i = hidden[0] / page_positions; i * page_positions < visible[rows - 1]; ++i) {
       const int64_t page = Attend::page_of(in_, block.first_token, start + i * page_positions);
       span.pages[i] = in_[Attend::cache].data<std::byte>() +
                       layout.head_start(page, block.head) * size_of(layout.type);
@@ -126,10 +140,14 @@ class Attention {
   void finish(const QueryBlock& block, float* merged) const {
     const PartialAttention result = partial_at(merged, 0);
     for (int64_t row = 0; row < block.tokens * group_; ++row) {
-      const float* sums = result.values + row * stride_;
-      float* target = out_.data<float>() + element_of(block, row / group_) + row % group_ * size_;
-      std::transform(sums, sums + size_, target,
-                     [inverse = 1 / result.total[row]](float sum) { return sum * inverse; });
+      float total = result.total[row];
+      if (const float* sinks = in_[Attend::sinks].data<float>()) {
+        total += std::exp(sinks[block.head * group_ + row % group_] - result.largest[row]);
+      }
+      const int64_t width = op_.layout.value_size();
+      const int64_t head = first_head_of(block, row / group_) + row % group_;
+      kernels_.scaled_sum(result.values + row * stride_, nullptr, 1 / total, width,
+                          out_.data<float>() + head * width);
     }
   }
 
@@ -137,8 +155,8 @@ class Attention {
     const Scratch<float> partials(2 * partial_floats());
     float* merged = partials.get();
     float* next = merged + partial_floats();
-    attend(block, 0, merged);
-    for (int64_t span = 1; span < block.spans(); ++span) {
+    attend(block, block.first_span, merged);
+    for (int64_t span = block.first_span + 1; span < block.end_span(); ++span) {
       attend(block, span, next);
       merge(block, span, merged, next);
     }
@@ -148,7 +166,9 @@ class Attention {
   void run_spans_apart() const {
     std::vector<std::pair<const QueryBlock*, int64_t>> spans;
     for (const QueryBlock& block : blocks_) {
-      for (int64_t span = 0; span < block.spans(); ++span) spans.emplace_back(&block, span);
+      for (int64_t span = block.first_span; span < block.end_span(); ++span) {
+        spans.emplace_back(&block, span);
+      }
     }
     const Scratch<float> partials(std::ssize(spans) * partial_floats());
     parallel_for(std::ssize(spans), [&](int64_t i) {
@@ -157,11 +177,13 @@ class Attention {
 
     float* merged = partials.get();
     for (const QueryBlock& block : blocks_) {
-      for (int64_t span = 1; span < block.spans(); ++span) {
-        merge(block, span, merged, merged + span * partial_floats());
+      float* next = merged + partial_floats();
+      for (int64_t span = block.first_span + 1; span < block.end_span(); ++span) {
+        merge(block, span, merged, next);
+        next += partial_floats();
       }
       finish(block, merged);
-      merged += block.spans() * partial_floats();
+      merged = next;
     }
   }
 

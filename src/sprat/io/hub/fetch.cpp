@@ -164,7 +164,13 @@ ModelLocation download(Client& client, const ModelName& name, const std::string&
   const Selection& selection = snapshot.selection();
   const Downloader downloader = {client, cache, commit, options.notice};
   downloader.fetch(snapshot.files(selection.settings), {});
-  if (!selection.is_gguf) check_config(snapshot.folder(), options);
+  if (!selection.is_gguf) {
+    check_config(snapshot.folder(), options);
+  } else if (const RemoteFile first = snapshot.weights().front();
+             options.check_gguf && !snapshot.holds(first)) {
+    if (!size_of(cache.header_path(first))) downloader.fetch_header(first, true);
+    options.check_gguf(cache.header_path(first), name.text());
+  }
 
   std::vector<RemoteFile> files = snapshot.files(selection.text);
   for (const RemoteFile& file : snapshot.weights()) {

@@ -186,7 +186,9 @@ bool is_pickle(std::string_view file) {
 void refuse_pickle(const std::string& what) {
   fail(Fault::unsupported,
        "{} holds pickled weights, which sprat never opens since they can run code; use a "
-       "safetensors or GGUF copy of the model",
+       "safetensors or GGUF copy, or make one with transformers: "
+       "AutoModelForCausalLM.from_pretrained(MODEL).save_pretrained(FOLDER), and the same with "
+       "AutoTokenizer",
        what);
 }
 

@@ -1,7 +1,7 @@
 // GPT-2 and DistilGPT2.
 #include <cmath>
 
-#include "sprat/models/family.h"
+#include "sprat/models/family_parts.h"
 
 namespace sprat::families {
 namespace {
@@ -18,13 +18,16 @@ DecoderSpec describe_gpt2(const Config& config) {
   const int64_t heads = positive_size(either("n_head", "num_attention_heads"));
   const int64_t head_size = checked_head_size(config, width, heads, heads);
   const LayerSpec layer = {
-      .attention = {.heads = heads,
-                    .kv_heads = heads,
-                    .head_size = head_size,
-                    .scale = 1 / std::sqrt(static_cast<float>(head_size)),
-                    .rotary = false,
-                    .biased = true},
-      .mlp = {.hidden = config.size_or("n_inner", config.size_or("intermediate_size", 4 * width)),
+      .mixer = AttentionSpec{.heads = heads,
+                             .kv_heads = heads,
+                             .head_size = head_size,
+                             .scoring = {.scale = 1 / std::sqrt(static_cast<float>(head_size))},
+                             .rope = std::nullopt,
+                             .biased = true,
+                             .output_biased = true},
+      .feed_forward =
+          nn::MlpSpec{
+              .hidden = config.size_or("n_inner", config.size_or("intermediate_size", 4 * width)),
               .activation = config.activation_or("activation_function", Activation::gelu_tanh),
               .gated = false,
               .biased = true},
@@ -42,13 +45,30 @@ DecoderSpec describe_gpt2(const Config& config) {
   };
 }
 
+// The layers' matrices are stored [in, out], and old files hold the causal mask too.
+void arrange_gpt2(TensorSet& tensors, DecoderSpec& spec, const Config&) {
+  tensors.drop_stored([](std::string_view name) {
+    return name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias");
+  });
+  for (size_t i = 0; i < spec.layers.size(); ++i) {
+    const auto turn = [&](const char* module, int64_t rows, int64_t columns) {
+      const std::string name = layer_name(i) + module + ".weight";
+      tensors.put(name, transposed(tensors.take(name, {columns, rows})));
+    };
+    turn(".self_attn.qkv_proj", 3 * spec.width, spec.width);
+    turn(".self_attn.o_proj", spec.width, spec.width);
+    turn(".mlp.up_proj", spec.layers[i].mlp()->hidden, spec.width);
+    turn(".mlp.down_proj", spec.width, spec.layers[i].mlp()->hidden);
+  }
+}
+
 }  // namespace
 
 Family gpt2() {
   const TensorNaming naming = {
       .prefix = "transformer.",
       .layers = "h.",
-      .modules = {{"embed_tokens", "wte"},
+      .renames = {{"embed_tokens", "wte"},
                   {"embed_positions", "wpe"},
                   {"input_layernorm", "ln_1"},
                   {"self_attn.qkv_proj", "attn.c_attn"},
@@ -57,10 +77,11 @@ Family gpt2() {
                   {"mlp.up_proj", "mlp.c_fc"},
                   {"mlp.down_proj", "mlp.c_proj"},
                   {"norm", "ln_f"}},
-      .ignored = {".attn.bias", ".attn.masked_bias"},
-      .transposed = true,
   };
-  return {.name = "gpt2", .describe = describe_gpt2, .folder_naming = naming};
+  return {.name = "gpt2",
+          .describe = describe_gpt2,
+          .folder = {.naming = naming, .arrange = arrange_gpt2},
+          .gguf = {.architecture = "gpt2", .fuses_inputs = true}};
 }
 
 }  // namespace sprat::families

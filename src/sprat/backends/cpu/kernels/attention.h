@@ -3,6 +3,7 @@
 
 #include "sprat/backends/cpu/kernels/cached_pages.h"
 #include "sprat/backends/cpu/kernels/outer_products.h"
+#include "sprat/backends/cpu/kernels/rows.h"
 
 namespace sprat::cpu::SPRAT_ISA {
 
@@ -46,28 +47,31 @@ void multiply_rows(int64_t rows, const float* a, int64_t a_stride, const CachedB
   });
 }
 
-/// Turns the first `visible` scores into exp(score - largest), and the rest of `count` into 0.
-inline void exponentiate(float* scores, int64_t visible, int64_t count, float& largest,
-                         float& total) {
+/// Turns the scores from `hidden` up to `visible` into exp(score - largest), and the rest of those
+/// from `first`, a multiple of 16, up to `end` into 0.
+inline void exponentiate(float* scores, int64_t first, int64_t hidden, int64_t visible, int64_t end,
+                         float& largest, float& total) {
+  for (int64_t i = first; i < hidden; ++i) scores[i] = -infinity;
   const int64_t last = (visible - 1) / lanes * lanes;
-  Floats most = keep_first(load(scores + last), visible - last, -infinity);
-  store(scores + last, most);
-  for (int64_t i = 0; i < last; i += lanes) most = larger(most, load(scores + i));
+  store(scores + last, keep_first(load(scores + last), visible - last, -infinity));
+  Floats most = splat(-__FLT_MAX__);  // finite, so that a row that sees nothing merges as nothing
+  for (int64_t i = first; i <= last; i += lanes) most = larger(most, load(scores + i));
   const float shift = largest_lane(most);
 
   largest = shift;
-  total = sum_terms(visible, [&](int64_t i) {
-    const Floats weights = exp(load(scores + i) - shift);
-    store(scores + i, weights);
+  total = sum_terms(visible - first, [&](int64_t i) {
+    const Floats weights = exp(load(scores + first + i) - shift);
+    store(scores + first + i, weights);
     return weights;
   });
-  for (int64_t i = last + lanes; i < count; i += lanes) store(scores + i, Floats{});
+  for (int64_t i = last + lanes; i < end; i += lanes) store(scores + i, Floats{});
 }
 
 template <class Pages>
 void attend_span(const AttentionSpan& span, const PartialAttention& out) {
   const int64_t seen = span.visible[span.rows - 1];
-  const Pages pages = {span, (seen + page_positions - 1) / page_positions};
+  const Pages pages = {span, span.hidden[0] / page_positions,
+                       (seen + page_positions - 1) / page_positions};
   // Calls `visit(first row, rows, positions, their scores)` for the rows that see a page.
   const auto for_each_tile = [&](int64_t page, auto visit) {
     const int64_t start = page * page_positions;
@@ -78,7 +82,7 @@ void attend_span(const AttentionSpan& span, const PartialAttention& out) {
     }
   };
 
-  for (int64_t page = 0; page < pages.count; ++page) {
+  for (int64_t page = pages.first; page < pages.end; ++page) {
     const auto keys = pages.keys(page);
     for_each_tile(page, [&](int64_t row, int64_t rows, int64_t, float* scores) {
       multiply_rows(rows, span.queries + row * span.head_size, span.head_size, keys, scores,
@@ -86,16 +90,26 @@ void attend_span(const AttentionSpan& span, const PartialAttention& out) {
     });
   }
   for (int64_t row = 0; row < span.rows; ++row) {
-    exponentiate(span.scores + row * span_positions, span.visible[row], seen, out.largest[row],
+    float* scores = span.scores + row * span_positions;
+    const int64_t first = pages.first * page_positions;
+    if (span.cap != 0)
+      soft_cap(scores + first, span.cap, span.visible[row] - first, scores + first);
+    exponentiate(scores, first, span.hidden[row], span.visible[row], seen, out.largest[row],
                  out.total[row]);
   }
-  for (int64_t page = 0; page < pages.count; ++page) {
-    auto values = pages.values(page);
-    for_each_tile(page, [&](int64_t row, int64_t rows, int64_t positions, float* weights) {
-      values.depth = positions;  // later positions may hold anything, NaN included
-      multiply_rows(rows, weights, span_positions, values, out.values + row * span.value_stride,
-                    span.value_stride, page > 0);
-    });
+  for (int64_t page = pages.first; page < pages.end; ++page) {
+    const auto add = [&](auto values) {
+      for_each_tile(page, [&](int64_t row, int64_t rows, int64_t positions, float* weights) {
+        values.depth = positions;  // later positions may hold anything, NaN included
+        multiply_rows(rows, weights, span_positions, values, out.values + row * span.value_stride,
+                      span.value_stride, page > pages.first);
+      });
+    };
+    if (span.latent_size > 0) {
+      add(latent_values(pages.keys(page), span, span.widened + span.head_size * page_positions));
+    } else {
+      add(pages.values(page));
+    }
   }
 }
 

@@ -18,12 +18,13 @@ struct CachedBlock {
 template <class Stored>
 struct FloatPages {
   CachedBlock<Stored> keys(int64_t page) const {
-    return {keys_of(page), page + 1 < count ? keys_of(page + 1) : values_of(0), span.head_size,
+    const Stored* after = span.latent_size > 0 ? keys_of(first) : values_of(first);
+    return {keys_of(page), page + 1 < end ? keys_of(page + 1) : after, span.head_size,
             page_positions};
   }
 
   CachedBlock<Stored> values(int64_t page) const {
-    return {values_of(page), values_of(smaller(page + 1, count - 1)), page_positions,
+    return {values_of(page), values_of(smaller(page + 1, end - 1)), page_positions,
             span.value_stride};
   }
 
@@ -33,19 +34,20 @@ struct FloatPages {
   }
 
   const AttentionSpan& span;
-  int64_t count;
+  int64_t first;
+  int64_t end;
 };
 
 /// Widens a page into the span's scratch, once for all its rows.
 struct QuantisedPages {
   CachedBlock<float> keys(int64_t page) const {
-    const CachedBlock<int8_t> stored = FloatPages<int8_t>{span, count}.keys(page);
-    for (int64_t first = 0; first < span.head_size; first += group_size) {
+    const CachedBlock<int8_t> stored = FloatPages<int8_t>{span, first, end}.keys(page);
+    for (int64_t start = 0; start < span.head_size; start += group_size) {
       Floats scales[page_positions / lanes];
       for (int v = 0; v < page_positions / lanes; ++v) {
-        scales[v] = load(scales_of(page) + first / group_size * page_positions + v * lanes);
+        scales[v] = load(scales_of(page) + start / group_size * page_positions + v * lanes);
       }
-      for (int64_t k = first; k < smaller(first + group_size, span.head_size); ++k) {
+      for (int64_t k = start; k < smaller(start + group_size, span.head_size); ++k) {
         prefetch(stored.next + k * page_positions);
 #pragma GCC unroll 8
         for (int v = 0; v < page_positions / lanes; ++v)
@@ -56,16 +58,16 @@ struct QuantisedPages {
   }
 
   CachedBlock<float> values(int64_t page) const {
-    const CachedBlock<int8_t> stored = FloatPages<int8_t>{span, count}.values(page);
+    const CachedBlock<int8_t> stored = FloatPages<int8_t>{span, first, end}.values(page);
     for (int64_t group = 0; group < groups(); ++group) {
       float scales[page_positions];
       for (int i = 0; i < page_positions; i += lanes) {
         store(scales + i, load(scales_of(page) + (groups() + group) * page_positions + i));
       }
-      const int64_t end = smaller((group + 1) * group_size, stored.width);
+      const int64_t stop = smaller((group + 1) * group_size, stored.width);
       for (int64_t k = 0; k < page_positions; ++k) {
         prefetch(stored.next + k * stored.width + group * group_size);
-        for (int64_t i = group * group_size; i < end; i += lanes)
+        for (int64_t i = group * group_size; i < stop; i += lanes)
           widen(stored, k * stored.width + i, splat(scales[k]));
       }
     }
@@ -76,8 +78,8 @@ struct QuantisedPages {
 
   const F16* scales_of(int64_t page) const {
     const auto* start = static_cast<const int8_t*>(span.pages[page]);
-    return reinterpret_cast<const F16*>(start +
-                                        (span.head_size + span.value_stride) * page_positions);
+    const int64_t values = span.latent_size > 0 ? 0 : span.value_stride;
+    return reinterpret_cast<const F16*>(start + (span.head_size + values) * page_positions);
   }
 
   void widen(const CachedBlock<int8_t>& stored, int64_t at, Floats scales) const {
@@ -85,7 +87,31 @@ struct QuantisedPages {
   }
 
   const AttentionSpan& span;
-  int64_t count;
+  int64_t first;
+  int64_t end;
 };
+
+/// The values of a latent cache: the last rows of a page's keys, transposed into `values`.
+template <class Stored>
+CachedBlock<float> latent_values(const CachedBlock<Stored>& keys, const AttentionSpan& span,
+                                 float* values) {
+  const Stored* rows = keys.elements + (span.head_size - span.latent_size) * page_positions;
+  for (int64_t first = 0; first < span.value_stride; first += lanes) {
+    for (int position = 0; position < page_positions; position += lanes) {
+      Floats square[lanes];
+#pragma GCC unroll 16
+      for (int i = 0; i < lanes; ++i) {
+        const Stored* row = rows + (first + i) * page_positions;
+        square[i] = first + i < span.latent_size ? load(row + position) : Floats{};
+      }
+      transpose(square);
+#pragma GCC unroll 16
+      for (int i = 0; i < lanes; ++i) {
+        store(values + (position + i) * span.value_stride + first, square[i]);
+      }
+    }
+  }
+  return {values, values, page_positions, span.value_stride};
+}
 
 }  // namespace sprat::cpu::SPRAT_ISA

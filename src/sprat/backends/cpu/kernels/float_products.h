@@ -40,10 +40,11 @@ struct FloatTile {
     const int64_t stride = tile.panel_step * depth * panel_rows;
     const auto* weights =
         reinterpret_cast<const Stored*>(product.panels + tile.first_panel * product.panel_bytes);
-    const float* x = static_cast<const float*>(product.input) + tile.first_token * depth;
+    const float* x =
+        static_cast<const float*>(product.input) + tile.first_token * product.input_stride;
 
     Floats sums[Tokens][Panels * parts] = {};
-    add_outer_products(sums, x, depth, depth, [&](int64_t k, int v) {
+    add_outer_products(sums, x, product.input_stride, depth, [&](int64_t k, int v) {
       return load(weights + v / parts * stride + k * panel_rows + v % parts * lanes);
     });
     store_tile<Panels, Tokens>(product, tile, sums);

@@ -1,6 +1,7 @@
 // The table of float kernels.
 #include "sprat/backends/cpu/kernels/attention.h"
 #include "sprat/backends/cpu/kernels/float_products.h"
+#include "sprat/backends/cpu/kernels/recurrences.h"
 #include "sprat/backends/cpu/kernels/rows.h"
 
 namespace sprat::cpu::SPRAT_ISA {
@@ -26,8 +27,12 @@ extern constinit const FloatKernels floats = {
     .multiply_f32 = walk_panels<FloatTile<float>>,
     .multiply_f16 = walk_panels<FloatTile<F16>>,
     .multiply_bf16 = walk_panels<FloatTile<Bf16>>,
-    .add = add_to_row,
+    .scaled_sum = scaled_sum,
+    .add_weighted = add_weighted,
     .activate = activate_row,
+    .soft_cap = soft_cap,
+    .convolve = convolve,
+    .delta_rule = delta_rule,
     .norm = norm_row,
     .rotate = rotate_head,
     .store_f32 = store_head<float>,

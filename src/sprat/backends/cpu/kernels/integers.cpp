@@ -62,7 +62,7 @@ struct Tiling {
   const int64_t tiles = (panels + Panels - 1) / Panels;
 };
 
-// Asks for one group's share of the bytes of a block, `distance` ahead of it in each panel.
+// Asks for one group's share of the bytes of the block at `block_start` in each panel.
 template <Scheme S, int Panels>
 [[gnu::always_inline]] inline void prefetch_group(const std::byte* const (&panels)[Panels],
                                                   int64_t block_start, int group) {
@@ -85,7 +85,7 @@ struct TileInput {
     for (int i = 0; i < Tokens; ++i) {
       const int64_t token = smaller(first_token + i, product.tokens - 1);
       groups[i] = static_cast<const InputGroup*>(product.input) +
-                  token * (product.columns / group_size) + first_group;
+                  token * (product.input_stride / group_size) + first_group;
     }
   }
 

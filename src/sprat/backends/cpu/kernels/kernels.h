@@ -9,6 +9,7 @@
 
 #include "sprat/ops/activation.h"
 #include "sprat/ops/page_size.h"
+#include "sprat/ops/state_layout.h"
 #include "sprat/quant/scheme.h"
 
 namespace sprat::cpu {
@@ -23,7 +24,8 @@ struct Product {
   int64_t columns;
   const int8_t* levels;  ///< these two are the Format's
   float unit;
-  const void* input;  ///< a row of floats, or of InputGroups, for each token
+  const void* input;     ///< a row of floats, or of InputGroups, for each token
+  int64_t input_stride;  ///< in values
   int64_t tokens;
   float* out;
   int64_t out_stride;
@@ -55,7 +57,7 @@ struct IntegerKernels {
 /// One head's work in RotateAndStore.
 struct StoredHead {
   const float* key;
-  const float* value;
+  const float* value;  ///< may be null
   const float* rotation;
   int64_t pairs;
   int64_t size;
@@ -75,27 +77,58 @@ struct PartialAttention {
 };
 
 struct AttentionSpan {
-  const float* queries;    ///< [rows][head_size], already scaled
-  const int32_t* visible;  ///< [rows], ascending: how many of the span's positions each row sees
+  const float* queries;  ///< [rows][head_size], already scaled
+  /// Both [rows] and ascending: a row sees the span's positions from `hidden` up to `visible`.
+  const int32_t* hidden;
+  const int32_t* visible;
   int64_t rows;
   int64_t head_size;
+  int64_t latent_size;
+  float cap;
   int64_t value_stride;
-  const void* pages[span_pages];  ///< this head's part of each page
+  const void* pages[span_pages];  ///< this head's part of each page that any row sees
   float* scores;                  ///< scratch [rows][span_positions]
-  float* widened;                 ///< scratch [page_positions][value_stride], for a cache of i8
+  float* widened;                 ///< scratch for a page of keys and of values, as floats
 };
 
 struct NormRow {
   const float* x;
   const float* addend;  ///< may be null, and then `sum` is not written
-  const float* weight;
-  const float* bias;  ///< may be null
+  const float* weight;  ///< may be null
+  const float* bias;    ///< may be null
   int64_t width;
   bool centred;
   float epsilon;
   float* sum;
   float* out;
 };
+
+/// out = activation(bias + Σⱼ weights[j] * rows[j]), element by element.
+struct ConvRow {
+  const float* const* rows;  ///< [taps]
+  int64_t taps;
+  const float* weights;
+  int64_t weight_stride;
+  const float* bias;  ///< may be null
+  int64_t width;
+  Activation activation;
+  float* out;
+};
+
+/// One token's step of the delta rule in one head.
+struct DeltaStep {
+  const float* query;  ///< these two are not yet normalised
+  const float* key;
+  const float* value;
+  float alpha;
+  float beta;
+  const float* from;  ///< the head's state before and after, which may be the same place
+  float* to;
+  float* out;
+};
+
+/// So many steps share each strip of a state while it is in the nearest cache.
+inline constexpr int max_delta_steps = 16;
 
 struct FloatKernels {
   /// Whether a multiply-add rounds once. All builds in which it does give the same bits.
@@ -105,9 +138,16 @@ struct FloatKernels {
   void (*multiply_f16)(const Product&);
   void (*multiply_bf16)(const Product&);
 
-  void (*add)(float* x, const float* addend, int64_t count);
-  /// x = activation(x), times `factor` unless that is null.
-  void (*activate)(Activation, float* x, const float* factor, int64_t count);
+  /// out = scale * (a + b), or scale * a if b is null.
+  void (*scaled_sum)(const float* a, const float* b, float scale, int64_t count, float* out);
+  /// out += weight * x.
+  void (*add_weighted)(const float* x, float weight, int64_t count, float* out);
+  /// out = activation(x), as a gate on `values` unless that is null. `out` may be either.
+  void (*activate)(Activation, const float* x, const float* values, int64_t count, float* out);
+  void (*soft_cap)(const float* x, float cap, int64_t count, float* out);
+  void (*convolve)(const ConvRow&);
+  void (*delta_rule)(const DeltaStep*, int64_t steps, int64_t key_size, int64_t value_size,
+                     float epsilon);
   void (*norm)(const NormRow&);
   void (*rotate)(const float* head, const float* rotation, int64_t pairs, int64_t size, float* out);
 

@@ -6,38 +6,68 @@
 
 namespace sprat::cpu::SPRAT_ISA {
 
-inline void add_rows(const float* a, const float* b, float* sum, int64_t count) {
+inline void scaled_sum(const float* a, const float* b, float scale, int64_t count, float* out) {
   for (int64_t i = 0; i < count; i += lanes) {
-    store_some(sum + i, load_some(a + i, count - i) + load_some(b + i, count - i), count - i);
+    Floats sum = load_some(a + i, count - i);
+    if (b != nullptr) sum += load_some(b + i, count - i);
+    store_some(out + i, sum * scale, count - i);
   }
 }
 
-inline void add_to_row(float* x, const float* addend, int64_t count) {
-  add_rows(x, addend, x, count);
+inline void add_weighted(const float* x, float weight, int64_t count, float* out) {
+  for (int64_t i = 0; i < count; i += lanes) {
+    const Floats sum = load_some(out + i, count - i);
+    store_some(out + i, multiply_add(splat(weight), load_some(x + i, count - i), sum), count - i);
+  }
 }
 
-inline Floats activated(Activation activation, Floats x) {
-  // Both are x * sigmoid(u), since (1 + tanh(u / 2)) / 2 is sigmoid(u).
+inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) : x; }
+
+[[gnu::always_inline]] inline Floats activated(Activation activation, Floats x) {
+  // GELU too is x * sigmoid(u), since (1 + tanh(u / 2)) / 2 is sigmoid(u).
   constexpr float twice_root_two_over_pi = 1.59576912F;
   switch (activation) {
     case Activation::silu: return x / (1.0F + exp(-x));
     case Activation::gelu_tanh:
       return x / (1.0F + exp(-twice_root_two_over_pi * (x + 0.044715F * x * x * x)));
+    case Activation::sigmoid: return 1.0F / (1.0F + exp(-x));
+    case Activation::clamped_swish:
+      x = at_most(x, clamped_swish_limit);
+      return x / (1.0F + exp(-clamped_swish_slope * x));
     default: return x;
   }
 }
 
-inline void activate_row(Activation activation, float* x, const float* factor, int64_t count) {
+inline void activate_row(Activation activation, const float* x, const float* values, int64_t count,
+                         float* out) {
   for (int64_t i = 0; i < count; i += lanes) {
-    Floats value = activated(activation, load_some(x + i, count - i));
-    if (factor != nullptr) value *= load_some(factor + i, count - i);
-    store_some(x + i, value, count - i);
+    Floats result = activated(activation, load_some(x + i, count - i));
+    if (values != nullptr) {
+      Floats value = load_some(values + i, count - i);
+      if (activation == Activation::clamped_swish) {
+        value = 1.0F - at_most(-at_most(value, clamped_swish_limit), clamped_swish_limit);
+      }
+      result *= value;
+    }
+    store_some(out + i, result, count - i);
+  }
+}
+
+inline void soft_cap(const float* x, float cap, int64_t count, float* out) {
+  for (int64_t i = 0; i < count; i += lanes) {
+    const Floats ratio = load_some(x + i, count - i) / cap;
+    // Near zero the closed form of tanh cancels, and its series is the more exact.
+    const Floats square = ratio * ratio;
+    const Floats series =
+        ratio + ratio * square * (-1.0F / 3 + square * (2.0F / 15 + square * (-17.0F / 315)));
+    const Floats closed = 1.0F - 2.0F / (exp(2.0F * ratio) + 1.0F);
+    store_some(out + i, (square < 0.04F ? series : closed) * cap, count - i);
   }
 }
 
 inline void norm_row(const NormRow& row) {
   const int64_t width = row.width;
-  if (row.addend != nullptr) add_rows(row.x, row.addend, row.sum, width);
+  if (row.addend != nullptr) scaled_sum(row.x, row.addend, 1, width, row.sum);
   const float* x = row.addend != nullptr ? row.sum : row.x;
   const auto element = [&](int64_t i) { return load_some(x + i, width - i); };
 
@@ -49,7 +79,8 @@ inline void norm_row(const NormRow& row) {
   const float scale = 1 / __builtin_sqrtf(squares / static_cast<float>(width) + row.epsilon);
 
   for (int64_t i = 0; i < width; i += lanes) {
-    Floats value = (element(i) - mean) * scale * load_some(row.weight + i, width - i);
+    Floats value = (element(i) - mean) * scale;
+    if (row.weight != nullptr) value *= load_some(row.weight + i, width - i);
     if (row.bias != nullptr) value += load_some(row.bias + i, width - i);
     store_some(row.out + i, value, width - i);
   }
@@ -89,7 +120,7 @@ void store_head(const StoredHead& head) {
                  for (int i = 0; i < count; ++i) keys[(first + i) * page_positions] = rounded[i];
                });
   // A stored value is padded to whole registers.
-  for (int64_t i = 0; i < head.size; i += lanes) {
+  for (int64_t i = 0; head.value != nullptr && i < head.size; i += lanes) {
     store(static_cast<Stored*>(head.value_target) + i, load_some(head.value + i, head.size - i));
   }
 }

@@ -69,6 +69,24 @@ Vector exchange(Vector value) {
 #undef SPRAT_PARTNER
 }
 
+/// Transposes a square of registers, by exchanging ever smaller blocks across its diagonal.
+template <int Distance = lanes / 2>
+[[gnu::always_inline]] inline void transpose(Floats (&rows)[lanes]) {
+#define SPRAT_UPPER(i) ((i) & Distance ? lanes + (i) - Distance : (i))
+#define SPRAT_LOWER(i) ((i) & Distance ? lanes + (i) : (i) + Distance)
+#pragma GCC unroll 16
+  for (int row = 0; row < lanes; ++row) {
+    if ((row & Distance) != 0) continue;
+    const Floats upper = rows[row];
+    const Floats lower = rows[row + Distance];
+    rows[row] = __builtin_shufflevector(upper, lower, SPRAT_EACH_LANE(SPRAT_UPPER));
+    rows[row + Distance] = __builtin_shufflevector(upper, lower, SPRAT_EACH_LANE(SPRAT_LOWER));
+  }
+#undef SPRAT_UPPER
+#undef SPRAT_LOWER
+  if constexpr (Distance > 1) transpose<Distance / 2>(rows);
+}
+
 /// Copies the low 16 bits of each lane into its high 16.
 inline Ints repeat_low_half(Ints value) {
 #define SPRAT_LOW_TWICE(i) 2 * (i), 2 * (i)

@@ -1,0 +1,39 @@
+// The two halves of a decoder's layer. Activations are [tokens, width].
+#pragma once
+
+#include "sprat/nn/batch.h"
+
+namespace sprat::nn {
+
+/// What a mixer knows of the step.
+struct Step {
+  const Batch& batch;
+  /// ops::Rotations of the batch's positions, for each of the model's RoPEs.
+  std::span<const Tensor> rotations;
+  const CacheStorage::Layer& cache;
+
+  const GroupAccess& access() const { return batch.caches->groups[cache.group]; }
+};
+
+/// Lets a token see those before it.
+class Mixer {
+ public:
+  virtual ~Mixer() = default;
+
+  virtual Tensor operator()(const Tensor& x, const Step& step) const = 0;
+  /// The bytes of the matrices that one token meets.
+  virtual int64_t bytes() const = 0;
+};
+
+/// Works on each token alone.
+class FeedForward {
+ public:
+  virtual ~FeedForward() = default;
+
+  /// `x` is `stream` after the layer's norm.
+  virtual Tensor operator()(const Tensor& x, const Tensor& stream) const = 0;
+  /// The bytes of the matrices that one token meets.
+  virtual int64_t bytes() const = 0;
+};
+
+}  // namespace sprat::nn

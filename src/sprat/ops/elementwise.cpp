@@ -1,0 +1,50 @@
+#include "sprat/ops/elementwise.h"
+
+#include <cmath>
+
+namespace sprat::ops {
+
+std::vector<TensorType> ScaledSum::infer(Inputs in) const {
+  expect_count(in, input_count);
+  const Shape& shape = expect_tensor(in[a], "a", DType::f32, {any, any});
+  if (in[b].present()) expect_tensor(in[b], "b", DType::f32, {shape[0], shape[1]});
+  return {{DType::f32, shape}};
+}
+
+void ScaledSum::reference(Inputs in, Outputs out) const {
+  for (int64_t i = 0; i < out[0].shape().count(); ++i) {
+    const double addend = in[b].present() ? in[b].data<float>()[i] : 0;
+    out[0].data<float>()[i] = static_cast<float>(scale * (in[a].data<float>()[i] + addend));
+  }
+}
+
+std::vector<TensorType> Gate::infer(Inputs in) const {
+  expect_count(in, input_count);
+  const Shape& shape = expect_tensor(in[values], "values", DType::f32, {any, any});
+  if (expect_tensor(in[gates], "gates", DType::f32, {shape[0], any})[1] != 1) {
+    expect_tensor(in[gates], "gates", DType::f32, {shape[0], shape[1]});
+  }
+  return {{DType::f32, shape}};
+}
+
+void Gate::reference(Inputs in, Outputs out) const {
+  const int64_t share = in[gates].shape()[1] == 1 ? out[0].shape()[1] : 1;
+  for (int64_t i = 0; i < out[0].shape().count(); ++i) {
+    out[0].data<float>()[i] = static_cast<float>(
+        gated(activation, in[gates].data<float>()[i / share], in[values].data<float>()[i]));
+  }
+}
+
+std::vector<TensorType> SoftCap::infer(Inputs in) const {
+  expect_count(in, input_count);
+  return {{DType::f32, expect_tensor(in[x], "x", DType::f32, {any, any})}};
+}
+
+void SoftCap::reference(Inputs in, Outputs out) const {
+  for (int64_t i = 0; i < out[0].shape().count(); ++i) {
+    out[0].data<float>()[i] =
+        static_cast<float>(cap * std::tanh(double{in[x].data<float>()[i]} / cap));
+  }
+}
+
+}  // namespace sprat::ops
