@@ -4,9 +4,9 @@
 
 #include <map>
 
+#include "sprat/ops/examples/random.h"
 #include "sprat/ops/page_size.h"
 #include "sprat/ops/state_layout.h"
-#include "support/random.h"
 
 namespace sprat {
 namespace {

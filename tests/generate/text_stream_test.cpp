@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "sprat/base/utf8.h"
+#include "sprat/ops/examples/random.h"
 #include "support/errors.h"
-#include "support/random.h"
 
 namespace sprat {
 namespace {

@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "sprat/backends/builtins.h"
+#include "sprat/ops/examples/random.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
 #include "sprat/ops/registry.h"
 #include "sprat/ops/take_rows.h"
 #include "support/errors.h"
-#include "support/random.h"
 
 namespace sprat {
 namespace {

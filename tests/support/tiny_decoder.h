@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sprat/models/decoder.h"
-#include "support/random.h"
+#include "sprat/ops/examples/random.h"
 
 namespace sprat {
 

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "sprat/ops/examples/random.h"
 #include "support/errors.h"
-#include "support/random.h"
 
 namespace sprat {
 namespace {

@@ -39,6 +39,10 @@ struct Algorithm {
   std::function<Kernel(const Operator&, Inputs)> prepare;
   /// May be empty, for an algorithm that runs every valid call.
   std::function<Objection(const Operator&, Inputs)> objection;
+
+  Objection objects_to(const Operator& asked, Inputs in) const {
+    return objection ? objection(asked, in) : std::nullopt;
+  }
 };
 
 /// Describes the algorithm of `Op` that calls `run(op, inputs, outputs)`.

@@ -12,14 +12,15 @@ target_compile_options(sprat_options INTERFACE -O2 -ffp-contract=off -idirafter 
 
 set(library ${root}/src/sprat)
 file(GLOB sources CONFIGURE_DEPENDS ${library}/quant/*.cpp ${library}/quant/formats/*.cpp
-  ${library}/tensor/*.cpp ${library}/ops/*.cpp ${library}/backends/*.cpp
-  ${library}/backends/cpu/*.cpp)
+  ${library}/tensor/*.cpp ${library}/ops/*.cpp ${library}/ops/examples/*.cpp
+  ${library}/backends/*.cpp ${library}/backends/cpu/*.cpp)
 foreach(name error machine mapped_file strings thread_pool)
   list(APPEND sources ${library}/base/${name}.cpp)
 endforeach()
 
 set(gtest /usr/src/googletest/googletest)
-list(APPEND sources ../algorithms_test.cpp ../examples.cpp ../stateful_examples.cpp)
+list(APPEND sources ../algorithms_test.cpp ${library}/ops/trials/check.cpp
+  ${library}/ops/trials/outcome.cpp)
 add_executable(sprat ${sources} ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)
 target_include_directories(sprat PRIVATE ${gtest} ${gtest}/include)
 set_source_files_properties(${sources} ${gtest}/src/gtest-all.cc PROPERTIES COMPILE_OPTIONS -O1)

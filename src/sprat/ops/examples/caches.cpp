@@ -1,10 +1,9 @@
-// Examples of the operators that read or write a cache.
+// The operators that write and read the cache of keys and values.
 #include <algorithm>
+#include <numeric>
 
-#include "ops/examples.h"
 #include "sprat/ops/attention.h"
-#include "sprat/ops/recurrent.h"
-#include "support/random.h"
+#include "sprat/ops/examples/catalogue.h"
 
 namespace sprat {
 namespace {
@@ -42,7 +41,8 @@ Examples rotate_and_store_examples(Random& random) {
 Example attention_example(Random& random, const KvLayout& layout, int64_t group,
                           const std::vector<std::pair<int, int>>& runs,
                           const ops::Scoring& scoring = {.scale = 0.4F}) {
-  constexpr int64_t width = 20;
+  int64_t width = 20;
+  for (const auto& run : runs) width = std::max(width, ceil_div(run.second, page_positions));
   const int64_t pages = width * std::ssize(runs);
   std::vector<int32_t> table(pages);
   for (int i = 0; i < pages; ++i) table[i] = static_cast<int32_t>(i * 7 % pages);
@@ -87,62 +87,41 @@ Examples paged_attention_examples(Random& random) {
   return all;
 }
 
-// Three runs: from a slot and back into it with a snapshot on the way, from zeros, and of one
-// token.
-std::vector<std::variant<Tensor, Weight>> recurrent_inputs(Random& random, int64_t width,
-                                                           Tensor states) {
-  constexpr int64_t tokens = 41;
-  std::vector<int32_t> reads(tokens, running_state);
-  std::vector<int32_t> writes(tokens, no_slot);
-  reads[0] = writes[36] = 2;
-  writes[1] = 4;
-  writes[19] = 0;
-  reads[37] = fresh_state;
-  reads[40] = 3;
-  writes[40] = 1;
-  return {random.tensor({tokens, width}), std::move(states), Tensor::of(reads), Tensor::of(writes)};
-}
-
-Examples causal_conv_examples(Random& random) {
+Examples rotate_and_store_benchmarks(Random& random) {
   Examples all;
-  for (const auto& [channels, taps] : {std::pair(5, 2), {1100, 4}}) {
-    auto inputs = recurrent_inputs(random, channels, random.tensor({5, channels * (taps - 1)}));
-    inputs.insert(inputs.end(), {random.tensor({taps, channels}),
-                                 taps == 2 ? random.tensor({channels}) : Tensor()});
-    all.push_back(
-        {shared(ops::CausalConv(taps == 2 ? Activation::none : Activation::silu)), inputs});
+  const KvLayout layout = {DType::f16, 8, 128};
+  for (const int64_t tokens : {1, 512}) {
+    std::vector<int32_t> slots(tokens);
+    std::iota(slots.begin(), slots.end(), 0);
+    all.push_back({.op = shared(ops::RotateAndStore(layout)),
+                   .inputs = {random.tensor({tokens, 2048}), random.tensor({tokens, 1024}),
+                              random.tensor({tokens, 1024}), random.tensor({tokens, 2, 64}),
+                              Tensor::of(slots), dirty_cache(layout, 512 / page_positions)},
+                   .label = formatted("{} x 16/8 heads of 128, f16", tokens)});
   }
   return all;
 }
 
-Examples gated_delta_examples(Random& random) {
+Examples paged_attention_benchmarks(Random& random) {
   Examples all;
-  for (const ops::DeltaShape shape : {ops::DeltaShape{2, 19, 6, 37, true}, {2, 32, 4, 64, false}}) {
-    const Tensor states = random.tensor({5, shape.state_size()});
-    for (int64_t i = 0; i < states.shape().count(); ++i) {
-      const int64_t strip = i / (shape.key_size * delta_strip) % shape.strips();
-      if (strip * delta_strip + i % delta_strip >= shape.value_size) states.data<float>()[i] = 0;
+  for (const DType type : {DType::f16, DType::i8}) {
+    for (const auto& [first, end] : {std::pair(511, 512), {4095, 4096}, {0, 512}}) {
+      Example example =
+          attention_example(random, {type, 8, 128}, 2, {{first, end}}, {.scale = 0.088F});
+      example.label =
+          formatted("{} over {} x 16/8 heads of 128, {}", end - first, end, name_of(type));
+      example.flops = 2.0 * 2048 * (end - first) * (first + end + 1);
+      all.push_back(std::move(example));
     }
-    std::vector<float> rates = random.floats(shape.value_heads);
-    for (float& rate : rates) rate *= -rate;
-    auto inputs = recurrent_inputs(random, shape.input_width(), states);
-    const Shape each = {std::get<Tensor>(inputs[0]).shape()[0], shape.value_heads};
-    inputs.insert(inputs.end(), {random.tensor(each, 3), random.tensor(each, 3), Tensor::of(rates),
-                                 random.tensor({shape.value_heads})});
-    all.push_back({shared(ops::GatedDelta(shape)), inputs});
   }
   return all;
 }
 
 }  // namespace
 
-Examples stateful_examples(std::string_view op) {
-  Random random;
-  if (op == ops::RotateAndStore::id) return rotate_and_store_examples(random);
-  if (op == ops::PagedAttention::id) return paged_attention_examples(random);
-  if (op == ops::CausalConv::id) return causal_conv_examples(random);
-  if (op == ops::GatedDelta::id) return gated_delta_examples(random);
-  return {};
+Catalogue cache_catalogue() {
+  return {{ops::RotateAndStore::id, rotate_and_store_examples, rotate_and_store_benchmarks},
+          {ops::PagedAttention::id, paged_attention_examples, paged_attention_benchmarks}};
 }
 
 }  // namespace sprat

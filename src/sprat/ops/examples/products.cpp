@@ -1,19 +1,12 @@
-#include "ops/examples.h"
-
+// Products with weights.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
-#include "sprat/ops/columns.h"
-#include "sprat/ops/elementwise.h"
+#include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
-#include "sprat/ops/norm.h"
-#include "sprat/ops/rotations.h"
-#include "sprat/ops/routing.h"
-#include "sprat/ops/take_rows.h"
 #include "sprat/quant/float16.h"
-#include "support/random.h"
 
 namespace sprat {
 namespace {
@@ -154,37 +147,6 @@ Examples gated_linear_examples(Random& random) {
   return all;
 }
 
-Examples norm_examples(Random& random) {
-  Examples all;
-  for (const auto& [tokens, width] : {std::pair(0, 8), {2, 3}, {3, 29}, {40, 576}}) {
-    all.push_back(
-        {shared(ops::Norm(false, 1e-2F)),
-         {random.tensor({tokens, width}, 0.1F), Tensor(), random.tensor({width}), Tensor()},
-         {0}});
-    all.push_back({shared(ops::Norm(false, 1e-6F)),
-                   {random.tensor({tokens, width}), Tensor(), Tensor(), Tensor()},
-                   {0}});
-    all.push_back({shared(ops::Norm(true, 1e-5F)),
-                   {random.tensor({tokens, width}), random.tensor({tokens, width}),
-                    random.tensor({width}), random.tensor({width})},
-                   {0, 1}});
-  }
-  return all;
-}
-
-Examples take_rows_examples(Random& random) {
-  const Tensor indices = Tensor::of(random.indices(5, 19));
-  return {{shared(ops::TakeRows()), {random.tensor({19, 7}), indices}, {1}},
-          {shared(ops::TakeRows()), {Tensor::of(random.indices(19, 1000)), indices}, {1}},
-          {shared(ops::TakeRows()), {random.weight(formats::q4_0, 19, 64), indices}, {1}}};
-}
-
-Examples rotations_examples(Random& random) {
-  return {{shared(ops::Rotations(1.2F)),
-           {Tensor::of(random.indices(5, 100000)), random.tensor({6})},
-           {0}}};
-}
-
 Examples grouped_linear_examples(Random& random) {
   Examples all;
   const std::vector<int32_t> starts = {0, 1, 1, 140, 143, 143};
@@ -217,68 +179,79 @@ Examples headwise_linear_examples(Random& random) {
   return all;
 }
 
-Examples elementwise_examples(Random& random) {
+constexpr const Format* common_formats[] = {&formats::f16, &formats::q8_0, &formats::q4_k};
+
+// The product of `tokens` rows with each of `count` weights [rows, columns].
+Example product_benchmark(Example example, const Format& format, int64_t tokens, int64_t rows,
+                          int64_t columns, int count = 1) {
+  example.label = formatted("{} x {} [{}, {}]", tokens, format.name, rows, columns);
+  example.flops = 2.0 * count * tokens * rows * columns;
+  return example;
+}
+
+Examples linear_benchmarks(Random& random) {
   Examples all;
-  for (const Shape& shape : {Shape{0, 4}, Shape{3, 1}, Shape{5, 37}, Shape{3, 9001}}) {
-    const Tensor x = random.tensor(shape, 6);
-    const Tensor y = random.tensor(shape, 6);
-    all.push_back({shared(ops::ScaledSum(0.3F)), {x, y}, {0, 1}});
-    all.push_back({shared(ops::ScaledSum(-2)), {x, Tensor()}, {0}});
-    for (const Activation activation :
-         {Activation::none, Activation::sigmoid, Activation::clamped_swish}) {
-      all.push_back({shared(ops::Gate(activation)), {x, y}, {0, 1}});
+  for (const Format* format : common_formats) {
+    const Weight weight = random.large_weight(*format, 2048, 2048);
+    for (const int64_t tokens : {1, 8, 512}) {
+      all.push_back(product_benchmark(
+          {shared(ops::Linear()), {random.tensor({tokens, 2048}), weight, Tensor()}}, *format,
+          tokens, 2048, 2048));
     }
-    all.push_back({shared(ops::Gate(Activation::silu)), {random.tensor({shape[0], 1}), y}, {0, 1}});
-    for (const float cap : {0.1F, 5.0F, 500.0F})
-      all.push_back({shared(ops::SoftCap(cap)), {x}, {0}});
-    all.push_back({shared(ops::SliceColumns(shape[1] / 3, shape[1] / 2)), {x}, {0}});
-    all.push_back({shared(ops::JoinColumns()), {x, random.tensor({shape[0], 3})}, {0, 1}});
   }
   return all;
 }
 
-Examples routing_examples(Random& random) {
-  const ops::RoutingRule grouped = {.chosen = 3,
-                                    .scores = ops::RoutingRule::Scores::sigmoid,
-                                    .groups = 4,
-                                    .kept_groups = 2,
-                                    .group_leaders = 2};
-  Examples all = {
-      {shared(ops::Route({.chosen = 2})),
-       {random.tensor({9, 5}), Tensor(), random.tensor({5})},
-       {0}},
-      {shared(ops::Route(grouped)), {random.tensor({9, 12}), random.tensor({12}), Tensor()}, {0}}};
-  for (const auto& [tokens, width] : {std::pair(0, 8), {1, 37}, {70, 300}}) {
-    const auto choices = [&, tokens = tokens](int end, int less) {
-      std::vector<int32_t> values = random.indices(tokens * 3, end + less);
-      for (int32_t& value : values) value -= less;
-      return Tensor::of(values).reshaped({tokens, 3});
-    };
-    all.push_back({shared(ops::Permute(11)), {random.tensor({tokens, width}), choices(9, 0)}});
-    all.push_back({shared(ops::Unpermute()),
-                   {random.tensor({20, width}), choices(20, 2), random.tensor({tokens, 3})},
-                   {1, 2}});
+Examples gated_linear_benchmarks(Random& random) {
+  Examples all;
+  for (const Format* format : common_formats) {
+    const Weight gate = random.large_weight(*format, 3072, 1024);
+    const Weight up = random.large_weight(*format, 3072, 1024);
+    for (const int64_t tokens : {1, 512}) {
+      all.push_back(
+          product_benchmark({shared(ops::GatedLinear(Activation::silu)),
+                             {random.tensor({tokens, 1024}), gate, Tensor(), up, Tensor()}},
+                            *format, tokens, 3072, 1024, 2));
+    }
+  }
+  return all;
+}
+
+Examples grouped_linear_benchmarks(Random& random) {
+  Examples all;
+  constexpr int experts = 32;
+  const Weight gate = random.large_weight(formats::q4_k, experts * 512, 1024);
+  const Weight up = random.large_weight(formats::q4_k, experts * 512, 1024);
+  for (const int rows : {4, 2048}) {
+    std::vector<int32_t> starts(experts + 1);
+    for (int i = 0; i <= experts; ++i) starts[i] = rows * i / experts;
+    all.push_back(product_benchmark(
+        {shared(ops::GroupedLinear(Activation::silu)),
+         {random.tensor({rows, 1024}), Tensor::of(starts), gate, Tensor(), up, Tensor()}},
+        formats::q4_k, rows, 512, 1024, 2));
+  }
+  return all;
+}
+
+Examples headwise_linear_benchmarks(Random& random) {
+  Examples all;
+  constexpr int heads = 16;
+  const Weight weight = random.large_weight(formats::q8_0, heads * 512, 128);
+  for (const int64_t tokens : {1, 512}) {
+    all.push_back(product_benchmark(
+        {shared(ops::HeadwiseLinear()), {random.tensor({tokens, heads * 128}), weight}},
+        formats::q8_0, tokens, 512, 128, heads));
   }
   return all;
 }
 
 }  // namespace
 
-std::vector<Example> examples_of(std::string_view op) {
-  Random random;
-  if (op == ops::Linear::id) return linear_examples(random);
-  if (op == ops::GatedLinear::id) return gated_linear_examples(random);
-  if (op == ops::Norm::id) return norm_examples(random);
-  if (op == ops::TakeRows::id) return take_rows_examples(random);
-  if (op == ops::Rotations::id) return rotations_examples(random);
-  if (op == ops::GroupedLinear::id) return grouped_linear_examples(random);
-  if (op == ops::HeadwiseLinear::id) return headwise_linear_examples(random);
-  Examples all = elementwise_examples(random);
-  for (const Examples& more : {routing_examples(random), stateful_examples(op)}) {
-    all.insert(all.end(), more.begin(), more.end());
-  }
-  std::erase_if(all, [&](const Example& example) { return example.op->name() != op; });
-  return all;
+Catalogue product_catalogue() {
+  return {{ops::Linear::id, linear_examples, linear_benchmarks},
+          {ops::GatedLinear::id, gated_linear_examples, gated_linear_benchmarks},
+          {ops::GroupedLinear::id, grouped_linear_examples, grouped_linear_benchmarks},
+          {ops::HeadwiseLinear::id, headwise_linear_examples, headwise_linear_benchmarks}};
 }
 
 }  // namespace sprat

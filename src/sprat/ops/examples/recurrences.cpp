@@ -1,0 +1,93 @@
+// The operators that carry a state from token to token.
+#include "sprat/ops/examples/catalogue.h"
+#include "sprat/ops/recurrent.h"
+
+namespace sprat {
+namespace {
+
+// Three runs: from a slot and back into it with a snapshot on the way, from zeros, and of one
+// token.
+std::vector<std::variant<Tensor, Weight>> recurrent_inputs(Random& random, int64_t width,
+                                                           Tensor states) {
+  constexpr int64_t tokens = 41;
+  std::vector<int32_t> reads(tokens, running_state);
+  std::vector<int32_t> writes(tokens, no_slot);
+  reads[0] = writes[36] = 2;
+  writes[1] = 4;
+  writes[19] = 0;
+  reads[37] = fresh_state;
+  reads[40] = 3;
+  writes[40] = 1;
+  return {random.tensor({tokens, width}), std::move(states), Tensor::of(reads), Tensor::of(writes)};
+}
+
+Examples causal_conv_examples(Random& random) {
+  Examples all;
+  for (const auto& [channels, taps] : {std::pair(5, 2), {1100, 4}}) {
+    auto inputs = recurrent_inputs(random, channels, random.tensor({5, channels * (taps - 1)}));
+    inputs.insert(inputs.end(), {random.tensor({taps, channels}),
+                                 taps == 2 ? random.tensor({channels}) : Tensor()});
+    all.push_back(
+        {shared(ops::CausalConv(taps == 2 ? Activation::none : Activation::silu)), inputs});
+  }
+  return all;
+}
+
+Examples gated_delta_examples(Random& random) {
+  Examples all;
+  for (const ops::DeltaShape shape : {ops::DeltaShape{2, 19, 6, 37, true}, {2, 32, 4, 64, false}}) {
+    const Tensor states = random.tensor({5, shape.state_size()});
+    for (int64_t i = 0; i < states.shape().count(); ++i) {
+      const int64_t strip = i / (shape.key_size * delta_strip) % shape.strips();
+      if (strip * delta_strip + i % delta_strip >= shape.value_size) states.data<float>()[i] = 0;
+    }
+    std::vector<float> rates = random.floats(shape.value_heads);
+    for (float& rate : rates) rate *= -rate;
+    auto inputs = recurrent_inputs(random, shape.input_width(), states);
+    const Shape each = {std::get<Tensor>(inputs[0]).shape()[0], shape.value_heads};
+    inputs.insert(inputs.end(), {random.tensor(each, 3), random.tensor(each, 3), Tensor::of(rates),
+                                 random.tensor({shape.value_heads})});
+    all.push_back({shared(ops::GatedDelta(shape)), inputs});
+  }
+  return all;
+}
+
+// One run, which starts from zeros so that repeating the call repeats its work.
+Example recurrent_benchmark(std::shared_ptr<const Operator> op, const Tensor& x, int64_t state_size,
+                            std::initializer_list<Tensor> parameters) {
+  std::vector<int32_t> reads(x.shape()[0], running_state);
+  std::vector<int32_t> writes(x.shape()[0], no_slot);
+  reads.front() = fresh_state;
+  writes.back() = 0;
+  const Tensor states = Tensor::of(std::vector<float>(state_size)).reshaped({1, state_size});
+  Example example = {.op = std::move(op),
+                     .inputs = {x, states, Tensor::of(reads), Tensor::of(writes)},
+                     .label = x.shape().text()};
+  example.inputs.insert(example.inputs.end(), parameters.begin(), parameters.end());
+  return example;
+}
+
+Examples recurrent_benchmarks(Random& random) {
+  Examples all;
+  const ops::DeltaShape shape = {16, 128, 16, 128};
+  const int64_t width = shape.input_width();
+  const Tensor rates = Tensor::of(std::vector<float>(16, -0.1F));
+  for (const int64_t tokens : {1, 512}) {
+    const Tensor x = random.tensor({tokens, width});
+    all.push_back(recurrent_benchmark(shared(ops::CausalConv(Activation::silu)), x, 3 * width,
+                                      {random.tensor({4, width}), Tensor()}));
+    all.push_back(recurrent_benchmark(
+        shared(ops::GatedDelta(shape)), x, shape.state_size(),
+        {random.tensor({tokens, 16}), random.tensor({tokens, 16}), rates, random.tensor({16})}));
+  }
+  return all;
+}
+
+}  // namespace
+
+Catalogue recurrence_catalogue() {
+  return {{ops::CausalConv::id, causal_conv_examples, recurrent_benchmarks},
+          {ops::GatedDelta::id, gated_delta_examples, recurrent_benchmarks}};
+}
+
+}  // namespace sprat

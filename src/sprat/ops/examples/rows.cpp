@@ -1,0 +1,105 @@
+// Operators that treat each row, or each element, alone.
+#include "sprat/ops/columns.h"
+#include "sprat/ops/elementwise.h"
+#include "sprat/ops/examples/catalogue.h"
+#include "sprat/ops/norm.h"
+#include "sprat/ops/rotations.h"
+#include "sprat/ops/take_rows.h"
+
+namespace sprat {
+namespace {
+
+Examples norm_examples(Random& random) {
+  Examples all;
+  for (const auto& [tokens, width] : {std::pair(0, 8), {2, 3}, {3, 29}, {40, 576}}) {
+    all.push_back(
+        {shared(ops::Norm(false, 1e-2F)),
+         {random.tensor({tokens, width}, 0.1F), Tensor(), random.tensor({width}), Tensor()},
+         {0}});
+    all.push_back({shared(ops::Norm(false, 1e-6F)),
+                   {random.tensor({tokens, width}), Tensor(), Tensor(), Tensor()},
+                   {0}});
+    all.push_back({shared(ops::Norm(true, 1e-5F)),
+                   {random.tensor({tokens, width}), random.tensor({tokens, width}),
+                    random.tensor({width}), random.tensor({width})},
+                   {0, 1}});
+  }
+  return all;
+}
+
+Examples take_rows_examples(Random& random) {
+  const Tensor indices = Tensor::of(random.indices(5, 19));
+  return {{shared(ops::TakeRows()), {random.tensor({19, 7}), indices}, {1}},
+          {shared(ops::TakeRows()), {Tensor::of(random.indices(19, 1000)), indices}, {1}},
+          {shared(ops::TakeRows()), {random.weight(formats::q4_0, 19, 64), indices}, {1}}};
+}
+
+Examples rotations_examples(Random& random) {
+  return {{shared(ops::Rotations(1.2F)),
+           {Tensor::of(random.indices(5, 100000)), random.tensor({6})},
+           {0}}};
+}
+
+Examples elementwise_examples(Random& random) {
+  Examples all;
+  for (const Shape& shape : {Shape{0, 4}, Shape{3, 1}, Shape{5, 37}, Shape{3, 9001}}) {
+    const Tensor x = random.tensor(shape, 6);
+    const Tensor y = random.tensor(shape, 6);
+    all.push_back({shared(ops::ScaledSum(0.3F)), {x, y}, {0, 1}});
+    all.push_back({shared(ops::ScaledSum(-2)), {x, Tensor()}, {0}});
+    for (const Activation activation :
+         {Activation::none, Activation::sigmoid, Activation::clamped_swish}) {
+      all.push_back({shared(ops::Gate(activation)), {x, y}, {0, 1}});
+    }
+    all.push_back({shared(ops::Gate(Activation::silu)), {random.tensor({shape[0], 1}), y}, {0, 1}});
+    for (const float cap : {0.1F, 5.0F, 500.0F})
+      all.push_back({shared(ops::SoftCap(cap)), {x}, {0}});
+    all.push_back({shared(ops::SliceColumns(shape[1] / 3, shape[1] / 2)), {x}, {0}});
+    all.push_back({shared(ops::JoinColumns()), {x, random.tensor({shape[0], 3})}, {0, 1}});
+  }
+  return all;
+}
+
+Examples row_benchmarks(Random& random) {
+  Examples all;
+  constexpr int64_t width = 2048;
+  const Weight table = random.large_weight(formats::q8_0, 1024, width);
+  for (const int64_t tokens : {1, 512}) {
+    const Tensor x = random.tensor({tokens, width});
+    const Tensor y = random.tensor({tokens, width});
+    const Tensor scales = random.tensor({width});
+    const Tensor indices = Tensor::of(random.indices(tokens, 1024));
+    const auto add = [&](Example example, std::string_view kind = "") {
+      example.label = formatted("[{}, {}]{}", tokens, width, kind);
+      all.push_back(std::move(example));
+    };
+    add({shared(ops::Norm(false, 1e-6F)), {x, Tensor(), scales, Tensor()}}, " RMS");
+    add({shared(ops::Norm(false, 1e-6F)), {x, y, scales, Tensor()}}, " add and RMS");
+    add({shared(ops::Norm(true, 1e-5F)), {x, y, scales, scales}}, " add and layer");
+    add({shared(ops::ScaledSum()), {x, y}});
+    add({shared(ops::Gate(Activation::silu)), {x, y}});
+    add({shared(ops::SoftCap(30)), {x}});
+    add({shared(ops::SliceColumns(0, width / 2)), {x}});
+    add({shared(ops::JoinColumns()), {x, y}});
+    add({shared(ops::TakeRows()), {table, indices}}, " from q8_0");
+    all.push_back({.op = shared(ops::Rotations()),
+                   .inputs = {indices, random.tensor({64})},
+                   .label = formatted("{} x 64 pairs", tokens)});
+  }
+  return all;
+}
+
+}  // namespace
+
+Catalogue row_catalogue() {
+  return {{ops::Norm::id, norm_examples, row_benchmarks},
+          {ops::TakeRows::id, take_rows_examples, row_benchmarks},
+          {ops::Rotations::id, rotations_examples, row_benchmarks},
+          {ops::ScaledSum::id, elementwise_examples, row_benchmarks},
+          {ops::Gate::id, elementwise_examples, row_benchmarks},
+          {ops::SoftCap::id, elementwise_examples, row_benchmarks},
+          {ops::SliceColumns::id, elementwise_examples, row_benchmarks},
+          {ops::JoinColumns::id, elementwise_examples, row_benchmarks}};
+}
+
+}  // namespace sprat

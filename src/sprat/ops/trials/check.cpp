@@ -1,0 +1,149 @@
+#include "sprat/ops/trials/check.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sprat/base/error.h"
+#include "sprat/base/thread_pool.h"
+#include "sprat/ops/examples/catalogue.h"
+#include "sprat/ops/trials/outcome.h"
+
+namespace sprat {
+namespace {
+
+std::vector<float> elements_of(const Tensor& tensor) {
+  const int64_t count = tensor.shape().count();
+  if (tensor.type() == DType::i8) return {tensor.data<int8_t>(), tensor.data<int8_t>() + count};
+  if (tensor.type() == DType::i32) return {tensor.data<int32_t>(), tensor.data<int32_t>() + count};
+  std::vector<float> values(count);
+  if (count == 0) return values;
+  find_format(name_of(tensor.type()))->decode(tensor.data<std::byte>(), count, values.data());
+  return values;
+}
+
+// How far two roundings of nearly equal values may differ, relative to the largest.
+double last_place(DType type) {
+  if (size_of(type) == 4) return 0;
+  return type == DType::f16 ? 0x1p-10 : type == DType::i8 ? 0.01 : 0x1p-7;
+}
+
+// Returns the largest error relative to the largest result, or throws if it is not allowed. In a
+// cache, what the reference left alone is padding or other slots; the former may be zeroed.
+double checked_error(const Tensor& actual, const Tensor& expected, double tolerance, bool is_cache,
+                     const std::string& role) {
+  if (expected.type() == DType::i32) tolerance = 0;
+  const std::vector<float> got = elements_of(actual);
+  const std::vector<float> wanted = elements_of(expected);
+  double error = 0;
+  double largest = 1e-30;
+  size_t worst = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (std::isfinite(wanted[i])) largest = std::max<double>(largest, std::abs(wanted[i]));
+    if (got[i] == wanted[i]) continue;
+    if (is_cache && std::isnan(wanted[i]) && (std::isnan(got[i]) || got[i] == 0)) continue;
+    const double apart = std::abs(static_cast<double>(got[i]) - wanted[i]);
+    if (apart <= error || std::isinf(error)) continue;
+    error = std::isnan(apart) ? INFINITY : apart;
+    worst = i;
+  }
+  const double allowed = tolerance + last_place(expected.type());
+  if (error / largest > allowed) {
+    fail(Fault::numeric, "element {} of {} is {}, not {} within {:.2g}", worst, role,
+         std::isnan(got[worst]) ? "unwritten or NaN" : formatted("{}", got[worst]), wanted[worst],
+         allowed * largest);
+  }
+  return error / largest;
+}
+
+double checked_error(const Outcome& actual, const Outcome& expected, double tolerance) {
+  double error = 0;
+  for (size_t i = 0; i < expected.outputs.size(); ++i) {
+    error = std::max(error, checked_error(actual.outputs[i], expected.outputs[i], tolerance, false,
+                                          formatted("output {}", i)));
+  }
+  for (size_t i = 0; i < expected.written_inputs.size(); ++i) {
+    error = std::max(error, checked_error(actual.written_inputs[i], expected.written_inputs[i],
+                                          tolerance, true, "the input that it writes"));
+  }
+  return error;
+}
+
+void check_twin(const Algorithm& algorithm, std::span<const Algorithm* const> peers,
+                const Example& example, const Outcome& whole) {
+  const auto twin = std::ranges::find_if(peers, [&](const Algorithm* other) {
+    return other->op == algorithm.op && other->numerics.tag == algorithm.numerics.tag &&
+           !other->objects_to(*example.op, example.operands());
+  });
+  if (twin == peers.end()) return;
+  for (size_t i = 0; const Tensor& output : run_example(*twin, example).outputs) {
+    if (same_bits(output, whole.outputs[i++])) continue;
+    if (*twin == &algorithm) fail(Fault::numeric, "a second run gives other bits");
+    fail(Fault::numeric, "its bits differ from those of {}, which has the same tag", (*twin)->name);
+  }
+}
+
+void check_tokens_alone(const Algorithm& algorithm, const Example& example, const Outcome& whole) {
+  const int64_t tokens = example.token_inputs.empty() ? 0 : whole.outputs[0].shape()[0];
+  for (int64_t token = 0; token < tokens; ++token) {
+    Example alone = example;
+    for (const size_t i : example.token_inputs) {
+      const auto& input = std::get<Tensor>(example.inputs[i]);
+      if (input.defined()) alone.inputs[i] = input.rows(token, 1);
+    }
+    if (const Objection objection = algorithm.objects_to(*alone.op, alone.operands())) {
+      fail(Fault::numeric, "it promises batch invariance, but declines one token: {}", *objection);
+    }
+    for (size_t i = 0; const Tensor& output : run_example(&algorithm, alone).outputs) {
+      if (!same_bits(output, whole.outputs[i++].rows(token, 1))) {
+        fail(Fault::numeric, "token {} has other bits alone than in its batch", token);
+      }
+    }
+  }
+}
+
+// Returns the largest error, or throws what is wrong.
+double check_example(const Algorithm& algorithm, std::span<const Algorithm* const> peers,
+                     const Example& example) {
+  const Numerics& promised = algorithm.numerics;
+  const double tolerance =
+      example.tolerance + (promised.rounds_activations ? example.rounding_error : 0);
+  set_thread_count(1);
+  const Outcome expected = run_example(nullptr, example);
+  const Outcome whole = run_example(&algorithm, example);
+  const double error = checked_error(whole, expected, tolerance);
+  check_twin(algorithm, peers, example, whole);
+  if (promised.batch_invariant) check_tokens_alone(algorithm, example, whole);
+
+  set_thread_count(3);
+  const Outcome threaded = run_example(&algorithm, example);
+  if (same_bits(threaded, whole)) return error;
+  if (promised.batch_invariant) fail(Fault::numeric, "three threads give other bits than one");
+  return std::max(error, checked_error(threaded, expected, tolerance));
+}
+
+}  // namespace
+
+CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorithm* const> peers) {
+  CheckReport report;
+  const int threads = thread_count();
+  std::string last_objection = "its operator has none";
+  for (const Example& example : examples_of(algorithm.op)) {
+    try {
+      if (const Objection objection = algorithm.objects_to(*example.op, example.operands())) {
+        last_objection = *objection;
+        ++report.declined;
+        continue;
+      }
+      ++report.accepted;
+      report.largest_error =
+          std::max(report.largest_error, check_example(algorithm, peers, example));
+    } catch (const Error& error) {
+      report.faults.push_back(formatted("given {}: {}", example.text(), error.what()));
+    }
+  }
+  set_thread_count(threads);
+  if (report.accepted == 0) report.faults.push_back("it accepts no example: " + last_objection);
+  return report;
+}
+
+}  // namespace sprat

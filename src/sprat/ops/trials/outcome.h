@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sprat/ops/examples/example.h"
+#include "sprat/ops/registry.h"
+
+namespace sprat {
+
+/// All that a call produced.
+struct Outcome {
+  std::vector<Tensor> outputs;
+  std::vector<Tensor> written_inputs;
+};
+
+/// Runs an algorithm or, given none, the reference, and leaves the example as it was. Outputs start
+/// as NaN, between rows that must stay so; it throws if they do not.
+Outcome run_example(const Algorithm* algorithm, Example example);
+
+bool same_bits(const Tensor& one, const Tensor& other);
+bool same_bits(const Outcome& one, const Outcome& other);
+
+}  // namespace sprat
