@@ -4,10 +4,13 @@
 #include "sprat/ops/attention.h"
 #include "sprat/ops/columns.h"
 #include "sprat/ops/elementwise.h"
+#include "sprat/ops/flash_attention.h"
+#include "sprat/ops/gemm.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
 #include "sprat/ops/recurrent.h"
+#include "sprat/ops/reorder.h"
 #include "sprat/ops/rotations.h"
 #include "sprat/ops/routing.h"
 #include "sprat/ops/take_rows.h"
@@ -26,11 +29,12 @@ void add_references() {
 void register_builtins() {
   [[maybe_unused]] static const bool registered = [] {
     const cpu::InstructionSet& set = cpu::chosen_instruction_set();
-    add_references<ops::CausalConv, ops::Gate, ops::GatedDelta, ops::GatedLinear,
-                   ops::GroupedLinear, ops::HeadwiseLinear, ops::JoinColumns, ops::Linear,
-                   ops::Norm, ops::PagedAttention, ops::Permute, ops::RotateAndStore,
+    add_references<ops::CausalConv, ops::Copy, ops::FlashAttention, ops::FlashAttentionBackward,
+                   ops::Fold, ops::Gate, ops::GatedDelta, ops::GatedLinear, ops::Gemm,
+                   ops::GroupedLinear, ops::HeadwiseLinear, ops::JoinColumns, ops::LastToken,
+                   ops::Linear, ops::Norm, ops::PagedAttention, ops::Permute, ops::RotateAndStore,
                    ops::Rotations, ops::Route, ops::ScaledSum, ops::SliceColumns, ops::SoftCap,
-                   ops::TakeRows, ops::Unpermute>();
+                   ops::TakeRows, ops::Unfold, ops::Unpermute>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
     return true;
   }();

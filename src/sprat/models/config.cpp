@@ -91,7 +91,8 @@ Activation Config::activation_or(std::string_view key, Activation fallback) cons
   if (name == "gelu_new" || name == "gelu_pytorch_tanh" || name == "gelu_fast") {
     return Activation::gelu_tanh;
   }
-  refuse(value, "silu and gelu_new");
+  if (name == "gelu") return Activation::gelu;
+  refuse(value, "silu, gelu and gelu_new");
 }
 
 }  // namespace sprat

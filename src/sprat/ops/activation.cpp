@@ -11,6 +11,7 @@ double activate(Activation activation, double x) {
     case Activation::silu: return x / (1 + std::exp(-x));
     case Activation::gelu_tanh:
       return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Activation::gelu: return x / 2 * std::erfc(-x / std::numbers::sqrt2);
     case Activation::sigmoid: return 1 / (1 + std::exp(-x));
     case Activation::clamped_swish:
       x = std::min<double>(x, clamped_swish_limit);

@@ -10,6 +10,7 @@ enum class Activation {
   /// gpt-oss's: g * sigmoid(1.702 g) for g = min(x, limit). As a gate it also clamps what it
   /// multiplies to within the limit, and adds 1 to that.
   clamped_swish,
+  gelu,  ///< exact, by the error function
 };
 
 inline constexpr float clamped_swish_limit = 7;

@@ -1,9 +1,12 @@
 #include "sprat/ops/call.h"
 
+#include <algorithm>
 #include <typeinfo>
 #include <unordered_map>
 
+#include "sprat/base/error.h"
 #include "sprat/ops/registry.h"
+#include "sprat/ops/reorder.h"
 
 namespace sprat {
 namespace {
@@ -44,18 +47,19 @@ struct Prepared {
 class PreparedCalls {
  public:
   // Shared, because a kernel that is made of other calls may empty the table while it runs.
-  std::shared_ptr<const Prepared> find(const Operator& op, Inputs in) {
+  std::shared_ptr<const Prepared> find(const Operator& op, Inputs in, std::string_view algorithm) {
     if (const uint64_t now = registry().revision(); now != revision_ || table_.size() > most) {
       table_.clear();
       revision_ = now;
     }
     describe(op, in, signature_);
+    signature_.insert(signature_.end(), algorithm.begin(), algorithm.end());
     if (const auto known = table_.find(signature_); known != table_.end()) return known->second;
 
     Signature signature = signature_;
     auto prepared = std::make_shared<Prepared>();
     prepared->outputs = op.infer(in);
-    prepared->kernel = registry().select(op, in).prepare(op, in);
+    prepared->kernel = registry().select(op, in, algorithm).prepare(op, in);
     table_.emplace(std::move(signature), prepared);
     return prepared;
   }
@@ -68,11 +72,29 @@ class PreparedCalls {
   uint64_t revision_ = 0;
 };
 
+bool is_strided(const Operand& input) { return input.is_tensor() && !input.tensor().contiguous(); }
+
+std::vector<Tensor> call_on_copies(const Operator& op, Inputs in, std::string_view algorithm) {
+  std::vector<Tensor> copies(in.size());
+  std::vector<Operand> operands(in.begin(), in.end());
+  for (size_t i = 0; i < in.size(); ++i) {
+    if (!is_strided(in[i])) continue;
+    if (op.writes(i)) fail(Fault::argument, "{} cannot write to a strided view", op.name());
+    copies[i] = Tensor(in[i].tensor().type(), in[i].shape(), in[i].device());
+    call(ops::Copy(), {in[i], copies[i]});
+    operands[i] = copies[i];
+  }
+  return call(op, operands, algorithm);
+}
+
 }  // namespace
 
-std::vector<Tensor> call(const Operator& op, Inputs in) {
+std::vector<Tensor> call(const Operator& op, Inputs in, std::string_view algorithm) {
+  if (std::ranges::any_of(in, is_strided) && !op.takes_strides()) {
+    return call_on_copies(op, in, algorithm);
+  }
   thread_local PreparedCalls calls;
-  const auto prepared = calls.find(op, in);
+  const auto prepared = calls.find(op, in, algorithm);
   std::vector<Tensor> out;
   out.reserve(prepared->outputs.size());
   for (const auto& [type, shape] : prepared->outputs) {

@@ -6,15 +6,16 @@ namespace sprat::ops {
 
 std::vector<TensorType> ScaledSum::infer(Inputs in) const {
   expect_count(in, input_count);
-  const Shape& shape = expect_tensor(in[a], "a", DType::f32, {any, any});
-  if (in[b].present()) expect_tensor(in[b], "b", DType::f32, {shape[0], shape[1]});
-  return {{DType::f32, shape}};
+  const Shape& shape = expect_floats(in[a], "a", {any, any});
+  const DType type = in[a].tensor().type();
+  if (in[b].present()) expect_tensor(in[b], "b", type, {shape[0], shape[1]});
+  return {{type, shape}};
 }
 
 void ScaledSum::reference(Inputs in, Outputs out) const {
   for (int64_t i = 0; i < out[0].shape().count(); ++i) {
-    const double addend = in[b].present() ? in[b].data<float>()[i] : 0;
-    out[0].data<float>()[i] = static_cast<float>(scale * (in[a].data<float>()[i] + addend));
+    const double addend = in[b].present() ? element(in[b].tensor(), i) : 0;
+    set_element(out[0], i, scale * (element(in[a].tensor(), i) + addend));
   }
 }
 

@@ -1,4 +1,4 @@
-// Operators on f32 matrices that treat each element alone.
+// Operators on matrices that treat each element alone.
 #pragma once
 
 #include "sprat/ops/activation.h"
@@ -6,7 +6,7 @@
 
 namespace sprat::ops {
 
-/// scale * (a + b), where b is optional.
+/// scale * (a + b), where b is optional. All three have one float type.
 struct ScaledSum final : Operator {
   static constexpr std::string_view id = "scaled_sum";
   enum Input { a, b, input_count };

@@ -5,7 +5,8 @@
 namespace sprat::ops {
 
 /// Normalises each row of x + addend, then scales it by `weight` and adds `bias`. All but x are
-/// optional. The outputs are the result and, if there is an addend, the sum.
+/// optional. The outputs are the result and, if there is an addend, the sum. They and the addend
+/// have the float type of x, to which the sum is rounded before it is normalised.
 struct Norm final : Operator {
   static constexpr std::string_view id = "norm";
   enum Input { x, addend, weight, bias, input_count };

@@ -42,6 +42,16 @@ const Shape& Operator::expect_tensor(const Operand& input, std::string_view role
   return input.shape();
 }
 
+const Shape& Operator::expect_floats(const Operand& input, std::string_view role,
+                                     Sizes sizes) const {
+  if (!input.is_tensor() || !is_float(input.tensor().type()) ||
+      (sizes.size() > 0 && !matches(input.shape(), sizes))) {
+    fail(Fault::argument, "{}: {} should be f32, f16 or bf16{}, not {}", name(), role,
+         sizes.size() > 0 ? " " + sizes_text(sizes) : "", input.text());
+  }
+  return input.shape();
+}
+
 const Shape& Operator::expect_weight(const Operand& input, std::string_view role,
                                      Sizes sizes) const {
   if (!input.is_weight() || !matches(input.shape(), sizes)) {
@@ -49,6 +59,19 @@ const Shape& Operator::expect_weight(const Operand& input, std::string_view role
          input.text());
   }
   return input.shape();
+}
+
+void Operator::expect_broadcast(const Operand& input, std::string_view role,
+                                const Shape& shape) const {
+  if (input.present() && !expect_floats(input, role).broadcasts_to(shape)) {
+    fail(Fault::argument, "{}: {} should broadcast to {}, and {} does not", name(), role,
+         shape.text(), input.shape().text());
+  }
+}
+
+void Operator::expect_float_output(DType type) const {
+  if (is_float(type)) return;
+  fail(Fault::argument, "{}: the result should be f32, f16 or bf16, not {}", name(), name_of(type));
 }
 
 int64_t checked_index(int64_t index, int64_t count, std::string_view what) {

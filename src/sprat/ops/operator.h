@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sprat/tensor/tensor.h"
+#include "sprat/tensor/elements.h"
 #include "sprat/tensor/weight.h"
 
 namespace sprat {
@@ -62,6 +62,9 @@ class Operator {
   virtual Settings settings() const { return {}; }
   /// Whether the operator changes this input in place.
   virtual bool writes(size_t /*input*/) const { return false; }
+  /// Whether its algorithms follow the inputs' strides, which they must read at each call.
+  /// Otherwise they are given contiguous copies.
+  virtual bool takes_strides() const { return false; }
   /// The types of the outputs. Throws if those of the inputs do not fit. Reads no elements.
   virtual std::vector<TensorType> infer(Inputs in) const = 0;
   /// The slow and obvious computation, in double precision, on the host.
@@ -78,7 +81,12 @@ class Operator {
   /// Each throws unless the input is as described, and returns its shape.
   const Shape& expect_tensor(const Operand& input, std::string_view role, DType type,
                              Sizes sizes) const;
+  /// For f32, f16 or bf16. With no `sizes`, any shape will do.
+  const Shape& expect_floats(const Operand& input, std::string_view role, Sizes sizes = {}) const;
   const Shape& expect_weight(const Operand& input, std::string_view role, Sizes sizes) const;
+  /// Throws unless the input is absent, or floats that broadcast to `shape`.
+  void expect_broadcast(const Operand& input, std::string_view role, const Shape& shape) const;
+  void expect_float_output(DType type) const;
 };
 
 /// Returns `index`, an element of an input, or throws unless it is in [0, count).

@@ -26,8 +26,7 @@ std::vector<const Algorithm*> Registry::algorithms() const {
   return all;
 }
 
-void Registry::choose(const std::string& op, const std::optional<std::string>& name) {
-  const std::lock_guard lock(mutex_);
+void Registry::expect_known(std::string_view op, std::optional<std::string_view> name) const {
   std::vector<std::string_view> names;
   for (const auto& algorithm : algorithms_) {
     if (algorithm->op == op) names.push_back(algorithm->name);
@@ -36,6 +35,11 @@ void Registry::choose(const std::string& op, const std::optional<std::string>& n
   if (name && std::ranges::find(names, *name) == names.end()) {
     fail(Fault::argument, "{} has no algorithm named {}; choose from {}", op, *name, join(names));
   }
+}
+
+void Registry::choose(const std::string& op, const std::optional<std::string>& name) {
+  const std::lock_guard lock(mutex_);
+  expect_known(op, name);
   if (name) {
     chosen_[op] = *name;
   } else {
@@ -44,15 +48,19 @@ void Registry::choose(const std::string& op, const std::optional<std::string>& n
   ++revision_;
 }
 
-const Algorithm& Registry::select(const Operator& op, Inputs in) const {
+const Algorithm& Registry::select(const Operator& op, Inputs in, std::string_view name) const {
   const std::lock_guard lock(mutex_);
   const Device& device = in.front().device();
-  const auto chosen = chosen_.find(op.name());
+  if (!name.empty()) {
+    expect_known(op.name(), name);
+  } else if (const auto chosen = chosen_.find(op.name()); chosen != chosen_.end()) {
+    name = chosen->second;
+  }
   std::string objections;
   for (auto entry = algorithms_.rbegin(); entry != algorithms_.rend(); ++entry) {
     const Algorithm& algorithm = **entry;
     if (algorithm.op != op.name() || algorithm.device != device.kind()) continue;
-    if (chosen != chosen_.end() && chosen->second != algorithm.name) continue;
+    if (!name.empty() && name != algorithm.name) continue;
     const Objection objection = algorithm.objection ? algorithm.objection(op, in) : std::nullopt;
     if (!objection) return algorithm;
     objections += formatted("; {}: {}", algorithm.name, *objection);

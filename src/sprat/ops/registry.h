@@ -69,13 +69,16 @@ class Registry {
   /// Makes an operator use the named algorithm or fail; with no name, goes back to preference.
   void choose(const std::string& op, const std::optional<std::string>& name);
 
-  /// Throws, with each candidate's objection, if nothing can run the call.
-  const Algorithm& select(const Operator& op, Inputs in) const;
+  /// Throws, with each candidate's objection, if nothing can run the call. A `name` that is not
+  /// empty overrides every other choice.
+  const Algorithm& select(const Operator& op, Inputs in, std::string_view name = {}) const;
 
   /// Changes whenever select() might answer differently.
   uint64_t revision() const { return revision_; }
 
  private:
+  void expect_known(std::string_view op, std::optional<std::string_view> name) const;
+
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<const Algorithm>> algorithms_;
   std::map<std::string, std::string, std::less<>> chosen_;

@@ -91,10 +91,10 @@ void Route::reference(Inputs in, Outputs out) const {
 
 std::vector<TensorType> Permute::infer(Inputs in) const {
   expect_count(in, input_count);
-  const Shape& shape = expect_tensor(in[x], "x", DType::f32, {any, any});
+  const Shape& shape = expect_floats(in[x], "x", {any, any});
   const Shape& choices = expect_tensor(in[experts], "experts", DType::i32, {shape[0], any});
   if (choices.count() > INT32_MAX) fail(Fault::argument, "{}: {} is too many", id, choices.text());
-  return {{DType::f32, shape.with_rows(choices.count())},
+  return {{in[x].tensor().type(), shape.with_rows(choices.count())},
           {DType::i32, {expert_count + 1}},
           {DType::i32, choices}};
 }
@@ -111,19 +111,19 @@ void Permute::sort(Inputs in, Outputs out) const {
 
 void Permute::reference(Inputs in, Outputs out) const {
   sort(in, out);
-  const int64_t width = in[x].shape()[1];
+  const int64_t bytes = in[x].shape()[1] * size_of(out[rows].type());
   for (int64_t i = 0; i < out[rows].shape()[0]; ++i) {
-    std::copy_n(in[x].data<float>() + i / in[experts].shape()[1] * width, width,
-                out[rows].data<float>() + out[places].data<int32_t>()[i] * width);
+    std::copy_n(in[x].data<std::byte>() + i / in[experts].shape()[1] * bytes, bytes,
+                out[rows].data<std::byte>() + out[places].data<int32_t>()[i] * bytes);
   }
 }
 
 std::vector<TensorType> Unpermute::infer(Inputs in) const {
   expect_count(in, input_count);
-  const Shape& shape = expect_tensor(in[rows], "rows", DType::f32, {any, any});
+  const Shape& shape = expect_floats(in[rows], "rows", {any, any});
   const Shape& choices = expect_tensor(in[places], "places", DType::i32, {any, any});
   expect_tensor(in[weights], "weights", DType::f32, {choices[0], choices[1]});
-  return {{DType::f32, shape.with_rows(choices[0])}};
+  return {{in[rows].tensor().type(), shape.with_rows(choices[0])}};
 }
 
 void Unpermute::reference(Inputs in, Outputs out) const {
@@ -134,11 +134,12 @@ void Unpermute::reference(Inputs in, Outputs out) const {
     for (int64_t j = token * each; j < (token + 1) * each; ++j) {
       const int32_t place = in[places].data<int32_t>()[j];
       if (place < 0) continue;
-      const float* row =
-          in[rows].data<float>() + checked_index(place, in[rows].shape()[0], "row") * width;
-      for (int64_t i = 0; i < width; ++i) sums[i] += double{in[weights].data<float>()[j]} * row[i];
+      checked_index(place, in[rows].shape()[0], "row");
+      for (int64_t i = 0; i < width; ++i) {
+        sums[i] += in[weights].data<float>()[j] * element(in[rows].tensor(), {place, i});
+      }
     }
-    std::ranges::copy(sums, out[0].data<float>() + token * width);
+    for (int64_t i = 0; i < width; ++i) set_element(out[0], {token, i}, sums[i]);
   }
 }
 

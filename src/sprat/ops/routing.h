@@ -71,7 +71,7 @@ struct Permute final : Operator {
 };
 
 /// For each token, the sum over j, in order, of weights[token, j] * rows[places[token, j]].
-/// Negative places are skipped.
+/// Negative places are skipped. The sum is made in f32, and rounded to the float type of `rows`.
 struct Unpermute final : Operator {
   static constexpr std::string_view id = "unpermute";
   enum Input { rows, places, weights, input_count };

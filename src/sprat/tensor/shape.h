@@ -1,3 +1,4 @@
+// Public, through sprat/sprat.h.
 #pragma once
 
 #include <array>
@@ -15,7 +16,8 @@ class Shape {
 
   Shape() = default;
   /// Throws on a negative size, too many dimensions or a count that would overflow.
-  Shape(std::initializer_list<int64_t> sizes);
+  explicit Shape(std::span<const int64_t> sizes);
+  Shape(std::initializer_list<int64_t> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
 
   size_t rank() const { return rank_; }
   int64_t operator[](size_t dimension) const { return sizes_[dimension]; }
@@ -27,8 +29,11 @@ class Shape {
     return count;
   }
 
-  /// The same shape with another size for its first dimension.
-  Shape with_rows(int64_t rows) const;
+  /// The same shape with another size for one dimension, or for the first.
+  Shape with_size(size_t dimension, int64_t size) const;
+  Shape with_rows(int64_t rows) const { return with_size(0, rows); }
+  /// Whether each size is 1 or the same as that of `target`, counting from the last.
+  bool broadcasts_to(const Shape& target) const;
   /// Such as "[3, 576]".
   std::string text() const;
 

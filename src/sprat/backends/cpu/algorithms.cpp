@@ -7,11 +7,29 @@ Numerics numerics_of(const InstructionSet& set) {
 }
 
 std::vector<Algorithm> algorithms(const InstructionSet& set) {
-  return {panel_linear(set),          panel_gated_linear(set), panel_grouped_linear(set),
-          panel_headwise_linear(set), simd_causal_conv(set),   simd_gate(set),
-          simd_gated_delta(set),      simd_scaled_sum(set),    simd_soft_cap(set),
-          simd_unpermute(set),        threaded_permute(set),   simd_norm(set),
-          simd_rotate_and_store(set), tiled_attention(set)};
+  return {panel_linear(set),
+          panel_gated_linear(set),
+          panel_grouped_linear(set),
+          panel_headwise_linear(set),
+          simd_causal_conv(set),
+          simd_gate(set),
+          simd_gated_delta(set),
+          simd_scaled_sum(set),
+          simd_soft_cap(set),
+          simd_unpermute(set),
+          threaded_permute(set),
+          simd_norm(set),
+          simd_rotate_and_store(set),
+          tiled_attention(set),
+          simd_copy(set),
+          simd_fold(set),
+          simd_unfold(set),
+          simd_last_token(set),
+          blocked_gemm(set, "blocked_small", {132, 256, 128}),
+          blocked_gemm(set, "blocked_large", {516, 512, 256}),
+          blocked_gemm(set, "blocked", {258, 512, 128}),
+          tiled_flash_attention(set),
+          tiled_flash_attention_backward(set)};
 }
 
 }  // namespace sprat::cpu

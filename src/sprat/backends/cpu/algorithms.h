@@ -9,11 +9,23 @@
 
 namespace sprat::cpu {
 
+/// The most of a result, and of the depth, that GEMM works on at once.
+struct GemmBlock {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+};
+
+Algorithm blocked_gemm(const InstructionSet& set, std::string_view name, GemmBlock most);
 Algorithm panel_linear(const InstructionSet& set);
 Algorithm panel_gated_linear(const InstructionSet& set);
 Algorithm panel_grouped_linear(const InstructionSet& set);
 Algorithm panel_headwise_linear(const InstructionSet& set);
 Algorithm simd_causal_conv(const InstructionSet& set);
+Algorithm simd_copy(const InstructionSet& set);
+Algorithm simd_fold(const InstructionSet& set);
+Algorithm simd_unfold(const InstructionSet& set);
+Algorithm simd_last_token(const InstructionSet& set);
 Algorithm simd_gate(const InstructionSet& set);
 Algorithm simd_gated_delta(const InstructionSet& set);
 Algorithm simd_scaled_sum(const InstructionSet& set);
@@ -23,6 +35,8 @@ Algorithm threaded_permute(const InstructionSet& set);
 Algorithm simd_norm(const InstructionSet& set);
 Algorithm simd_rotate_and_store(const InstructionSet& set);
 Algorithm tiled_attention(const InstructionSet& set);
+Algorithm tiled_flash_attention(const InstructionSet& set);
+Algorithm tiled_flash_attention_backward(const InstructionSet& set);
 
 /// The promise of every algorithm here.
 Numerics numerics_of(const InstructionSet& set);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "sprat/backends/cpu/algorithms.h"
+#include "sprat/backends/cpu/float_views.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/ops/elementwise.h"
 
@@ -20,9 +20,11 @@ Algorithm simd_scaled_sum(const InstructionSet& set) {
   using Op = ops::ScaledSum;
   const auto run = [kernels = set.floats](const Op& op, Inputs in, Outputs out) {
     for_each_run(out[0], [&](int64_t at, int64_t count) {
-      const float* addend = in[Op::b].present() ? in[Op::b].data<float>() + at : nullptr;
-      kernels->scaled_sum(in[Op::a].data<float>() + at, addend, op.scale, count,
-                          out[0].data<float>() + at);
+      const FloatRuns a(*kernels, in[Op::a], count);
+      const FloatRuns b(*kernels, in[Op::b], count);
+      const FloatRuns sum(*kernels, out[0], count);
+      kernels->scaled_sum(a.read(at, count), b.read(at, count), op.scale, count, sum.target(at));
+      sum.commit(at, count);
     });
   };
   return make_algorithm<Op>("simd", numerics_of(set), run);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "sprat/backends/cpu/algorithms.h"
+#include "sprat/backends/cpu/float_views.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/ops/routing.h"
 
@@ -12,10 +12,11 @@ Algorithm threaded_permute(const InstructionSet& set) {
     op.sort(in, out);
     const int64_t width = in[Op::x].shape()[1];
     const int64_t each = in[Op::experts].shape()[1];
+    const int64_t bytes = width * size_of(out[Op::rows].type());
     const auto copy = [&](int64_t first, int64_t end) {
       for (int64_t i = first * each; i < end * each; ++i) {
-        std::copy_n(in[Op::x].data<float>() + i / each * width, width,
-                    out[Op::rows].data<float>() + out[Op::places].data<int32_t>()[i] * width);
+        std::copy_n(in[Op::x].data<std::byte>() + i / each * bytes, bytes,
+                    out[Op::rows].data<std::byte>() + out[Op::places].data<int32_t>()[i] * bytes);
       }
     };
     parallel_ranges(in[Op::x].shape()[0], rows_per_task(each * width), copy);
@@ -29,14 +30,19 @@ Algorithm simd_unpermute(const InstructionSet& set) {
     const int64_t width = out[0].shape()[1];
     const int64_t each = in[Op::places].shape()[1];
     const auto combine = [&](int64_t first, int64_t end) {
-      std::fill_n(out[0].data<float>() + first * width, (end - first) * width, 0.0F);
-      for (int64_t i = first * each; i < end * each; ++i) {
-        const int32_t place = in[Op::places].data<int32_t>()[i];
-        if (place < 0) continue;
-        checked_index(place, in[Op::rows].shape()[0], "row");
-        kernels->add_weighted(in[Op::rows].data<float>() + place * width,
-                              in[Op::weights].data<float>()[i], width,
-                              out[0].data<float>() + i / each * width);
+      const FloatRuns rows(*kernels, in[Op::rows], width);
+      const FloatRuns sums(*kernels, out[0], width);
+      for (int64_t token = first; token < end; ++token) {
+        float* sum = sums.target(token * width);
+        std::fill_n(sum, width, 0.0F);
+        for (int64_t i = token * each; i < (token + 1) * each; ++i) {
+          const int32_t place = in[Op::places].data<int32_t>()[i];
+          if (place < 0) continue;
+          checked_index(place, in[Op::rows].shape()[0], "row");
+          kernels->add_weighted(rows.read(place * width, width), in[Op::weights].data<float>()[i],
+                                width, sum);
+        }
+        sums.commit(token * width, width);
       }
     };
     parallel_ranges(out[0].shape()[0], rows_per_task(each * width), combine);

@@ -1,8 +1,10 @@
 // The table of float kernels.
 #include "sprat/backends/cpu/kernels/attention.h"
 #include "sprat/backends/cpu/kernels/float_products.h"
+#include "sprat/backends/cpu/kernels/matrices.h"
 #include "sprat/backends/cpu/kernels/recurrences.h"
 #include "sprat/backends/cpu/kernels/rows.h"
+#include "sprat/backends/cpu/kernels/score_tiles.h"
 
 namespace sprat::cpu::SPRAT_ISA {
 namespace {
@@ -41,6 +43,12 @@ extern constinit const FloatKernels floats = {
     .attend_f16 = attend_span<FloatPages<F16>>,
     .attend_i8 = attend_span<QuantisedPages>,
     .merge = merge_partials,
+    .copy_matrix = copy_matrix,
+    .multiply_matrices = multiply_matrices,
+    .survey_mask = survey_mask,
+    .add_mask = add_mask,
+    .weigh_scores = weigh_scores,
+    .differentiate_scores = differentiate_scores,
     .read_memory = read_memory,
 };
 

@@ -93,13 +93,11 @@ struct AttentionSpan {
 
 struct NormRow {
   const float* x;
-  const float* addend;  ///< may be null, and then `sum` is not written
   const float* weight;  ///< may be null
   const float* bias;    ///< may be null
   int64_t width;
   bool centred;
   float epsilon;
-  float* sum;
   float* out;
 };
 
@@ -130,6 +128,47 @@ struct DeltaStep {
 /// So many steps share each strip of a state while it is in the nearest cache.
 inline constexpr int max_delta_steps = 16;
 
+enum class FloatType { f32, f16, bf16 };
+
+/// Floats of any type, with any steps between them, counted in elements.
+struct Matrix {
+  void* start;
+  FloatType type;
+  int64_t row_step;
+  int64_t column_step;
+};
+
+/// c = a · b, or c += a · b. Each sum is one chain of multiply-adds, so neither the shapes of the
+/// blocks nor cutting the depth into several calls changes any bits.
+struct MatrixProduct {
+  const float* a;
+  int64_t a_row_step;
+  int64_t a_column_step;
+  const float* b;
+  int64_t b_stride;
+  float* c;
+  int64_t c_stride;
+  int64_t rows;
+  int64_t columns;  ///< a multiple of 16
+  int64_t depth;
+  bool accumulates;
+};
+
+/// Flash attention works on squares of scores, [keys][queries]. With a query in each lane, a
+/// softmax needs no sum across a register, and keys and values are read as they lie.
+inline constexpr int score_tile = 64;
+
+/// What a tile of a mask does to its scores.
+enum class Masking : uint8_t { hides_all, none, mixed };
+
+/// The softmax so far of a tile's queries.
+struct RunningSoftmax {
+  float* largest;  ///< [queries]
+  float* total;    ///< [queries]: the sum of exp(score - largest)
+  float* sums;     ///< [size][score_tile]: the values, summed with those weights
+  int64_t size;
+};
+
 struct FloatKernels {
   /// Whether a multiply-add rounds once. All builds in which it does give the same bits.
   bool fused;
@@ -158,6 +197,19 @@ struct FloatKernels {
   void (*attend_i8)(const AttentionSpan&, const PartialAttention& out);
   void (*merge)(const PartialAttention& into, const PartialAttention& next, int64_t rows,
                 int64_t value_stride);
+
+  void (*copy_matrix)(const Matrix& from, const Matrix& to, int64_t rows, int64_t columns);
+  void (*multiply_matrices)(const MatrixProduct&);
+
+  /// Values up to `hiding` hide a score.
+  Masking (*survey_mask)(const Matrix& mask, int64_t rows, int64_t columns, float hiding);
+  void (*add_mask)(float* scores, const float* mask, int64_t keys, float hiding);
+  /// Turns scores into weights, and rescales the softmax so that their values can be added to it.
+  void (*weigh_scores)(float* scores, int64_t keys, int64_t queries, const RunningSoftmax&);
+  /// Turns scores into weights, and the gradients of the weights into those of the scores. `means`
+  /// are each query's weighted mean of the former.
+  void (*differentiate_scores)(float* scores, float* gradients, int64_t keys, int64_t queries,
+                               const float* log_sum_exp, const float* means);
 
   /// Reads `streams` runs of `bytes` side by side, as fast as it can, and returns a digest of them.
   int32_t (*read_memory)(const std::byte* start, int64_t bytes, int streams, int prefetch_distance);

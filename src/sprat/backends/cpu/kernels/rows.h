@@ -23,6 +23,17 @@ inline void add_weighted(const float* x, float weight, int64_t count, float* out
 
 inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) : x; }
 
+/// The normal distribution's mass below x, within 1e-7 (Abramowitz and Stegun, 26.2.17).
+[[gnu::always_inline]] inline Floats normal_mass(Floats x) {
+  constexpr float density_at_zero = 0.39894228F;
+  constexpr float coefficients[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
+  const Floats t = 1.0F / multiply_add(larger(x, -x), splat(0.2316419F), splat(1.0F));
+  Floats series = splat(1.330274429F);
+  for (const float coefficient : coefficients) series = multiply_add(series, t, splat(coefficient));
+  const Floats tail = density_at_zero * t * series * exp(-0.5F * x * x);
+  return x < 0 ? tail : 1.0F - tail;
+}
+
 [[gnu::always_inline]] inline Floats activated(Activation activation, Floats x) {
   // GELU too is x * sigmoid(u), since (1 + tanh(u / 2)) / 2 is sigmoid(u).
   constexpr float twice_root_two_over_pi = 1.59576912F;
@@ -30,6 +41,7 @@ inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) :
     case Activation::silu: return x / (1.0F + exp(-x));
     case Activation::gelu_tanh:
       return x / (1.0F + exp(-twice_root_two_over_pi * (x + 0.044715F * x * x * x)));
+    case Activation::gelu: return x * normal_mass(x);
     case Activation::sigmoid: return 1.0F / (1.0F + exp(-x));
     case Activation::clamped_swish:
       x = at_most(x, clamped_swish_limit);
@@ -67,8 +79,7 @@ inline void soft_cap(const float* x, float cap, int64_t count, float* out) {
 
 inline void norm_row(const NormRow& row) {
   const int64_t width = row.width;
-  if (row.addend != nullptr) scaled_sum(row.x, row.addend, 1, width, row.sum);
-  const float* x = row.addend != nullptr ? row.sum : row.x;
+  const float* x = row.x;
   const auto element = [&](int64_t i) { return load_some(x + i, width - i); };
 
   const float mean = row.centred ? sum_terms(width, element) / static_cast<float>(width) : 0;

@@ -60,6 +60,15 @@ inline void store_some(float* address, Floats value, int64_t count) {
   for (int i = 0; i < count; ++i) address[i] = value[i];
 }
 
+/// Rounds to nearest, ties to even. A NaN stays one.
+inline void store(Bf16* address, Floats value) {
+  using Narrow [[gnu::vector_size(2 * lanes)]] = uint16_t;
+  const auto bits = bits_as<Words>(value);
+  const Words rounded = bits + 0x7FFF + (bits >> 16 & 1);
+  const Words kept = (bits & 0x7FFFFFFF) > 0x7F800000 ? bits | 0x400000 : rounded;
+  write(address, __builtin_convertvector(kept >> 16, Narrow));
+}
+
 /// `value` in the first `count` lanes, and `filler` in the rest.
 inline Floats keep_first(Floats value, int64_t count, float filler) {
   return lane_numbers() < static_cast<int32_t>(smaller(count, lanes)) ? value : splat(filler);
