@@ -11,16 +11,6 @@
 namespace sprat {
 namespace {
 
-std::vector<float> elements_of(const Tensor& tensor) {
-  const int64_t count = tensor.shape().count();
-  if (tensor.type() == DType::i8) return {tensor.data<int8_t>(), tensor.data<int8_t>() + count};
-  if (tensor.type() == DType::i32) return {tensor.data<int32_t>(), tensor.data<int32_t>() + count};
-  std::vector<float> values(count);
-  if (count == 0) return values;
-  find_format(name_of(tensor.type()))->decode(tensor.data<std::byte>(), count, values.data());
-  return values;
-}
-
 // How far two roundings of nearly equal values may differ, relative to the largest.
 double last_place(DType type) {
   if (size_of(type) == 4) return 0;
@@ -32,24 +22,24 @@ double last_place(DType type) {
 double checked_error(const Tensor& actual, const Tensor& expected, double tolerance, bool is_cache,
                      const std::string& role) {
   if (expected.type() == DType::i32) tolerance = 0;
-  const std::vector<float> got = elements_of(actual);
-  const std::vector<float> wanted = elements_of(expected);
+  const std::vector<double> got = elements_of(actual);
+  const std::vector<double> wanted = elements_of(expected);
   double error = 0;
   double largest = 1e-30;
   size_t worst = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    if (std::isfinite(wanted[i])) largest = std::max<double>(largest, std::abs(wanted[i]));
+    if (std::isfinite(wanted[i])) largest = std::max(largest, std::abs(wanted[i]));
     if (got[i] == wanted[i]) continue;
     if (is_cache && std::isnan(wanted[i]) && (std::isnan(got[i]) || got[i] == 0)) continue;
-    const double apart = std::abs(static_cast<double>(got[i]) - wanted[i]);
+    const double apart = std::abs(got[i] - wanted[i]);
     if (apart <= error || std::isinf(error)) continue;
     error = std::isnan(apart) ? INFINITY : apart;
     worst = i;
   }
   const double allowed = tolerance + last_place(expected.type());
   if (error / largest > allowed) {
-    fail(Fault::numeric, "element {} of {} is {}, not {} within {:.2g}", worst, role,
-         std::isnan(got[worst]) ? "unwritten or NaN" : formatted("{}", got[worst]), wanted[worst],
+    fail(Fault::numeric, "element {} of {} is {}, not {:.9g} within {:.2g}", worst, role,
+         std::isnan(got[worst]) ? "unwritten or NaN" : formatted("{:.9g}", got[worst]), wanted[worst],
          allowed * largest);
   }
   return error / largest;
