@@ -25,6 +25,10 @@ foreach(source IN LISTS tool_sources)
   add_dependencies(test_tools ${name})
 endforeach()
 
+add_library(bridge MODULE ops/bridge.cpp)
+target_link_libraries(bridge PRIVATE test_options)
+add_dependencies(test_tools bridge)
+
 # The walking test also runs the kernels of CPUs that this one is not, over SIMDe. They are not
 # optimised, which compiles many times faster.
 include(CheckCXXSourceRuns)

@@ -11,11 +11,11 @@
 namespace sprat::cpu {
 namespace {
 
-class AttentionGradients {
+class TiledGradients {
  public:
   using Op = ops::FlashAttentionBackward;
 
-  AttentionGradients(const FloatKernels& kernels, const Op& op, Inputs in, Outputs out)
+  TiledGradients(const FloatKernels& kernels, const Op& op, Inputs in, Outputs out)
       : kernels_(kernels),
         op_(op),
         in_(in),
@@ -175,7 +175,7 @@ class AttentionGradients {
 Algorithm tiled_flash_attention_backward(const InstructionSet& set) {
   using Op = ops::FlashAttentionBackward;
   const auto run = [&kernels = *set.floats](const Op& op, Inputs in, Outputs out) {
-    AttentionGradients(kernels, op, in, out).run();
+    TiledGradients(kernels, op, in, out).run();
   };
   return make_algorithm<Op>("tiled", numerics_of(set), run);
 }

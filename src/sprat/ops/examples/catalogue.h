@@ -23,8 +23,11 @@ struct CatalogueEntry {
 using Catalogue = std::vector<CatalogueEntry>;
 
 Catalogue cache_catalogue();
+Catalogue flash_catalogue();
+Catalogue gemm_catalogue();
 Catalogue product_catalogue();
 Catalogue recurrence_catalogue();
+Catalogue reorder_catalogue();
 Catalogue routing_catalogue();
 Catalogue row_catalogue();
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "sprat/tensor/elements.h"
 
 namespace sprat {
 
@@ -24,6 +25,14 @@ std::vector<int32_t> Random::indices(int64_t count, int end) {
 
 Tensor Random::tensor(const Shape& shape, float spread) {
   return Tensor::of(floats(shape.count(), spread)).reshaped(shape);
+}
+
+Tensor Random::tensor(DType type, const Shape& shape, float spread) {
+  Tensor rounded(type, shape);
+  for (int64_t i = 0; const float value : floats(shape.count(), spread)) {
+    set_element(rounded, i++, value);
+  }
+  return rounded;
 }
 
 Weight Random::weight(const Format& format, int64_t rows, int64_t columns, float spread) {

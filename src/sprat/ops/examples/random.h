@@ -17,6 +17,8 @@ class Random {
   std::vector<float> floats(int64_t count, float spread = 1);
   std::vector<int32_t> indices(int64_t count, int end);
   Tensor tensor(const Shape& shape, float spread = 1);
+  /// The same, rounded to a float type.
+  Tensor tensor(DType type, const Shape& shape, float spread = 1);
   Weight weight(const Format& format, int64_t rows, int64_t columns, float spread = 1);
   /// Repeats a few rows, so it is quick to make and good only for timing.
   Weight large_weight(const Format& format, int64_t rows, int64_t columns);

@@ -22,10 +22,13 @@ Examples routing_examples(Random& random) {
       for (int32_t& value : values) value -= less;
       return Tensor::of(values).reshaped({tokens, 3});
     };
-    all.push_back({shared(ops::Permute(11)), {random.tensor({tokens, width}), choices(9, 0)}});
-    all.push_back({shared(ops::Unpermute()),
-                   {random.tensor({20, width}), choices(20, 2), random.tensor({tokens, 3})},
-                   {1, 2}});
+    for (const DType type : {DType::f32, DType::bf16}) {
+      all.push_back(
+          {shared(ops::Permute(11)), {random.tensor(type, {tokens, width}), choices(9, 0)}});
+      all.push_back({shared(ops::Unpermute()),
+                     {random.tensor(type, {20, width}), choices(20, 2), random.tensor({tokens, 3})},
+                     {1, 2}});
+    }
   }
   return all;
 }

@@ -23,6 +23,12 @@ Examples norm_examples(Random& random) {
                    {random.tensor({tokens, width}), random.tensor({tokens, width}),
                     random.tensor({width}), random.tensor({width})},
                    {0, 1}});
+    for (const DType type : {DType::f16, DType::bf16}) {
+      all.push_back({shared(ops::Norm(false, 1e-6F)),
+                     {random.tensor(type, {tokens, width}), random.tensor(type, {tokens, width}),
+                      random.tensor({width}), Tensor()},
+                     {0, 1}});
+    }
   }
   return all;
 }
@@ -47,8 +53,13 @@ Examples elementwise_examples(Random& random) {
     const Tensor y = random.tensor(shape, 6);
     all.push_back({shared(ops::ScaledSum(0.3F)), {x, y}, {0, 1}});
     all.push_back({shared(ops::ScaledSum(-2)), {x, Tensor()}, {0}});
+    for (const DType type : {DType::f16, DType::bf16}) {
+      all.push_back({shared(ops::ScaledSum()),
+                     {random.tensor(type, shape), random.tensor(type, shape)},
+                     {0, 1}});
+    }
     for (const Activation activation :
-         {Activation::none, Activation::sigmoid, Activation::clamped_swish}) {
+         {Activation::none, Activation::gelu, Activation::sigmoid, Activation::clamped_swish}) {
       all.push_back({shared(ops::Gate(activation)), {x, y}, {0, 1}});
     }
     all.push_back({shared(ops::Gate(Activation::silu)), {random.tensor({shape[0], 1}), y}, {0, 1}});

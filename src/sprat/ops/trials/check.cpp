@@ -39,8 +39,8 @@ double checked_error(const Tensor& actual, const Tensor& expected, double tolera
   const double allowed = tolerance + last_place(expected.type());
   if (error / largest > allowed) {
     fail(Fault::numeric, "element {} of {} is {}, not {:.9g} within {:.2g}", worst, role,
-         std::isnan(got[worst]) ? "unwritten or NaN" : formatted("{:.9g}", got[worst]), wanted[worst],
-         allowed * largest);
+         std::isnan(got[worst]) ? "unwritten or NaN" : formatted("{:.9g}", got[worst]),
+         wanted[worst], allowed * largest);
   }
   return error / largest;
 }

@@ -1,0 +1,113 @@
+#include <cmath>
+
+#include "sprat/ops/call.h"
+#include "sprat/ops/examples/catalogue.h"
+#include "sprat/ops/examples/views.h"
+#include "sprat/ops/flash_attention.h"
+
+namespace sprat {
+namespace {
+
+// Squares that are hidden, clear or random, of which `hidden_percent` are the first.
+Tensor block_mask(Random& random, DType type, const Shape& shape, int64_t side,
+                  int hidden_percent) {
+  Tensor mask = random.tensor(type, shape);
+  const int64_t keys = shape.sizes().back();
+  const int64_t across = keys / side + 1;
+  const std::vector<int32_t> draws =
+      random.indices((shape.count() / keys / side + 1) * across, 100);
+  for (int64_t i = 0; i < shape.count(); ++i) {
+    const int32_t draw = draws[i / keys / side * across + i % keys / side];
+    if (draw < hidden_percent) {
+      set_element(mask, i, draw % 2 == 0 ? lowest_value(type) : -INFINITY);
+    } else if (draw < 98) {
+      set_element(mask, i, 0);
+    }
+  }
+  return mask;
+}
+
+Examples flash_examples(Random& random) {
+  using Op = ops::FlashAttention;
+  Examples all;
+  const auto add = [&](const Shape& q, int64_t keys, int64_t key_heads, bool causal) -> auto& {
+    const Shape k = {q[0], keys, key_heads, q[3]};
+    all.push_back(
+        {shared(Op(1 / std::sqrt(static_cast<float>(q[3])), causal)),
+         {random.tensor(q), random.tensor(k), random.tensor(k), Tensor(), Tensor(), Tensor()}});
+    return all.back().inputs;
+  };
+  add({1, 0, 1, 4}, 3, 1, false);
+  add({1, 3, 1, 4}, 0, 1, false);
+  add({2, 4, 1, 1}, 4, 1, false);
+  add({1, 270, 1, 3}, 270, 1, true);
+  add({1, 70, 2, 17}, 9, 1, true);
+  add({1, 9, 4, 80}, 70, 2, false)[Op::v] = random.tensor({1, 70, 2, 5});
+  add({1, 5, 3, 8}, 6, 3, false)[Op::head_map] = Tensor::of(std::vector<int32_t>{2, 0, 2});
+  for (const bool causal : {false, true}) {
+    auto& packed = add({1, 100, 2, 6}, 100, 1, causal);
+    packed[Op::starts] = Tensor::of(std::vector<int32_t>{0, 1, 1, 23, 100});
+    if (causal) packed[Op::mask] = block_mask(random, DType::f32, {100, 100}, 9, 40);
+  }
+  add({1, 130, 1, 4}, 200, 1, false)[Op::mask] = block_mask(random, DType::f32, {130, 200}, 64, 50);
+  add({2, 9, 2, 4}, 70, 2, false)[Op::mask] = block_mask(random, DType::f16, {2, 1, 1, 70}, 5, 50);
+  add({2, 66, 2, 4}, 7, 1, false)[Op::mask] = block_mask(random, DType::bf16, {2, 66, 7}, 4, 70);
+  for (int i = 0; i < 8; ++i) {
+    auto& inputs = add({2, random.between(1, 40), 2, random.between(1, 24)}, random.between(1, 40),
+                       random.between(1, 2), i % 2 == 0);
+    for (const Op::Input input : {Op::q, Op::k, Op::v}) {
+      inputs[input] =
+          any_view(random, any_float_type(random), std::get<Tensor>(inputs[input]).shape());
+    }
+  }
+  return all;
+}
+
+Examples flash_benchmarks(Random& random) {
+  Examples all;
+  const auto add = [&](int64_t length, int64_t size, bool causal, int hidden_percent) {
+    const Shape shape = {1, length, 8, size};
+    const Tensor mask = hidden_percent == 0
+                            ? Tensor()
+                            : block_mask(random, DType::f32, {length, length}, 64, hidden_percent);
+    all.push_back(
+        {.op = shared(ops::FlashAttention(1 / std::sqrt(static_cast<float>(size)), causal)),
+         .inputs = {random.tensor(shape), random.tensor(shape), random.tensor(shape), mask,
+                    Tensor(), Tensor()},
+         .label = formatted("{} x 8 heads of {}{}{}", length, size, causal ? ", causal" : "",
+                            mask.defined() ? formatted(", {}% hidden", hidden_percent) : ""),
+         .flops =
+             causal || mask.defined() ? 0 : 4.0 * static_cast<double>(shape.count() * length)});
+  };
+  for (const int64_t size : {16, 64, 256}) add(1024, size, false, 0);
+  add(2048, 64, false, 0);
+  add(2048, 64, true, 0);
+  add(2048, 64, false, 90);
+  return all;
+}
+
+template <Examples (*forward)(Random&)>
+Examples backward_of(Random& random) {
+  Examples all = forward(random);
+  for (Example& example : all) {
+    const auto& op = static_cast<const ops::FlashAttention&>(*example.op);
+    const std::vector<Tensor> out = call(op, example.operands());
+    const Tensor gradient = any_view(random, out[0].type(), out[0].shape());
+    example.inputs.insert(example.inputs.end(), {out[0], out[1], gradient});
+    example.op = shared(ops::FlashAttentionBackward(op.scale, op.causal));
+    example.flops *= 2.5;
+    // With few keys, a score's gradient is the difference of two nearly equal numbers.
+    example.tolerance = 2e-5;
+  }
+  return all;
+}
+
+}  // namespace
+
+Catalogue flash_catalogue() {
+  return {{ops::FlashAttention::id, flash_examples, flash_benchmarks},
+          {ops::FlashAttentionBackward::id, backward_of<flash_examples>,
+           backward_of<flash_benchmarks>}};
+}
+
+}  // namespace sprat
