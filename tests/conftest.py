@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def missing(what):

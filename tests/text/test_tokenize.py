@@ -89,8 +89,14 @@ DOUBLING = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model": {"type": "WordPiece"}}, 'model has the type "WordPiece"'),
-        ({"model": {"type": "Unigram", "vocab": [["a", -1.5]]}}, '"Unigram"'),
+        ({"model": {"type": "WordLevel"}}, 'model has the type "WordLevel"'),
+        ({"model": {"type": "WordPiece", "unk_token": "?"}}, "a token of the vocabulary"),
+        ({"model": {"type": "Unigram"}}, "an array of names and scores"),
+        ({"model": {"type": "Unigram", "vocab": [["a", -1.5]]}}, 'no token for "b"'),
+        ({"model": {"type": "Unigram", "vocab": [["a", 0]], "unk_id": 1}}, "a token's id"),
+        ({"model": {"type": "Unigram", "vocab": [["a", 0], ["b"]]}}, "token 1 should be a name"),
+        ({"model": {"type": "Unigram", "vocab": [["a", 0, 0]]}}, "token 0 should be a name"),
+        ({"model": {"type": "Unigram", "vocab": ["a"]}}, "token 0 should be a name"),
         ({"normalizer": {"type": "Zzz"}}, 'normalizer has the type "Zzz"'),
         ({"pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "Zzz"}]}}, "[0] has"),
         ({"post_processor": {"type": "Zzz"}}, 'post_processor has the type "Zzz"'),
@@ -127,7 +133,8 @@ def test_bad_descriptions(tmp_path, changes, message):
         ({"tokenizer.json": "[" * 100_000 + "]" * 100_000}, "levels deep"),
         ({"tokenizer.json": "{}"}, "model is missing"),
         ({"tokenizer.model": "IQ== 0\nIg== 1\n"}, "not a SentencePiece model"),
-        ({"config.json": "{}", "vocab.txt": "[PAD]\n"}, "WordPiece"),
+        ({"config.json": "{}", "vocab.txt": "[PAD]\n"}, 'lacks the token "[UNK]"'),
+        ({"vocab.txt": "", "tokenizer_config.json": '{"tokenizer_class":"Y"}'}, 'class is "Y"'),
         ({"vocab.json": "[]", "merges.txt": "a b"}, "an object from tokens to ids"),
         ({"vocab.json": "{}", "merges.txt": ""}, "no merges"),
         (
@@ -150,8 +157,9 @@ def test_bad_folders(tmp_path, files, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model": "bert"}, "WordPiece"),
-        ({"model": "t5"}, "Unigram"),
+        ({"model": "rwkv"}, 'model is "rwkv"'),
+        ({"model": "bert"}, "lacks the token [UNK]"),
+        ({"model": "t5"}, "tokenizer.ggml.scores"),
         ({"pre": "zzz"}, 'pre is "zzz"'),
         ({"tokens": None}, "tokenizer.ggml.tokens"),
         ({"merges": None}, "tokenizer.ggml.merges"),

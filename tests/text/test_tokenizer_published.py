@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from conftest import SMOLLM2
+from conftest import MINILM, SMOLLM2
 from support.tokenizer import (
     AWKWARD,
     driver_fixture,  # noqa: F401
@@ -44,6 +44,8 @@ def gpt2_files(hub_folder):
 
 def check_against_library(driver, folder, texts):
     oracle = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    oracle.no_truncation()
+    oracle.no_padding()
     for text in texts:
         ids = oracle.encode(text).ids
         assert driver.encode(text) == ids, text[:80]
@@ -52,7 +54,7 @@ def check_against_library(driver, folder, texts):
         assert decoded["text"] == decoded["streamed"] == expected, text[:80]
 
 
-def check_set(driver, stem):
+def check_set(driver, stem, lossless=True):
     inputs = stem.with_name(stem.name + ".inp").read_bytes().decode()
     texts = inputs.removesuffix(SEPARATOR).split(SEPARATOR)
     lines = stem.with_name(stem.name + ".out").read_text().splitlines()
@@ -60,7 +62,8 @@ def check_set(driver, stem):
     for text, line in zip(texts, lines, strict=True):
         ids = [int(word) for word in line.split()]
         assert driver.encode(text, special=False) == ids, text
-        assert driver.decode(ids) == driver.stream(ids) == text
+        assert driver.decode(ids) == driver.stream(ids)
+        assert not lossless or driver.decode(ids) == text
 
 
 @pytest.mark.parametrize("name", ["smollm2_files", "llama3"])
@@ -75,6 +78,22 @@ def test_gguf_vocabularies(driver, name, test_data):
     path = test_data / "vocab" / f"{name}.gguf"
     driver.load(path)
     check_set(driver, path)
+
+
+def test_wordpiece_vocabulary(driver, test_data):
+    path = test_data / "vocab" / "bert-bge.gguf"
+    driver.load(path)
+    check_set(driver, path, lossless=False)
+    assert driver.decode(driver.encode("Hellö, sprats!")) == "[CLS] hello, sprats! [SEP]"
+
+
+@pytest.mark.parametrize(
+    "name", [MINILM, pytest.param("FacebookAI/xlm-roberta-base", marks=pytest.mark.slow)]
+)
+def test_encoders_ids_equal_the_library(driver, name, hub_folder, wikitext):
+    folder = hub_folder(name, weights=False)
+    driver.load(folder)
+    check_against_library(driver, folder, [*AWKWARD, "q" * 101, wikitext[:200_000]])
 
 
 @pytest.mark.parametrize("name", PEER_SETS)
@@ -162,3 +181,26 @@ def test_an_edited_tokenizer_follows_its_own_description(driver, smollm2_files, 
     metadata = {"tokens": names, "token_type": types, "merges": model["merges"]}
     driver.load(write_gguf(tmp_path / "edited.gguf", model="gpt2", pre="smollm", **metadata))
     check_against_library(driver, tmp_path, texts)
+
+
+@pytest.mark.parametrize(
+    ("config", "start", "newline"),
+    [
+        ({}, "", "\n"),
+        ({"do_lower_case": False, "tokenize_chinese_chars": False}, "\ufeff", "\r\n"),
+        ({"strip_accents": False, "tokenizer_class": "BertTokenizerFast"}, "", "\r"),
+    ],
+)
+def test_vocab_txt(driver, hub_folder, tmp_path, config, start, newline):
+    from transformers import BertTokenizer
+
+    described = Tokenizer.from_file(str(hub_folder(MINILM, weights=False) / "tokenizer.json"))
+    names = sorted(ids := described.get_vocab(), key=ids.get)
+    oracle = BertTokenizer(ids, **config)
+    (tmp_path / "vocab.txt").write_bytes((start + newline.join(names)).encode())
+    driver.load(write_json(tmp_path, config, "tokenizer_config.json"))
+    for text in [*AWKWARD, "[PAD] Crème [MASK] brûlée"]:
+        assert driver.encode(text) == oracle.encode(text), text
+    pair = oracle("One text", "and another")
+    expected = {"ids": pair.input_ids, "types": pair.token_type_ids}
+    assert driver.ask(pair=["One text", "and another"]) == expected

@@ -90,6 +90,7 @@ def random_decoder(rng):
             decoders.Strip(rng.choice(" a▁"), rng.randrange(3), 0),
             decoders.Metaspace(prepend_scheme=rng.choice(SCHEMES)),
             decoders.BPEDecoder("</w>"),
+            decoders.WordPiece("##", coin(rng)),
         ]
     )
 
@@ -97,7 +98,9 @@ def random_decoder(rng):
 def random_processor(rng):
     special = [("<s>", 1), ("</s>", 2)]
     template = processors.TemplateProcessing(
-        single=rng.choice(["<s> $A", "$A </s>", "</s> <s> $A </s>"]), special_tokens=special
+        single=rng.choice(["<s> $A", "$A </s>", "</s> <s> $A </s>"]),
+        pair=rng.choice(["<s> $A </s> $B:1 </s>:1", "$B:2 <s>:1 <s> $A"]),
+        special_tokens=special,
     )
     return rng.choice(
         [
@@ -108,6 +111,22 @@ def random_processor(rng):
             processors.BertProcessing(*special),
         ]
     )
+
+
+def random_model(rng, bpe):
+    """That, or a model of another kind over its vocabulary."""
+    scored = [
+        [name, -rng.randrange(1, 9) / 2] for name in sorted(bpe["vocab"], key=bpe["vocab"].get)
+    ]
+    wordpiece = {
+        "type": "WordPiece",
+        "vocab": bpe["vocab"],
+        "unk_token": "<unk>",
+        "continuing_subword_prefix": bpe["continuing_subword_prefix"] or "",
+        "max_input_chars_per_word": rng.choice([4, 100]),
+    }
+    unigram = {"type": "Unigram", "vocab": scored, "unk_id": 0, "byte_fallback": coin(rng)}
+    return rng.choice([bpe, bpe, wordpiece, unigram])
 
 
 def random_tokenizer(rng):
@@ -135,6 +154,7 @@ def random_tokenizer(rng):
     if coin(rng):
         first = len(model["vocab"])
         model["vocab"].update({f"<0x{byte:02X}>": first + byte for byte in range(256)})
+    description["model"] = random_model(rng, model)
     tokenizer = Tokenizer.from_str(json.dumps(description))
 
     for content in rng.sample(["[X]", "ab", "abc", "é", "Bc", "12", "b!"], 3):
@@ -148,7 +168,7 @@ def random_tokenizer(rng):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(200), pytest.param(range(200, 5000), marks=pytest.mark.slow)]
+    "seeds", [range(300), pytest.param(range(300, 5000), marks=pytest.mark.slow)]
 )
 def test_random_pipelines(driver, tmp_path, seeds):
     path = str(tmp_path / "tokenizer.json")
@@ -164,6 +184,10 @@ def test_random_pipelines(driver, tmp_path, seeds):
             assert driver.encode(text, special) == ids, (seed, text)
             ids += rng.choices(range(oracle.get_vocab_size()), k=rng.randrange(4))
             assert driver.decode(ids) == oracle.decode(ids, skip_special_tokens=False), (seed, ids)
+        oracle.encode_special_tokens = False
+        texts = [random_text(rng), random_text(rng)]
+        pair = oracle.encode(*texts)
+        assert driver.ask(pair=texts) == {"ids": pair.ids, "types": pair.type_ids}, (seed, texts)
 
 
 def byte_tokenizer(folder, normalizer):

@@ -2,6 +2,7 @@
 // Each line of standard input is a JSON request, and gets one line of JSON:
 //   {"load": PATH}                        what the tokenizer says of itself
 //   {"encode": TEXT, "special": BOOL}     {"ids", "seconds"}
+//   {"pair": [TEXT, TEXT]}                {"ids", "types"}
 //   {"decode": IDS}                       {"text", "streamed", "names", "special"}
 // A request that fails gets {"error": MESSAGE}.
 
@@ -42,6 +43,13 @@ std::string encode(const Tokenizer& tokenizer, const std::string& text, bool spe
   return formatted(R"({{"ids": [{}], "seconds": {}}})", join(ids), seconds);
 }
 
+std::string encode_pair(const Tokenizer& tokenizer, const std::vector<Json>& texts) {
+  const TypedTokens pair =
+      tokenizer.frame(tokenizer.encode(texts.at(0).text(), {.add_special = false}),
+                      tokenizer.encode(texts.at(1).text(), {.add_special = false}));
+  return formatted(R"({{"ids": [{}], "types": [{}]}})", join(pair.tokens), join(pair.types));
+}
+
 std::string decode(const Tokenizer& tokenizer, const Json& items) {
   std::vector<Token> ids;
   std::vector<Token> special;
@@ -64,6 +72,7 @@ std::string answer(std::string_view line, std::optional<Tokenizer>& tokenizer) {
     const Json request = Json::parse(line, "the request");
     if (request["load"].present()) return load(request["load"].text(), tokenizer);
     if (!tokenizer) fail(Fault::argument, "no tokenizer is loaded");
+    if (request["pair"].present()) return encode_pair(*tokenizer, request["pair"].items());
     if (request["decode"].present()) return decode(*tokenizer, request["decode"]);
     return encode(*tokenizer, request["encode"].text(), request["special"].boolean());
   } catch (const Error& error) {

@@ -65,4 +65,15 @@ std::string_view utf8_text(std::string_view bytes, std::string_view source) {
   return bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
 
+std::vector<std::string_view> lines_of(std::string_view text) {
+  const char ending = text.find('\n') == text.npos ? '\r' : '\n';
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find(ending));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    lines.push_back(line.substr(0, line.find_last_not_of('\r') + 1));
+  }
+  return lines;
+}
+
 }  // namespace sprat

@@ -95,6 +95,10 @@ class TokenizerExport {
       const MappedFile file(path("tokenizer.json"));
       const tk::TokenizerDocument document = tk::parse_tokenizer_json(file.text(), file.path());
       const Json model = document.rest["model"];
+      if (!model["merges"].is_array()) {
+        fail(Fault::unsupported,
+             "{} is not BPE, the only kind of tokenizer that sprat writes to GGUF", file.path());
+      }
       if (model["unk_token"].is_text())
         unknown_ = pipeline_.vocabulary.find(model["unk_token"].text());
       if (rewritten("a b").find(tk::space_mark) != std::string::npos) {

@@ -78,6 +78,28 @@ std::vector<Token> Tokenizer::encode(std::string_view text, EncodeOptions option
   return tokens;
 }
 
+TypedTokens Tokenizer::frame(std::span<const Token> text) const {
+  const Pipeline& pipeline = state_->pipeline;
+  TypedTokens framed = {.tokens = pipeline.before_text};
+  framed.tokens.insert(framed.tokens.end(), text.begin(), text.end());
+  framed.tokens.insert(framed.tokens.end(), pipeline.after_text.begin(), pipeline.after_text.end());
+  framed.types.resize(framed.tokens.size());
+  return framed;
+}
+
+TypedTokens Tokenizer::frame(std::span<const Token> first, std::span<const Token> second) const {
+  TypedTokens framed;
+  for (const PairPart& part : state_->pipeline.pair) {
+    const std::span<const Token> tokens = part.token == PairPart::first_text ? first
+                                          : part.token == PairPart::second_text
+                                              ? second
+                                              : std::span(&part.token, 1);
+    framed.tokens.insert(framed.tokens.end(), tokens.begin(), tokens.end());
+    framed.types.resize(framed.tokens.size(), part.type);
+  }
+  return framed;
+}
+
 std::string Tokenizer::decode(std::span<const Token> tokens) const {
   std::vector<std::string> parts;
   parts.reserve(tokens.size());

@@ -21,17 +21,26 @@ struct EncodeOptions {
   bool parse_special = true;
 };
 
+/// What an encoder reads: tokens, each with the type that says which text of a pair it is from.
+struct TypedTokens {
+  std::vector<Token> tokens;
+  std::vector<int32_t> types;
+};
+
 /// Turns text into a model's tokens and back. Copies share their tables, and any number of threads
 /// may use one at once.
 class Tokenizer {
  public:
-  /// Reads tokenizer.json, or else tokenizer.model, or else vocab.json with merges.txt.
+  /// Reads tokenizer.json, or else tokenizer.model, vocab.json with merges.txt, or vocab.txt.
   static Tokenizer from_folder(const std::string& folder);
   /// Keeps no reference to the file.
   static Tokenizer from_gguf(const GgufFile& file);
 
   /// Throws unless `text` is UTF-8.
   std::vector<Token> encode(std::string_view text, EncodeOptions options = {}) const;
+  /// Add the special tokens to one text, or to a pair, that was encoded without them.
+  TypedTokens frame(std::span<const Token> text) const;
+  TypedTokens frame(std::span<const Token> first, std::span<const Token> second) const;
   /// Keeps special tokens, and is always valid UTF-8. Ids with no token, which the padding of a
   /// model's output can give, add nothing.
   std::string decode(std::span<const Token> tokens) const;

@@ -13,12 +13,20 @@ namespace {
 constexpr std::string_view preferred_quants[] = {"Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M",
                                                  "Q6_K",   "Q8_0",   "BF16", "F16"};
 
+// What sentence-transformers saves beside an encoder.
+bool is_sentence_setting(std::string_view file) {
+  return file == "modules.json" || file == "config_sentence_transformers.json" ||
+         (file.starts_with("sentence_") && file.ends_with("_config.json")) ||
+         file.ends_with("_Pooling/config.json") || file.ends_with("_Normalize/config.json");
+}
+
 bool is_setting(std::string_view file) {
-  return file == config_file || file == "generation_config.json";
+  return file == config_file || file == "generation_config.json" || is_sentence_setting(file);
 }
 
 bool is_old_vocabulary(std::string_view file) {
-  return file == "tokenizer.model" || file == "vocab.json" || file == "merges.txt";
+  return file == "tokenizer.model" || file == "vocab.json" || file == "merges.txt" ||
+         file == "vocab.txt";
 }
 
 bool is_text_file(std::string_view file) {
@@ -167,6 +175,7 @@ std::string selector_for(const std::string& model, const Names& models) {
 
 bool has_tokenizer(const Names& files) {
   return contains(files, "tokenizer.json") || contains(files, "tokenizer.model") ||
+         contains(files, "vocab.txt") ||
          (contains(files, "vocab.json") && contains(files, "merges.txt"));
 }
 

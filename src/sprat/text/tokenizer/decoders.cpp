@@ -138,5 +138,20 @@ Decoder spaced() {
   }};
 }
 
+Decoder wordpiece(std::string prefix, bool tidies) {
+  static const std::pair<Pattern, std::string_view> tidying[] = {
+      {Pattern::literal(" ."), "."},    {Pattern::literal(" ?"), "?"},
+      {Pattern::literal(" !"), "!"},    {Pattern::literal(" ,"), ","},
+      {Pattern::literal(" ' "), "'"},   {Pattern::literal(" n't"), "n't"},
+      {Pattern::literal(" 'm"), "'m"},  {Pattern::literal(" do not"), " don't"},
+      {Pattern::literal(" 's"), "'s"},  {Pattern::literal(" 've"), "'ve"},
+      {Pattern::literal(" 're"), "'re"}};
+  return {[prefix = std::move(prefix), tidies](std::string& part, Place place) {
+    if (!place.first) part = part.starts_with(prefix) ? part.substr(prefix.size()) : " " + part;
+    if (!tidies) return;
+    for (const auto& [loose, tight] : tidying) part = loose.replace_all(part, tight);
+  }};
+}
+
 }  // namespace decoders
 }  // namespace sprat::tokenization

@@ -46,6 +46,9 @@ Decoder metaspace(std::string_view mark, bool prepended);
 Decoder word_suffix(std::string_view suffix);
 /// Puts a space between tokens.
 Decoder spaced();
+/// The same, but a token that starts with `prefix` loses that instead. With `tidies`, no space
+/// goes before punctuation or an English contraction.
+Decoder wordpiece(std::string prefix, bool tidies);
 
 }  // namespace decoders
 }  // namespace sprat::tokenization

@@ -8,6 +8,7 @@
 #include "sprat/text/tokenizer/added_tokens.h"
 #include "sprat/text/tokenizer/decoders.h"
 #include "sprat/text/tokenizer/normalizers.h"
+#include "sprat/text/tokenizer/pair_layout.h"
 #include "sprat/text/tokenizer/pre_tokenizers.h"
 #include "sprat/text/tokenizer/vocabulary.h"
 #include "sprat/text/tokenizer/word_model.h"
@@ -25,6 +26,7 @@ struct Pipeline {
   std::unique_ptr<const WordModel> model;
   std::vector<Token> before_text;
   std::vector<Token> after_text;
+  PairLayout pair = bare_pair();
   std::vector<Decoder> decoders;
 
   std::optional<Token> bos;

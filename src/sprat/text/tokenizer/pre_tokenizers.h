@@ -21,6 +21,9 @@ enum class Delimiters { isolated, removed, contiguous, merged_with_previous, mer
 inline constexpr std::string_view gpt2_words =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
+/// Unicode's punctuation, and the symbols of ASCII.
+inline constexpr std::string_view punctuation = R"([\p{P}!-/:-@\[-`{-~])";
+
 namespace pre_tokenizers {
 
 /// With `invert`, the delimiters are what lies between the matches.

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "sprat/base/mapped_file.h"
@@ -7,6 +8,7 @@
 #include "sprat/text/tokenizer/families.h"
 #include "sprat/text/tokenizer/readers.h"
 #include "sprat/text/tokenizer/vocabulary_json.h"
+#include "sprat/text/tokenizer/wordpiece.h"
 
 namespace sprat::tokenization {
 namespace {
@@ -25,6 +27,29 @@ constexpr TokenizerClass tokenizer_classes[] = {
     {.name = "Qwen2Tokenizer", .family = "qwen2", .composes = true},
     {.name = "RobertaTokenizer", .family = "gpt-2", .wraps_text = true},
     {.name = "BartTokenizer", .family = "gpt-2", .wraps_text = true}};
+
+// The classes that take BERT's steps with a vocab.txt.
+constexpr std::string_view wordpiece_classes[] = {"BertTokenizer", "DistilBertTokenizer",
+                                                  "ElectraTokenizer"};
+
+bool names_class(std::string_view given, std::string_view name) {
+  return given == name || given == std::string(name) + "Fast";
+}
+
+[[noreturn]] void refuse_class(const Json& given, std::string_view name) {
+  fail(Fault::unsupported, "{} is {}, which sprat supports only with a tokenizer.json",
+       given.where(), json_quote(name));
+}
+
+// Each line is a token, and its number is the id.
+Vocabulary read_vocab_txt(const std::string& path) {
+  const MappedFile file(path);
+  Vocabulary vocabulary;
+  for (const std::string_view line : lines_of(utf8_text(file.text(), path))) {
+    vocabulary.add(line.substr(0, line.find_last_not_of(" \t") + 1), vocabulary.size());
+  }
+  return vocabulary;
+}
 
 MergeList read_merges_txt(const std::string& path) {
   const MappedFile file(path);
@@ -62,12 +87,11 @@ class FolderReader {
     } else if (has("vocab.json") && has("merges.txt")) {
       read_vocabulary_and_merges();
     } else if (has("vocab.txt")) {
-      fail(Fault::unsupported, "{} is a WordPiece vocabulary, which sprat does not support",
-           path("vocab.txt"));
+      read_wordpiece_folder();
     } else {
       fail(Fault::file,
-           "{} has no tokenizer; it needs tokenizer.json, tokenizer.model, or vocab.json with "
-           "merges.txt",
+           "{} has no tokenizer; it needs tokenizer.json, tokenizer.model, vocab.txt, or "
+           "vocab.json with merges.txt",
            folder_);
     }
     return std::move(pipeline_);
@@ -98,10 +122,36 @@ class FolderReader {
       if (type == "roberta" || type == "bart") name = "RobertaTokenizer";
     }
     for (const TokenizerClass& known : tokenizer_classes) {
-      if (name == known.name || name == std::string(known.name) + "Fast") return known;
+      if (names_class(name, known.name)) return known;
     }
-    fail(Fault::unsupported, "{} is {}, which sprat supports only with a tokenizer.json",
-         given.where(), json_quote(name));
+    refuse_class(given, name);
+  }
+
+  void read_wordpiece_folder() {
+    const std::string name = config_["tokenizer_class"].text_or("BertTokenizer");
+    if (std::ranges::none_of(wordpiece_classes,
+                             [&](std::string_view known) { return names_class(name, known); })) {
+      refuse_class(config_["tokenizer_class"], name);
+    }
+    pipeline_.vocabulary = read_vocab_txt(path("vocab.txt"));
+    const auto token = [&](const char* role, const char* usual) {
+      const std::string content = special(role).present() ? content_of(special(role)) : usual;
+      const std::optional<Token> id = pipeline_.vocabulary.find(content);
+      if (!id) fail(Fault::file, "{} lacks the token {}", path("vocab.txt"), json_quote(content));
+      mark_special(content);
+      return *id;
+    };
+    const Token unknown = token("unk_token", "[UNK]");
+    const Token cls = token("cls_token", "[CLS]");
+    const Token sep = token("sep_token", "[SEP]");
+    for (const char* usual : {"[PAD]", "[MASK]"}) mark_special(usual);
+    apply_config(/*adds_bos=*/false, /*adds_eos=*/false);
+    const bool lowers = config_["do_lower_case"].boolean_or(true);
+    use_bert_steps(pipeline_,
+                   {.separates_chinese = config_["tokenize_chinese_chars"].boolean_or(true),
+                    .strips_accents = config_["strip_accents"].boolean_or(lowers),
+                    .lowers = lowers},
+                   unknown, cls, sep);
   }
 
   void read_vocabulary_and_merges() {
@@ -120,6 +170,9 @@ class FolderReader {
       if (id) mark_special(std::string(vocabulary.name(*id)));
     }
     apply_config(/*adds_bos=*/kind.wraps_text, /*adds_eos=*/kind.wraps_text);
+    if (kind.wraps_text && pipeline_.bos && pipeline_.eos) {
+      pipeline_.pair = roberta_pair(*pipeline_.bos, *pipeline_.eos);
+    }
   }
 
   // What tokenizer.json would say, for the files that do not.

@@ -1,9 +1,12 @@
 #include "sprat/io/gguf.h"
 #include "sprat/text/tokenizer/bpe.h"
+#include "sprat/text/tokenizer/character_map.h"
 #include "sprat/text/tokenizer/characters.h"
 #include "sprat/text/tokenizer/families.h"
 #include "sprat/text/tokenizer/readers.h"
 #include "sprat/text/tokenizer/sentencepiece.h"
+#include "sprat/text/tokenizer/unigram.h"
+#include "sprat/text/tokenizer/wordpiece.h"
 
 namespace sprat::tokenization {
 namespace {
@@ -30,6 +33,14 @@ constexpr std::string_view turn_end_names[] = {"<|im_end|>",
                                                "<|EOT|>"};
 // These end a turn only in files that mark them as control tokens.
 constexpr std::string_view plain_end_names[] = {"</s>", "<eos>", "<EOT>", "[EOT]", "[EOS]"};
+
+// GGUF marks the tokens that start a word, where BERT marks those that do not. Converters leave
+// control tokens unmarked, and early ones did so with every name in brackets.
+std::string wordpiece_name(std::string_view name, TokenType type) {
+  if (is_special(type) || (name.starts_with('[') && name.ends_with(']'))) return std::string(name);
+  const bool starts_word = name.starts_with(space_mark) && name != space_mark;
+  return starts_word ? std::string(name.substr(space_mark.size())) : formatted("##{}", name);
+}
 
 class GgufReader {
  public:
@@ -74,25 +85,66 @@ class GgufReader {
 
   void read_metadata() {
     const std::string_view model = at("model").text();
-    if (model != "gpt2" && model != "llama" && model != "gemma4") {
-      const char* known_as = model == "bert" ? " (WordPiece)" : model == "t5" ? " (Unigram)" : "";
-      fail(Fault::unsupported, "{} is {}{}, which sprat does not support", at("model").where(),
-           json_quote(model), known_as);
+    if (model != "gpt2" && model != "llama" && model != "gemma4" && model != "bert" &&
+        model != "t5") {
+      fail(Fault::unsupported, "{} is {}, which sprat does not support", at("model").where(),
+           json_quote(model));
     }
-    read_vocabulary();
+    read_vocabulary(/*wordpiece=*/model == "bert");
     read_roles();
+    if (model == "bert") return read_wordpiece();
+    const bool is_unigram = model == "t5";
+    if (find("precompiled_charsmap") && !is_unigram) {
+      fail(Fault::unsupported, "{} is not supported with BPE", at("precompiled_charsmap").where());
+    }
     read_normalizers();
-    bool adds_bos = true;
+    bool adds_bos = !is_unigram;
     if (model == "gpt2") {
       adds_bos = read_byte_level();
+    } else if (is_unigram) {
+      read_unigram();
     } else {
       read_space_marked(/*scored=*/model == "llama");
     }
-    if (flag("add_bos_token", adds_bos) && pipeline_.bos) pipeline_.before_text = {*pipeline_.bos};
-    if (flag("add_eos_token", false) && pipeline_.eos) pipeline_.after_text = {*pipeline_.eos};
+    adds_bos = flag("add_bos_token", adds_bos) && pipeline_.bos;
+    const bool adds_eos = flag("add_eos_token", is_unigram) && pipeline_.eos;
+    if (adds_bos) pipeline_.before_text = {*pipeline_.bos};
+    if (adds_eos) pipeline_.after_text = {*pipeline_.eos};
+    if (adds_bos && adds_eos) pipeline_.pair = roberta_pair(*pipeline_.bos, *pipeline_.eos);
   }
 
-  void read_vocabulary() {
+  void read_wordpiece() {
+    const auto required = [&](std::initializer_list<const char*> roles, const char* usual) {
+      for (const char* role : roles) {
+        if (const std::optional<Token> id = token(role)) return *id;
+      }
+      if (const std::optional<Token> id = pipeline_.vocabulary.find(usual)) return *id;
+      fail(Fault::file, "{} lacks the token {}", at("tokens").where(), usual);
+    };
+    const Token unknown = required({"unknown_token_id"}, "[UNK]");
+    const Token cls = required({"cls_token_id", "bos_token_id"}, "[CLS]");
+    const Token sep = required({"seperator_token_id", "eos_token_id"}, "[SEP]");  // GGUF's spelling
+    const bool lowers = flag("normalizer.lowercase", true);
+    use_bert_steps(pipeline_,
+                   {.strips_accents = flag("normalizer.strip_accents", lowers), .lowers = lowers},
+                   unknown, cls, sep);
+  }
+
+  void read_unigram() {
+    if (const GgufValue* stored = find("precompiled_charsmap")) {
+      const std::vector<int64_t> bytes = stored->integers();
+      const std::string map(bytes.begin(), bytes.end());
+      pipeline_.normalizers.push_back(normalizers::map_longest(map, {}, stored->where()));
+    }
+    use_space_marks(pipeline_,
+                    flag("add_space_prefix", false) ? PrependScheme::always : PrependScheme::never,
+                    flag("remove_extra_whitespaces", false));
+    pipeline_.model = unigram(
+        pipeline_.vocabulary, one_for_each_token("scores").numbers(),
+        {.unknown = unknown_ ? unknown_ : token("unknown_token_id"), .byte_fallback = true});
+  }
+
+  void read_vocabulary(bool wordpiece) {
     const std::vector<std::string_view> names = at("tokens").texts();
     if (names.empty()) fail(Fault::file, "{} is empty", at("tokens").where());
     std::vector<int64_t> types;
@@ -104,7 +156,8 @@ class GgufReader {
           std::count(std::begin(turn_end_names), std::end(turn_end_names), name) > 0) {
         type = TokenType::control;
       }
-      pipeline_.vocabulary.add(name, static_cast<int64_t>(id), use_of(type));
+      pipeline_.vocabulary.add(wordpiece ? wordpiece_name(name, type) : std::string(name),
+                               static_cast<int64_t>(id), use_of(type));
       if (type == TokenType::unknown) unknown_ = id;
       if (is_special(type) || type == TokenType::user_defined) add_token(id, is_special(type));
     }
@@ -142,9 +195,6 @@ class GgufReader {
   }
 
   void read_normalizers() {
-    if (find("precompiled_charsmap")) {
-      fail(Fault::unsupported, "{} is not supported with BPE", at("precompiled_charsmap").where());
-    }
     auto& steps = pipeline_.normalizers;
     if (flag("normalizer.nfc", false)) steps.push_back(normalizers::unicode(NormalForm::nfc));
     if (flag("normalizer.strip_accents", false)) {

@@ -1,16 +1,15 @@
 #include "sprat/text/tokenizer/character_map.h"
 #include "sprat/text/tokenizer/characters.h"
 #include "sprat/text/tokenizer/readers.h"
+#include "sprat/text/tokenizer/unigram.h"
 #include "sprat/text/tokenizer/vocabulary_json.h"
+#include "sprat/text/tokenizer/wordpiece.h"
 
 namespace sprat::tokenization {
 namespace {
 
 // Pre-tokenizers call one another, so their number bounds the stack.
 constexpr size_t max_steps = 64;
-
-// Unicode's punctuation, and the symbols of ASCII.
-constexpr std::string_view punctuation = R"([\p{P}!-/:-@\[-`{-~])";
 
 [[noreturn]] void refuse(const Json& component, std::string_view type) {
   fail(Fault::unsupported, "{} has the type {}, which sprat does not support", component.where(),
@@ -85,22 +84,12 @@ std::string read_base64(const Json& value) {
   return bytes;
 }
 
-void add_bert_normalizer(const Json& step, std::vector<Normalizer>& steps) {
-  using namespace normalizers;
-  if (step["clean_text"].boolean()) {
-    steps.push_back(remove(R"((?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\uFFFD])"));
-    steps.push_back(replace(Pattern::regex(R"(\s)"), " "));
-  }
-  if (step["handle_chinese_chars"].boolean()) {
-    steps.push_back(pad(R"([\u3400-\u4DBF\u4E00-\u9FFF\uF900-\uFAFF\x{20000}-\x{2A6DF})"
-                        R"(\x{2A700}-\x{2B81F}\x{2B920}-\x{2CEAF}\x{2F800}-\x{2FA1F}])"));
-  }
-  const bool lower = step["lowercase"].boolean();
-  if (step["strip_accents"].boolean_or(lower)) {
-    steps.push_back(unicode(NormalForm::nfd));
-    steps.push_back(remove(R"(\p{Mn})"));
-  }
-  if (lower) steps.push_back(lowercase());
+BertNormalizing read_bert_normalizer(const Json& step) {
+  const bool lowers = step["lowercase"].boolean();
+  return {.cleans = step["clean_text"].boolean(),
+          .separates_chinese = step["handle_chinese_chars"].boolean(),
+          .strips_accents = step["strip_accents"].boolean_or(lowers),
+          .lowers = lowers};
 }
 
 void add_normalizer(const Json& step, std::vector<Normalizer>& steps) {
@@ -113,7 +102,7 @@ void add_normalizer(const Json& step, std::vector<Normalizer>& steps) {
   if (type == "Lowercase") return steps.push_back(lowercase());
   if (type == "StripAccents") return steps.push_back(remove(R"(\p{M})"));
   if (type == "ByteLevel") return steps.push_back(byte_level());
-  if (type == "BertNormalizer") return add_bert_normalizer(step, steps);
+  if (type == "BertNormalizer") return add_bert_normalizers(read_bert_normalizer(step), steps);
   if (type == "Prepend") {
     steps.push_back(prepend(step["prepend"].text(), PrependScheme::always));
   } else if (type == "Replace") {
@@ -161,9 +150,10 @@ void add_pre_tokenizer(const Json& step, std::vector<PreTokenizer>& steps) {
     split_at(punctuation, read_delimiters(step["behavior"]));
   } else if (type == "Whitespace") {
     split_at(R"([\w\u200C\u200D]+|[^\w\u200C\u200D\s]+)", Delimiters::removed, /*invert=*/true);
-  } else if (type == "WhitespaceSplit" || type == "BertPreTokenizer") {
+  } else if (type == "WhitespaceSplit") {
     split_at(R"(\s+)", Delimiters::removed);
-    if (type == "BertPreTokenizer") split_at(punctuation, Delimiters::isolated);
+  } else if (type == "BertPreTokenizer") {
+    add_bert_splits(steps);
   } else if (type == "CharDelimiterSplit") {
     steps.push_back(
         split(Pattern::literal(read_character(step["delimiter"])), Delimiters::removed));
@@ -190,6 +180,9 @@ Decoder read_decoder(const Json& step) {
     return metaspace(read_character(step["replacement"]),
                      read_prepend_scheme(step) != PrependScheme::never);
   }
+  if (type == "WordPiece") {
+    return decoders::wordpiece(step["prefix"].text(), step["cleanup"].boolean());
+  }
   if (type == "BPEDecoder") {
     if (step["suffix"].text().empty()) step["suffix"].reject("a text that is not empty");
     return word_suffix(step["suffix"].text());
@@ -197,33 +190,55 @@ Decoder read_decoder(const Json& step) {
   refuse(step, type);
 }
 
+Token read_id(const Json& id, const Vocabulary& vocabulary) {
+  if (id.integer() < 0 || id.integer() >= vocabulary.size()) id.reject("a token's id");
+  return static_cast<Token>(id.integer());
+}
+
+// The template that `name`s how one text, or a pair, is laid out.
+PairLayout read_template(const Json& step, std::string_view name, const Vocabulary& vocabulary) {
+  PairLayout layout;
+  for (const Json& item : step[name].items()) {
+    const bool is_text = item["Sequence"].present();
+    const Json part = item[is_text ? "Sequence" : "SpecialToken"];
+    const int64_t type = part["type_id"].integer_or(0);
+    if (type < 0 || type > INT32_MAX) part["type_id"].reject("a token type");
+    const auto add = [&](Token token) { layout.push_back({token, static_cast<int32_t>(type)}); };
+    if (is_text) {
+      add(part["id"].text_or("A") == "B" ? PairPart::second_text : PairPart::first_text);
+      continue;
+    }
+    const Json ids = step["special_tokens"][part["id"].text()]["ids"];
+    if (!ids.is_array()) ids.reject("an array");
+    for (const Json& id : ids.items()) add(read_id(id, vocabulary));
+  }
+  return layout;
+}
+
 void add_post_processor(const Json& step, Pipeline& pipeline) {
-  const auto id_of = [&](const Json& id) {
-    if (id.integer() < 0 || id.integer() >= pipeline.vocabulary.size()) id.reject("a token's id");
-    return static_cast<Token>(id.integer());
-  };
   const auto id_in_pair = [&](const Json& pair) {
     if (pair.items().size() != 2) pair.reject("a token and its id");
-    return id_of(pair.items()[1]);
+    return read_id(pair.items()[1], pipeline.vocabulary);
   };
   std::vector<Token> before;
   const std::string type = step["type"].text();
   if (type == "TemplateProcessing") {
     int texts = 0;
-    for (const Json& item : step["single"].items()) {
-      if (item["Sequence"].present()) {
+    for (const PairPart& part : read_template(step, "single", pipeline.vocabulary)) {
+      if (part.token < 0) {
         ++texts;
-        continue;
+      } else {
+        (texts ? pipeline.after_text : before).push_back(part.token);
       }
-      const Json ids = step["special_tokens"][item["SpecialToken"]["id"].text()]["ids"];
-      if (!ids.is_array()) ids.reject("an array");
-      for (const Json& id : ids.items())
-        (texts ? pipeline.after_text : before).push_back(id_of(id));
     }
     if (texts != 1) step["single"].reject("a template that holds the text once");
+    if (step["pair"].present()) pipeline.pair = read_template(step, "pair", pipeline.vocabulary);
   } else if (type == "RobertaProcessing" || type == "BertProcessing") {
-    before.push_back(id_in_pair(step["cls"]));
-    pipeline.after_text.push_back(id_in_pair(step["sep"]));
+    const Token cls = id_in_pair(step["cls"]);
+    const Token sep = id_in_pair(step["sep"]);
+    before.push_back(cls);
+    pipeline.after_text.push_back(sep);
+    pipeline.pair = type == "BertProcessing" ? bert_pair(cls, sep) : roberta_pair(cls, sep);
   } else if (type != "ByteLevel") {  // which changes only offsets
     refuse(step, type);
   }
@@ -239,10 +254,31 @@ std::string type_of_model(const Json& model) {
   return model["max_input_chars_per_word"].present() ? "WordPiece" : "WordLevel";
 }
 
+std::unique_ptr<WordModel> read_unigram(const Json& model, const TokenizerDocument& document) {
+  if (document.scores.empty()) model["vocab"].reject("an array of names and scores");
+  if (std::ssize(document.scores) != document.vocabulary.size())
+    model["vocab"].reject("given once");
+  UnigramOptions options = {.byte_fallback = model["byte_fallback"].boolean_or(false)};
+  if (model["unk_id"].present()) options.unknown = read_id(model["unk_id"], document.vocabulary);
+  return unigram(document.vocabulary, document.scores, options);
+}
+
+std::unique_ptr<WordModel> read_wordpiece(const Json& model, const Vocabulary& vocabulary) {
+  const std::optional<Token> unknown = vocabulary.find(model["unk_token"].text());
+  if (!unknown) model["unk_token"].reject("a token of the vocabulary");
+  return wordpiece(vocabulary,
+                   {.unknown = *unknown,
+                    .continuing_prefix = model["continuing_subword_prefix"].text_or("##"),
+                    .most_characters = model["max_input_chars_per_word"].integer_or(100)});
+}
+
 std::unique_ptr<WordModel> read_model(const TokenizerDocument& document) {
   const Json model = document.rest["model"];
-  if (const std::string type = type_of_model(model); type != "BPE") refuse(model, type);
+  const std::string type = type_of_model(model);
+  if (type == "Unigram") return read_unigram(model, document);
+  if (type != "BPE" && type != "WordPiece") refuse(model, type);
   if (!model["vocab"].is_object()) model["vocab"].reject("an object from tokens to ids");
+  if (type == "WordPiece") return read_wordpiece(model, document.vocabulary);
   if (!model["merges"].is_array()) model["merges"].reject("an array");
   if (model["dropout"].number_or(0) != 0) model["dropout"].reject("null outside training");
   BpeOptions options{.fuse_unknown = model["fuse_unk"].boolean_or(false),
@@ -257,8 +293,7 @@ std::unique_ptr<WordModel> read_model(const TokenizerDocument& document) {
 }
 
 // Like the tokenizers library, this numbers new tokens in order, whatever ids they state.
-void add_tokens(const Json& entries, Pipeline& pipeline) {
-  int64_t next_id = pipeline.vocabulary.count();
+void add_tokens(const Json& entries, int64_t next_id, Pipeline& pipeline) {
   for (const Json& entry : entries.items()) {
     AddedToken token = read_added_token(entry);
     if (token.content.empty()) continue;
@@ -297,7 +332,9 @@ Pipeline read_tokenizer_json(std::string_view text, const std::string& source) {
   for (const Json& step : steps_of(root["normalizer"], "normalizers")) {
     add_normalizer(step, pipeline.normalizers);
   }
-  add_tokens(root["added_tokens"], pipeline);
+  // A list of scored tokens may hold a name twice.
+  const int64_t known = std::max<int64_t>(pipeline.vocabulary.count(), std::ssize(document.scores));
+  add_tokens(root["added_tokens"], known, pipeline);
   for (const Json& step : steps_of(root["pre_tokenizer"], "pretokenizers")) {
     add_pre_tokenizer(step, pipeline.pre_tokenizers);
   }

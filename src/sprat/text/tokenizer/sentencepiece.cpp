@@ -101,7 +101,9 @@ void check_supported(const Message& model, const std::string& path) {
   if (model.bytes(field::trainer).empty() || model.bytes(field::normalizer).empty()) model.reject();
   const Message trainer = model.message(field::trainer);
   switch (trainer.integer(field::algorithm, 1)) {
-    case 1: refuse("Unigram model"); break;
+    case 1:
+      fail(Fault::unsupported,
+           "{} is a Unigram model, which sprat reads only from a tokenizer.json", path);
     case 2: break;
     default: refuse("word or character model");
   }

@@ -1,5 +1,6 @@
 #include "sprat/text/tokenizer/vocabulary.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sprat/base/error.h"
@@ -38,6 +39,7 @@ void Vocabulary::add(std::string_view name, int64_t id, Use use) {
   if (slot.entry == no_entry) ++count_;
   slot = {hash, entry};
   names_.push_back(name);
+  longest_name_ = std::max(longest_name_, name.size());
   entries_.push_back({static_cast<Token>(id), use});
   if (id >= size()) entry_of_id_.resize(id + 1, no_entry);
   entry_of_id_[id] = entry;

@@ -47,6 +47,8 @@ class Vocabulary {
   int64_t size() const { return std::ssize(entry_of_id_); }
   /// The number of distinct names.
   int64_t count() const { return count_; }
+  /// In bytes.
+  size_t longest_name() const { return longest_name_; }
 
  private:
   static constexpr int32_t no_entry = -1;
@@ -68,6 +70,7 @@ class Vocabulary {
   std::vector<int32_t> entry_of_id_;
   std::vector<Slot> slots_ = std::vector<Slot>(256);  // open addressing, at most half full
   int64_t count_ = 0;
+  size_t longest_name_ = 0;
 };
 
 }  // namespace sprat::tokenization

@@ -8,7 +8,7 @@
 namespace sprat::tokenization {
 namespace {
 
-// Takes the events of nlohmann's parser. Those outside the two tables are written out again as
+// Takes the events of nlohmann's parser. Those outside the tables are written out again as
 // JSON, which is then small enough to parse as a tree.
 class Reader {
  public:
@@ -24,11 +24,14 @@ class Reader {
 
   bool null() { return copy("null"); }
   bool boolean(bool value) { return copy(value ? "true" : "false"); }
-  bool number_integer(int64_t value) { return copy(std::to_string(value)); }
-  bool number_float(double, const std::string& text) { return copy(text); }
+  bool number_integer(int64_t value) {
+    return score(static_cast<double>(value)) || copy(std::to_string(value));
+  }
+  bool number_float(double value, const std::string& text) { return score(value) || copy(text); }
   bool binary(const nlohmann::json::binary_t&) { return false; }
 
   bool number_unsigned(uint64_t value) {
+    if (score(static_cast<double>(value))) return true;
     if (section_ != Section::vocabulary) return copy(std::to_string(value));
     document_.vocabulary.add(key_, std::min<uint64_t>(value, INT64_MAX));
     return true;
@@ -38,6 +41,8 @@ class Reader {
     if (section_ == Section::merges) {
       document_.merges.add_line(text, source_);
     } else if (section_ == Section::pair && sides_ < pair_.size()) {
+      pair_[sides_++] = text;
+    } else if (section_ == Section::scored_token && sides_ == 0) {
       pair_[sides_++] = text;
     } else {
       copy(json_quote(text));
@@ -58,10 +63,11 @@ class Reader {
   }
 
   bool start_array(size_t) {
-    if (section_ != Section::merges) {
+    if (section_ != Section::merges && section_ != Section::scored_tokens) {
+      if (is_model_member("vocab")) return open("[", Section::scored_tokens);
       return open("[", is_model_member("merges") ? Section::merges : Section::other);
     }
-    section_ = Section::pair;
+    section_ = section_ == Section::merges ? Section::pair : Section::scored_token;
     sides_ = 0;
     return true;
   }
@@ -69,6 +75,13 @@ class Reader {
   bool end_object() { return close('}'); }
 
   bool end_array() {
+    if (section_ == Section::scored_token) {
+      if (sides_ < 2) reject();
+      document_.vocabulary.add(pair_[0], std::ssize(document_.scores));
+      document_.scores.push_back(score_);
+      section_ = Section::scored_tokens;
+      return true;
+    }
     if (section_ != Section::pair) return close(']');
     if (sides_ < pair_.size()) reject();
     document_.merges.add(pair_[0], pair_[1]);
@@ -83,7 +96,15 @@ class Reader {
   }
 
  private:
-  enum class Section { other, vocabulary, merges, pair };
+  enum class Section { other, vocabulary, merges, pair, scored_tokens, scored_token };
+
+  // Takes a number if it is the one that follows a token's name.
+  bool score(double value) {
+    if (section_ != Section::scored_token || sides_ != 1) return false;
+    score_ = value;
+    ++sides_;
+    return true;
+  }
 
   bool is_model_member(std::string_view name) const {
     return in_model_ && depth_ == 2 && key_ == name;
@@ -93,6 +114,10 @@ class Reader {
     if (section_ == Section::vocabulary) {
       fail(Fault::file, "{}: the id of the token {} should be a whole number from 0", source_,
            json_quote(key_.substr(0, 60)));
+    }
+    if (section_ == Section::scored_tokens || section_ == Section::scored_token) {
+      fail(Fault::file, "{}: token {} should be a name and a score", source_,
+           document_.scores.size());
     }
     fail(Fault::file, "{}: merge {} should be a pair of tokens", source_,
          document_.merges.size() + 1);
@@ -129,6 +154,7 @@ class Reader {
   bool in_model_ = false;
   std::string key_;
   std::array<std::string, 2> pair_;
+  double score_ = 0;
   size_t sides_ = 0;
 };
 

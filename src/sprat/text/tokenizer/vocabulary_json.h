@@ -12,7 +12,9 @@ namespace sprat::tokenization {
 struct TokenizerDocument {
   Vocabulary vocabulary;
   MergeList merges;
-  /// The document, with those two left empty.
+  /// By id, if the vocabulary is a list of names and scores.
+  std::vector<double> scores;
+  /// The document, with those left empty.
   Json rest;
 };
 
