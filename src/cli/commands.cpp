@@ -4,6 +4,8 @@ namespace sprat::cli {
 
 // Each is defined in commands/NAME.cpp.
 std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_embed_command();
+std::unique_ptr<Command> make_rerank_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_quantize_command();
@@ -17,6 +19,8 @@ std::unique_ptr<Command> make_rm_command();
 Commands all_commands() {
   Commands commands;
   commands.push_back(make_run_command());
+  commands.push_back(make_embed_command());
+  commands.push_back(make_rerank_command());
   commands.push_back(make_bench_command());
   commands.push_back(make_inspect_command());
   commands.push_back(make_quantize_command());

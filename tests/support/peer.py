@@ -15,7 +15,7 @@ def run_script(name, *arguments):
 
 
 def convert_all(peer_source, folders):
-    """Writes FOLDER.gguf beside each folder, whose tokenizer must be save_byte_tokenizer's."""
+    """Writes FOLDER.gguf beside each folder, where a decoder's tokenizer must be the tiny one."""
     run_script("peer_convert.py", peer_source, *folders)
 
 

@@ -22,10 +22,12 @@ def convert(folder):
     arguments += ["--model-name", "tiny"]  # llama.cpp expects certain tokens under some names
     if family.supports_mtp_export and "mtp_num_hidden_layers" not in config.get("text_config", {}):
         arguments.append("--no-nextn")
+    # Each decoder insists on its published tokenizer, and ours is a tiny one of GPT-2's kind.
+    is_encoder = config["model_type"] in ("bert", "roberta", "xlm-roberta")
+    set_vocab = family.set_vocab if is_encoder else family._set_vocab_gpt2
     with (
         mock.patch.object(sys, "argv", arguments),
-        # Each family insists on its published tokenizer, and ours is a tiny one of GPT-2's kind.
-        mock.patch.object(family, "set_vocab", family._set_vocab_gpt2),
+        mock.patch.object(family, "set_vocab", set_vocab),
         mock.patch.object(family, "get_vocab_base_pre", return_value="gpt-2"),
         mock.patch.object(AutoTokenizer, "from_pretrained", as_saved),
         # --no-nextn sets this on the class, where the next folder would find it.

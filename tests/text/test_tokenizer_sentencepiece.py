@@ -10,6 +10,7 @@ import sentencepiece
 from support.tokenizer import (
     AWKWARD,
     TokenizerError,
+    character_map,
     driver_fixture,  # noqa: F401
     write_json,
 )
@@ -108,12 +109,10 @@ def test_added_tokens_and_flags_come_from_the_config(driver, tmp_path):
 
 def test_precompiled_normalizer_equals_the_library(driver, tmp_path):
     train(tmp_path)
-    # The map follows the normaliser's name, as a field with a three-byte length.
-    stored = (tmp_path / "tokenizer.model").read_bytes().rpartition(b"nmt_nfkc\x12")[2]
-    length = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(stored[:3]))
+    stored = character_map((tmp_path / "tokenizer.model").read_bytes())
     vocabulary = {f"<0x{byte:02X}>": byte for byte in range(256)}
     oracle = Tokenizer(models.BPE(vocabulary, [], byte_fallback=True))
-    oracle.normalizer = normalizers.Precompiled(stored[3 : 3 + length])
+    oracle.normalizer = normalizers.Precompiled(stored)
     oracle.save(str(tmp_path / "tokenizer.json"))
     driver.load(tmp_path)
     assert bytes(driver.encode("Ｆ\tﬁ")) == b"F fi"

@@ -1,3 +1,4 @@
+#include "cli/encoder_arguments.h"
 #include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/terminal.h"
@@ -43,14 +44,37 @@ Fact widened_fact(const Inspection& model) {
   return {"Widened", "widened", join(texts), "{" + join(members) + "}"};
 }
 
+Fact heads_fact(int64_t heads, int64_t kv_heads, int64_t head_size) {
+  return {
+      "Attention", "attention",
+      formatted("{} heads of {}, {} for keys and values", heads, head_size, kv_heads),
+      formatted(R"({{"heads": {}, "kv_heads": {}, "head_size": {}}})", heads, kv_heads, head_size)};
+}
+
 Fact attention_fact(const Inspection& model) {
+  if (model.encoder) {
+    const EncoderSpec& spec = model.encoder->spec;
+    return heads_fact(spec.heads, spec.heads, spec.width / spec.heads);
+  }
   const auto* spec = model.spec ? model.spec->find_mixer<nn::AttentionSpec>() : nullptr;
-  if (spec == nullptr) return {"", "attention"};
-  return {"Attention", "attention",
-          formatted("{} heads of {}, {} for keys and values", spec->heads, spec->head_size,
-                    spec->kv_heads),
-          formatted(R"({{"heads": {}, "kv_heads": {}, "head_size": {}}})", spec->heads,
-                    spec->kv_heads, spec->head_size)};
+  return spec ? heads_fact(spec->heads, spec->kv_heads, spec->head_size) : Fact{"", "attention"};
+}
+
+Fact encoder_fact(const Inspection& model) {
+  if (!model.encoder) return {"", "encoder"};
+  const auto& [spec, settings] = *model.encoder;
+  if (spec.labels != 0) {
+    return {"Encoder", "encoder",
+            spec.labels == 1 ? "a score for a pair of texts, for 'sprat rerank'"
+                             : formatted("a classifier with {} labels", spec.labels),
+            formatted(R"({{"labels": {}}})", spec.labels)};
+  }
+  std::vector<std::string> poolings;
+  poolings.reserve(settings.poolings.size());
+  for (const Pooling pooling : settings.poolings) poolings.push_back(json_quote(name_of(pooling)));
+  return {"Encoder", "encoder", embedding_summary(settings) + ", for 'sprat embed'",
+          formatted(R"({{"labels": 0, "dimensions": {}, "pooling": [{}], "normalised": {}}})",
+                    settings.dimensions, join(poolings), settings.normalises)};
 }
 
 std::string mixer_name(const LayerSpec& layer) {
@@ -102,6 +126,13 @@ Fact end_tokens_fact(const Inspection& model) {
 
 Fact memory_fact(const Inspection& model) {
   if (!model.weights) return {"", "memory"};
+  if (model.encoder) {
+    return {"Memory", "memory",
+            formatted("{} of weights in {}; the tables of embeddings stay in their file",
+                      human_bytes(model.weights->bytes), format_names(model.weights->formats)),
+            formatted(R"({{"weights": {}, "cache_per_token": 0, "full_cache": 0}})",
+                      model.weights->bytes)};
+  }
   const auto cache = [&](int64_t length) { return model.spec->cache_bytes(DType::f16, length); };
   const int64_t per_token = cache(1) - cache(0);
   const int64_t full = cache(model.spec->context);
@@ -126,10 +157,17 @@ Fact unsupported_fact(const Inspection& model) {
 }
 
 std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& model) {
-  const auto of_spec = [&](auto read) {
-    return model.spec ? std::optional<int64_t>(read(*model.spec)) : std::nullopt;
-  };
-  const bool drafts = model.weights && model.spec->draft_layer;
+  std::optional<int64_t> layers, width, vocabulary, context;
+  if (const auto& spec = model.spec) {
+    std::tie(layers, width, vocabulary, context) =
+        std::tuple(std::ssize(spec->layers), spec->width, spec->vocabulary, spec->context);
+  } else if (const auto& encoder = model.encoder) {
+    std::tie(layers, width, vocabulary, context) =
+        std::tuple(encoder->spec.layers, encoder->spec.width, encoder->spec.vocabulary,
+                   encoder->settings.limit);
+  }
+  const bool drafts = model.weights && model.spec && model.spec->draft_layer;
+  const char* chats = model.has_chat_template ? "yes" : "no";
   const char* container = location.is_gguf ? "gguf" : "safetensors";
   return {
       {"Model", "model", location.name, json_quote(location.name)},
@@ -139,17 +177,18 @@ std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& mode
        std::to_string(model.parameters)},
       formats_fact(model),
       widened_fact(model),
-      count_fact("Layers", "layers", of_spec([](auto& spec) { return spec.layers.size(); })),
-      count_fact("Width", "width", of_spec([](auto& spec) { return spec.width; })),
+      count_fact("Layers", "layers", layers),
+      count_fact("Width", "width", width),
       mixers_fact(model),
       attention_fact(model),
       experts_fact(model),
-      count_fact("Vocabulary", "vocabulary", of_spec([](auto& spec) { return spec.vocabulary; })),
-      count_fact("Context", "context", of_spec([](auto& spec) { return spec.context; })),
+      count_fact("Vocabulary", "vocabulary", vocabulary),
+      count_fact("Context", "context", context),
       rope_fact(model),
+      encoder_fact(model),
       {"Draft head", "draft_head", drafts ? "yes" : "", formatted("{}", drafts)},
       end_tokens_fact(model),
-      {"Chat template", "chat_template", model.has_chat_template ? "yes" : "no",
+      {"Chat template", "chat_template", model.encoder ? "" : chats,
        formatted("{}", model.has_chat_template)},
       memory_fact(model),
       unsupported_fact(model),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sprat/base/error.h"
+#include "sprat/models/encoder/spec.h"
 
 namespace sprat {
 namespace families {
@@ -25,6 +26,12 @@ std::span<const Family> known_families() {
 
 template <class Name>
 const Family& family_named(std::string_view wanted, const std::string& source, Name name_of) {
+  if (is_encoder_family(wanted)) {
+    fail(Fault::unsupported,
+         "{} is of the family '{}', an encoder, which cannot generate text; use it with 'sprat "
+         "embed' or 'sprat rerank'",
+         source, wanted);
+  }
   std::vector<std::string_view> names;
   for (const Family& family : known_families()) {
     if (name_of(family) == wanted) return family;

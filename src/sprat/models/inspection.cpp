@@ -5,6 +5,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/function_ref.h"
 #include "sprat/base/sizes.h"
+#include "sprat/models/encoder/text_encoder.h"
 
 namespace sprat {
 namespace {
@@ -47,6 +48,16 @@ Inspection inspect(const Checkpoint& checkpoint, const Mix* mix) {
       }
     }
   });
+  if (is_encoder_family(found.architecture)) {
+    attempt([&] {
+      const EncoderSpec& spec = found.encoder.emplace(describe_encoder(checkpoint)).spec;
+      found.weights = check_encoder(checkpoint, spec, nullptr);
+      found.parameters = found.weights->parameters;
+      if (spec.labels != 0) expect_reranker(spec, checkpoint.location().name);
+    });
+    attempt([&] { checkpoint.tokenizer(); });
+    return found;
+  }
   attempt([&] {
     found.spec = describe_decoder(checkpoint.config());
     const auto tensors = checkpoint.tensors();

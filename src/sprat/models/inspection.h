@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sprat/models/checkpoint.h"
+#include "sprat/models/encoder/loading.h"
 
 namespace sprat {
 
@@ -28,14 +28,16 @@ struct Inspection {
   std::map<std::string, int64_t> stored_types;
   /// The stored types that take more memory than the file, each with how it is held.
   std::map<std::string, Widening> widened_types;
+  /// At most one of these two is there.
   std::optional<DecoderSpec> spec;
+  std::optional<EncoderDescription> encoder;
   std::optional<WeightSummary> weights;
   std::vector<EndToken> end_tokens;
   bool has_chat_template = false;
   std::vector<std::string> unsupported;
 };
 
-/// `mix` is as for Checkpoint::load_decoder.
+/// `mix` is as for Checkpoint::load_decoder. An encoder is taken as it is stored.
 Inspection inspect(const Checkpoint& checkpoint, const Mix* mix);
 
 }  // namespace sprat

@@ -20,7 +20,12 @@ StoredWeights::StoredWeights(TensorSet tensors, DecoderSpec spec, Options option
 
 Decoder StoredWeights::build_decoder() {
   Decoder decoder(spec_, *this);
-  if (unused_.empty()) return decoder;
+  expect_all_used();
+  return decoder;
+}
+
+void StoredWeights::expect_all_used() const {
+  if (unused_.empty()) return;
   fail(Fault::unsupported,
        "{} holds {}{}, which its settings give no use; check its config, or choose another model",
        tensors_.source(), *unused_.begin(),

@@ -49,6 +49,8 @@ class StoredWeights final : public WeightSource {
   StoredWeights(TensorSet tensors, DecoderSpec spec, Options options);
 
   /// Throws if a tensor is left over, since then the model is not the one described.
+  void expect_all_used() const;
+  /// Ends with that check.
   Decoder build_decoder();
 
   bool has(const std::string& name) const override { return tensors_.has(name); }

@@ -1,0 +1,32 @@
+// From a Checkpoint to an encoder.
+#pragma once
+
+#include "sprat/models/checkpoint.h"
+#include "sprat/models/encoder/encoder.h"
+#include "sprat/models/encoder/sentence_settings.h"
+
+namespace sprat {
+
+struct EncoderDescription {
+  EncoderSpec spec;
+  SentenceSettings settings;
+};
+
+/// Needs no weights. Throws if the model is no encoder that sprat can run.
+EncoderDescription describe_encoder(const Checkpoint& checkpoint);
+/// The same for a folder that has only its settings so far.
+EncoderDescription describe_encoder_folder(const std::string& folder);
+
+struct LoadedEncoder {
+  Encoder encoder;
+  /// The tables of embeddings stay in their file, and count only among the parameters.
+  WeightSummary weights;
+};
+
+/// `mix` is as for Checkpoint::load_decoder.
+LoadedEncoder load_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix);
+
+/// Makes every check of load_encoder(), and says what it would take, without reading weights.
+WeightSummary check_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix);
+
+}  // namespace sprat
