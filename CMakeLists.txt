@@ -60,7 +60,8 @@ endforeach()
 include(cmake/kernels.cmake)
 
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions
+  LINKER:--build-id)
 set_target_properties(sprat PROPERTIES LINK_DEPENDS ${exports})
 set_source_files_properties(src/sprat/base/strings.cpp src/cli/main.cpp src/cli/parser.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

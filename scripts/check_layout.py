@@ -30,7 +30,7 @@ def include_fault(folder: str, header: str) -> str | None:
     root, target = header.split("/")[:2]
     if root != "sprat":
         return "the library includes only its own headers, by their full path"
-    if target == folder or header == "sprat/sprat.h":
+    if target == folder or header in ("sprat/plugin.h", "sprat/sprat.h"):
         return None
     if DEPTH.get(target, len(LAYERS)) >= DEPTH[folder]:
         return f"{folder}/ may include only the folders above it"
@@ -51,9 +51,9 @@ def include_faults(library: Path) -> Iterator[str]:
 
 
 def width_faults(root: Path) -> Iterator[str]:
-    for folder in ("bench", "cmake", "scripts", "src", "tests"):
+    for folder in ("bench", "cmake", "plugins", "scripts", "src", "tests"):
         for path in sorted((root / folder).rglob("*")):
-            if path.is_file() and path.suffix in ("", ".cmake", ".cpp", ".h", ".sh", ".txt"):
+            if path.is_file() and path.suffix in ("", ".c", ".cmake", ".cpp", ".h", ".sh", ".txt"):
                 for number, line in enumerate(path.read_text(encoding="utf-8").split("\n"), 1):
                     if len(line) > COLUMNS:
                         yield f"{path}:{number}: longer than {COLUMNS} columns"

@@ -10,6 +10,7 @@ std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_quantize_command();
 std::unique_ptr<Command> make_perplexity_command();
+std::unique_ptr<Command> make_ops_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_template_command();
 std::unique_ptr<Command> make_pull_command();
@@ -25,6 +26,7 @@ Commands all_commands() {
   commands.push_back(make_inspect_command());
   commands.push_back(make_quantize_command());
   commands.push_back(make_perplexity_command());
+  commands.push_back(make_ops_command());
   commands.push_back(make_tokenize_command());
   commands.push_back(make_template_command());
   commands.push_back(make_pull_command());

@@ -24,6 +24,9 @@ class ModelArguments {
 
   Option model_option() { return cli::model_option(&model_); }
   std::vector<Option> engine_options();
+  /// For a command that learns in another way which model is meant, and whether one is.
+  void set_model(const std::string& model) { model_ = model; }
+  bool has_quant_or_batch() const { return quant_ || batch_; }
 
   /// open_model(), and a check of the other arguments against it.
   Checkpoint open() const;

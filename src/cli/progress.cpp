@@ -13,7 +13,7 @@ constexpr double redraw_seconds = 0.1;
 constexpr double smoothing_seconds = 3;
 constexpr int widest_bar = 40;
 
-std::string duration_text(double seconds) {
+std::string time_left_text(double seconds) {
   const auto whole = static_cast<int64_t>(std::ceil(std::min(seconds, 99 * 3600.0)));
   if (whole >= 3600) return formatted("{}h{:02}m", whole / 3600, whole / 60 % 60);
   return whole >= 60 ? formatted("{}m{:02}s", whole / 60, whole % 60) : formatted("{}s", whole);
@@ -67,7 +67,7 @@ std::string ProgressBar::line(uint64_t done) const {
                                   human_bytes(done), human_bytes(total_));
   if (bytes_per_second_ >= 1) {
     figures += formatted(" {:>7}/s {:>6} left", human_bytes(std::llround(bytes_per_second_)),
-                         duration_text(static_cast<double>(total_ - done) / bytes_per_second_));
+                         time_left_text(static_cast<double>(total_ - done) / bytes_per_second_));
   }
   // A line that reached the last column would wrap, and could not be drawn over.
   constexpr int figures_width = 45;

@@ -66,6 +66,7 @@ _sprat() {
   if ((${#words[@]} == 2)); then candidates=$(_sprat_commands)
   elif [[ $option ]]; then candidates=$(_sprat_choices "${words[1]}" "$option")
   elif [[ $current == -* ]]; then candidates="$flags $valued"
+  elif candidates=$(_sprat_choices "${words[1]}" "$position"); [[ $candidates ]]; then :
   elif [[ $models_at == "$position" || $models_at == any ]]; then
     candidates=$(_sprat_models)
     [[ $current ]] && mapfile -t files < <(compgen -f -- "$current")
@@ -93,16 +94,20 @@ std::string bash_script(const Usages& usages) {
     std::string models_at;
     int position = 0;
     for (const Option& option : usage.options) {
+      const auto offer_choices = [&](std::string_view place) {
+        if (option.choices.empty()) return;
+        choices += formatted("    '{} {}') echo {} ;;\n", usage.name, place,
+                             quoted(join(option.choices, " ")));
+      };
       if (is_positional(option)) {
+        offer_choices(std::to_string(position));
         if (names_model(option)) models_at = repeats(option) ? "any" : std::to_string(position);
         ++position;
         continue;
       }
       for (const std::string& name : hub::split(option.names, ',')) {
         (is_flag(option) ? flags : valued).push_back(name);
-        if (option.choices.empty()) continue;
-        choices += formatted("    '{} {}') echo {} ;;\n", usage.name, name,
-                             quoted(join(option.choices, " ")));
+        offer_choices(name);
       }
     }
     commands.push_back(usage.name);
@@ -163,6 +168,9 @@ case $words[1] in
 }
 
 std::string fish_option(const Option& option) {
+  if (is_positional(option) && !option.choices.empty()) {
+    return " -a " + quoted(join(option.choices, " "));
+  }
   if (is_positional(option)) return names_model(option) ? " -F -a '(__sprat_models)'" : "";
   std::string text;
   for (const std::string& name : hub::split(option.names, ',')) {

@@ -4,6 +4,8 @@ import re
 import subprocess
 
 import pytest
+from support.docs import documented_code
+from support.plugins import EXAMPLE, build_plugin
 from support.program import BUILD, output, run
 
 CONSUMER = """
@@ -53,15 +55,20 @@ def test_program_finds_the_installed_library(prefix):
 
 def test_another_project_builds_against_the_package(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
-    (tmp_path / "main.cpp").write_text(
-        "#include <sprat/sprat.h>\n#include <cstdio>\nint main() { std::puts(sprat::version()); }\n"
-    )
+    source = documented_code("cpp.md", "cpp")
+    (tmp_path / "main.cpp").write_text(source.replace("() {", "() { puts(sprat::version());"))
     flags = re.search("^CMAKE_CXX_FLAGS:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
     build = tmp_path / "build"
     settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-D{flags}"]
     output("-S", tmp_path, "-B", build, "-G", "Ninja", *settings, program="cmake")
     output("--build", build, program="cmake")
-    assert "sprat " + output(program=build / "consumer") == output("--version")
+    version = output("--version").split()[1]
+    assert output(program=build / "consumer").split() == [version, *re.findall("// (\\d+)", source)]
+
+
+def test_the_example_plugin_builds_against_the_installed_header(prefix, tmp_path):
+    plugin = build_plugin(EXAMPLE, tmp_path, include=prefix / "include")
+    assert "floats_16" in output("ops", "list", "--plugin", plugin, program=prefix / "bin/sprat")
 
 
 def test_completion_offers_all_that_help_lists(prefix, complete):
@@ -87,6 +94,7 @@ def test_completion_offers_all_that_help_lists(prefix, complete):
 
 def test_completion_offers_aliases_downloads_and_files(complete):
     assert complete("sprat pu") == {"pull"}
+    assert complete("sprat ops ") == {"list", "check", "bench", "tune"}
     assert complete("sprat rm gpt2 ac") == {"acme/tiny"}
     assert complete("sprat pull smollm2:3") == {"360m"}
     assert complete("sprat pull sm") >= {"smollm2", "small model.gguf"}

@@ -1,12 +1,12 @@
-"""For the tests that hold the public operators to PyTorch."""
-
 import functools
 import json
 import random
+from pathlib import Path
 
 import pytest
 import torch
 from support.operators import call_in_place
+from support.plugins import EXAMPLE, build_plugin
 from support.program import BUILD, output
 
 
@@ -40,3 +40,22 @@ def each_algorithm(call):
         return (call(*arguments, algorithm=name, **options) for name in names)
 
     return results
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """An empty cache, so that nobody's tuning is read or replaced."""
+    monkeypatch.setenv("SPRAT_CACHE", str(tmp_path / "new" / "cache"))
+    return tmp_path / "new" / "cache"
+
+
+@pytest.fixture(scope="session")
+def plugin(tmp_path_factory):
+    """A function from a name in plugins/ here, or "example", to the built library."""
+
+    @functools.cache
+    def build(name):
+        source = EXAMPLE if name == "example" else Path(__file__).parent / "plugins" / f"{name}.c"
+        return build_plugin(source, tmp_path_factory.mktemp(name))
+
+    return build

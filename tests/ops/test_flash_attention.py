@@ -26,7 +26,7 @@ def expected_results(q, k, v, gradient, addend, scale, key_heads):
 
 @pytest.fixture
 def check(each_algorithm):
-    def compare(q, k, v, mask=None, starts=None, head_map=None, causal=False, scale=None):
+    def compare(q, k, v, mask=None, starts=None, head_map=None, causal=False, scale=None, rtol=0):
         batch, heads, queries, size = q.shape
         addend = torch.zeros(batch, heads, queries, k.shape[2], dtype=torch.float64)
         if mask is not None:
@@ -46,7 +46,7 @@ def check(each_algorithm):
         for found in each_algorithm("flash_attention", "attention", *inputs, **options):
             for ours, theirs in zip(found, expected, strict=True):
                 tolerance = 2e-5 if exact or ours is found[1] else 5e-2
-                torch.testing.assert_close(ours.double(), theirs, rtol=0, atol=tolerance)
+                torch.testing.assert_close(ours.double(), theirs, rtol=rtol, atol=tolerance)
 
     return compare
 
@@ -86,7 +86,8 @@ def test_batches_grouped_heads_and_masks(check):
         pattern = {"side": random.randint(1, 100), "density": random.uniform(0.1, 0.9)}
         mask = block_mask(*leading, queries, keys, **pattern) if case % 3 else None
         k, v = (any_layout(batch, key_heads, keys, size) for _ in range(2))
-        check(any_layout(batch, heads, queries, size), k, v, mask, causal=case % 3 != 1)
+        # Thousands of queries may share a key, whose gradient is then a large sum.
+        check(any_layout(batch, heads, queries, size), k, v, mask, causal=case % 3 != 1, rtol=1e-5)
 
 
 def test_biases_sequences_and_a_table_of_heads(check):

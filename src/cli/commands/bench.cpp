@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "cli/algorithm_arguments.h"
 #include "cli/model_arguments.h"
 #include "cli/parser.h"
 #include "cli/terminal.h"
@@ -133,6 +134,7 @@ class BenchCommand final : public Command {
                      "sprat bench model.gguf --prompt 0 --depth 2048 --sequences 8 --json"},
     };
     for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
+    for (Option& option : algorithms_.options()) usage.options.push_back(std::move(option));
     return usage;
   }
 
@@ -144,6 +146,7 @@ class BenchCommand final : public Command {
 
     if (prompt + generate == 0) throw UsageError("--prompt and --generate cannot both be 0");
 
+    algorithms_.apply();
     const Decoder decoder = model_.load(model_.open());
     EngineOptions options = model_.engine();
     const int64_t length = depth + std::max(prompt, generate + 1);
@@ -174,16 +177,20 @@ class BenchCommand final : public Command {
 
  private:
   std::optional<double> median_rate(Workload& workload, double (Workload::*measure)(int64_t),
-                                    int64_t count) const {
+                                    int64_t count) {
     if (count == 0) return std::nullopt;
-    (workload.*measure)(measure == &Workload::decode_rate ? 1 : count);  // the warm-up
+    const bool decodes = measure == &Workload::decode_rate;
+    (workload.*measure)(decodes ? 1 : count);  // the warm-up
+    algorithms_.forget_calls();
     std::vector<double> rates(repetitions_.value_or(3));
     for (double& rate : rates) rate = (workload.*measure)(count);
+    algorithms_.explain(decodes ? "Decoding" : "Prefill");
     std::ranges::sort(rates);
     return (rates[(rates.size() - 1) / 2] + rates[rates.size() / 2]) / 2;
   }
 
   ModelArguments model_;
+  AlgorithmArguments algorithms_;
   std::optional<int64_t> prompt_;
   std::optional<int64_t> generate_;
   std::optional<int64_t> depth_;

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "cli/algorithm_arguments.h"
 #include "cli/chat.h"
 #include "cli/generation_arguments.h"
 #include "cli/model_arguments.h"
@@ -44,6 +45,7 @@ class RunCommand final : public Command {
     for (Option& option : generation_.options()) usage.options.push_back(std::move(option));
     for (Option& option : speculation_.options()) usage.options.push_back(std::move(option));
     for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
+    for (Option& option : algorithms_.options()) usage.options.push_back(std::move(option));
     return usage;
   }
 
@@ -54,6 +56,7 @@ class RunCommand final : public Command {
     }
     if (interactive && json_) throw UsageError("--json needs a prompt, given or piped");
 
+    algorithms_.apply();
     const Checkpoint checkpoint = model_.open();
     Conversation conversation = start_conversation(checkpoint);
     std::optional<Conversation::Prompt> prompt;
@@ -76,8 +79,9 @@ class RunCommand final : public Command {
       conversation.set_drafter(std::move(head));
     }
     Sequence sequence(engine);
-    if (interactive) return chat(conversation, sequence);
-    answer_once(conversation, sequence, *prompt);
+    if (!interactive) return answer_once(conversation, sequence, *prompt);
+    chat(conversation, sequence);
+    algorithms_.explain("The chat");
   }
 
  private:
@@ -108,7 +112,7 @@ class RunCommand final : public Command {
   }
 
   void answer_once(Conversation& conversation, Sequence& sequence,
-                   const Conversation::Prompt& prompt) const {
+                   const Conversation::Prompt& prompt) {
     // Waiting for it would hang under any program that leaves a pipe open to its children.
     if (prompt_ && input_may_have_text()) {
       note("Standard input is not read when PROMPT is given; to use both, pass one as --system");
@@ -120,11 +124,13 @@ class RunCommand final : public Command {
     const Answer answer = conversation.reply(sequence, prompt, !json_);
     if (json_) print(answer_json(prompt.tokens, answer.completion));
     note(speed_line(answer));
+    algorithms_.explain("The prompt and the answer");
     // A shell stops its script only if the program died of the signal.
     if (answer.completion.finish_reason == FinishReason::cancelled) std::raise(SIGINT);
   }
 
   ModelArguments model_;
+  AlgorithmArguments algorithms_;
   GenerationArguments generation_;
   SpeculationArguments speculation_;
   std::optional<std::string> prompt_;

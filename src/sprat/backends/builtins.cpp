@@ -36,6 +36,7 @@ void register_builtins() {
                    ops::Rotations, ops::Route, ops::ScaledSum, ops::SliceColumns, ops::SoftCap,
                    ops::TakeRows, ops::Unfold, ops::Unpermute>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
+    registry().use_tuning(read_tuning(set.name));
     return true;
   }();
 }

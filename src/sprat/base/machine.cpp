@@ -1,5 +1,6 @@
 #include "sprat/base/machine.h"
 
+#include <link.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,6 +19,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
+#include "sprat/base/sizes.h"
 #include "sprat/base/strings.h"
 
 namespace sprat {
@@ -62,6 +65,28 @@ int64_t physical_cores() {
   }
 #endif
   return std::thread::hardware_concurrency();
+}
+
+// For dl_iterate_phdr: if the object is this library, puts the linker's digest of it in `id`.
+int find_build_id(dl_phdr_info* object, size_t /*size*/, void* id) {
+  const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+  const auto here = reinterpret_cast<uintptr_t>(&find_build_id) - object->dlpi_addr;
+  const auto holds = [&](const auto& segment) { return here - segment.p_vaddr < segment.p_memsz; };
+  if (std::ranges::none_of(segments, holds)) return 0;
+  for (const auto& segment : segments) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto* notes = reinterpret_cast<const uint8_t*>(object->dlpi_addr + segment.p_vaddr);
+    for (size_t at = 0; segment.p_type == PT_NOTE && at < segment.p_memsz;) {
+      ElfW(Nhdr) note = {};
+      std::memcpy(&note, notes + at, sizeof note);
+      at += sizeof note + round_up(note.n_namesz, 4);
+      for (size_t i = 0; note.n_type == NT_GNU_BUILD_ID && i < note.n_descsz; ++i) {
+        *static_cast<std::string*>(id) += formatted("{:02x}", notes[at + i]);
+      }
+      at += round_up(note.n_descsz, 4);
+    }
+  }
+  return 1;
 }
 
 }  // namespace
@@ -118,6 +143,34 @@ std::optional<uint64_t> free_disk_bytes(const std::string& folder) {
   struct statvfs disk = {};
   if (statvfs(folder.c_str(), &disk) != 0 || disk.f_blocks == 0) return std::nullopt;
   return uint64_t{disk.f_bavail} * disk.f_frsize;
+}
+
+std::string cache_folder() {
+  if (const auto own = environment("SPRAT_CACHE")) return *own;
+  if (const auto caches = environment("XDG_CACHE_HOME"); caches && caches->starts_with('/')) {
+    return *caches + "/sprat";
+  }
+  if (const auto home = environment("HOME")) return *home + "/.cache/sprat";
+  return "";
+}
+
+std::string processor_name() {
+  const std::string description = text_after("/proc/cpuinfo", "processor");
+  std::vector<std::string> parts;
+  // A virtual machine's name may be only a brand, so x86's numbers follow. Arm has only numbers.
+  for (const char* label :
+       {"\nmodel name", "\ncpu family", "\nmodel\t", "\nCPU implementer", "\nCPU part"}) {
+    const size_t at = description.find(": ", description.find(label));
+    if (at == std::string::npos) continue;
+    parts.push_back(description.substr(at + 2, description.find('\n', at) - at - 2));
+  }
+  return join(parts, " ");
+}
+
+std::string build_id() {
+  std::string id;
+  dl_iterate_phdr(find_build_id, &id);
+  return id;
 }
 
 }  // namespace sprat

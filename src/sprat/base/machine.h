@@ -21,4 +21,13 @@ void lock_in_memory(std::span<const std::byte> weights);
 /// Nothing if the folder's file system does not say.
 std::optional<uint64_t> free_disk_bytes(const std::string& folder);
 
+/// Where sprat keeps what it can make again. Empty if the environment names no such folder.
+std::string cache_folder();
+
+/// The make and model, as far as the system says.
+std::string processor_name();
+
+/// Differs between any two builds of the library whose code differs.
+std::string build_id();
+
 }  // namespace sprat

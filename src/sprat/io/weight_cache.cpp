@@ -5,6 +5,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
+#include "sprat/base/machine.h"
 #include "sprat/base/sizes.h"
 #include "sprat/io/hub/paths.h"
 
@@ -88,14 +89,7 @@ std::string_view describe(State state) {
   return texts[static_cast<int>(state)];
 }
 
-std::string folder() {
-  if (const auto own = environment("SPRAT_CACHE")) return *own + "/mapped";
-  if (const auto caches = environment("XDG_CACHE_HOME"); caches && caches->starts_with('/')) {
-    return *caches + "/sprat/mapped";
-  }
-  if (const auto home = environment("HOME")) return *home + "/.cache/sprat/mapped";
-  return "";
-}
+std::string folder() { return cache_folder().empty() ? "" : cache_folder() + "/mapped"; }
 
 std::string path_for(const Header& header) {
   if (folder().empty()) {

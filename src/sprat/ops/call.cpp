@@ -59,7 +59,7 @@ class PreparedCalls {
     Signature signature = signature_;
     auto prepared = std::make_shared<Prepared>();
     prepared->outputs = op.infer(in);
-    prepared->kernel = registry().select(op, in, algorithm).prepare(op, in);
+    prepared->kernel = registry().prepare(op, in, algorithm);
     table_.emplace(std::move(signature), prepared);
     return prepared;
   }

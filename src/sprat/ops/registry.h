@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sprat/ops/operator.h"
+#include "sprat/ops/tuning_cache.h"
 
 namespace sprat {
 
@@ -39,7 +40,12 @@ struct Algorithm {
   std::function<Kernel(const Operator&, Inputs)> prepare;
   /// May be empty, for an algorithm that runs every valid call.
   std::function<Objection(const Operator&, Inputs)> objection;
+  /// The file that it came from, unless it is built in.
+  std::string plugin;
 
+  bool has_bits_of(const Algorithm& other) const {
+    return op == other.op && device == other.device && numerics.tag == other.numerics.tag;
+  }
   Objection objects_to(const Operator& asked, Inputs in) const {
     return objection ? objection(asked, in) : std::nullopt;
   }
@@ -57,6 +63,19 @@ Algorithm make_algorithm(std::string_view name, const Numerics& numerics, Run ru
           .prepare = prepare};
 }
 
+struct Choice {
+  /// In the order of precedence.
+  enum class Reason { name, tuning, preference };
+
+  const Algorithm* algorithm;
+  Reason reason;
+
+  bool operator==(const Choice&) const = default;
+};
+
+/// Sees each call as it is prepared, and returns the kernel to run for it.
+using Watcher = std::function<Kernel(const Choice&, const Operator&, Inputs, Kernel)>;
+
 /// The algorithms behind the operators, and the choice among them. Safe to use from any thread.
 class Registry {
  public:
@@ -71,17 +90,35 @@ class Registry {
 
   /// Throws, with each candidate's objection, if nothing can run the call. A `name` that is not
   /// empty overrides every other choice.
-  const Algorithm& select(const Operator& op, Inputs in, std::string_view name = {}) const;
+  Choice select(const Operator& op, Inputs in, std::string_view name = {}) const;
+  /// The kernel of what select() chooses, as the watcher has left it.
+  Kernel prepare(const Operator& op, Inputs in, std::string_view name = {}) const;
 
-  /// Changes whenever select() might answer differently.
+  /// The preferred algorithm for a call, and then the others that would give its bits.
+  std::vector<const Algorithm*> interchangeable(const Operator& op, Inputs in) const;
+  /// An entry counts only if it names an interchangeable algorithm.
+  void use_tuning(Tuning tuning);
+
+  /// Replaces the one watcher. An empty function removes it.
+  void watch(Watcher watcher);
+
+  /// Throws, with the list of operators, if there is none of this name.
+  void expect_operator(std::string_view op) const;
+
+  /// Changes whenever prepare() might answer differently.
   uint64_t revision() const { return revision_; }
 
  private:
   void expect_known(std::string_view op, std::optional<std::string_view> name) const;
+  const Algorithm& preferred(const Operator& op, Inputs in, std::string_view name) const;
+  std::vector<const Algorithm*> with_twins(const Algorithm& first, const Operator& op,
+                                           Inputs in) const;
 
   mutable std::mutex mutex_;
   std::vector<std::unique_ptr<const Algorithm>> algorithms_;
   std::map<std::string, std::string, std::less<>> chosen_;
+  Tuning tuning_;
+  Watcher watcher_;
   std::atomic<uint64_t> revision_ = 0;
 };
 

@@ -11,6 +11,8 @@ class MappedFile;
 
 enum class DeviceKind { cpu };
 
+constexpr std::string_view name_of(DeviceKind) { return "cpu"; }
+
 /// How long memory is expected to live, which decides where it comes from.
 enum class Lifetime {
   step,    ///< activations and scratch, recycled through a pool

@@ -1,6 +1,7 @@
 #include "sprat/tensor/weight.h"
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "sprat/base/error.h"
@@ -10,6 +11,11 @@
 #include "sprat/tensor/panel_rows.h"
 
 namespace sprat {
+namespace {
+
+std::atomic<int64_t> weights_made = 0;
+
+}  // namespace
 
 int64_t Weight::packed_bytes(const Format& format, int64_t rows, int64_t columns) {
   const int64_t panel =
@@ -22,7 +28,8 @@ Weight::Weight(const Format& format, int64_t rows, int64_t columns, Buffer panel
     : panels_(std::move(panels)),
       shape_{rows, columns},
       format_(&format),
-      panel_bytes_(packed_bytes(format, 1, columns)) {
+      panel_bytes_(packed_bytes(format, 1, columns)),
+      id_(++weights_made) {
   if (!format.readable() || format.widened_to != nullptr || shape_.count() == 0 ||
       columns % format.block_values != 0) {
     fail(Fault::argument, "a weight of shape {} cannot be held in {}", shape_.text(), format.name);
@@ -40,6 +47,7 @@ Weight Weight::unpacked(const Format& format, int64_t rows, int64_t columns, Buf
   weight.panels_ = std::move(blocks);
   weight.shape_ = {rows, columns};
   weight.format_ = &format;
+  weight.id_ = ++weights_made;
   return weight;
 }
 

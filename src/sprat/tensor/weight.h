@@ -38,6 +38,8 @@ class Weight {
   int64_t rows() const { return shape_[0]; }
   int64_t columns() const { return shape_[1]; }
   Device& device() const { return host(); }
+  /// Shared by copies, and never given to another weight.
+  int64_t id() const { return id_; }
 
   void read_row(int64_t row, float* values) const;
 
@@ -52,6 +54,7 @@ class Weight {
   Shape shape_;
   const Format* format_ = nullptr;
   int64_t panel_bytes_ = 0;
+  int64_t id_ = 0;
 };
 
 }  // namespace sprat

@@ -14,7 +14,7 @@ set(library ${root}/src/sprat)
 file(GLOB sources CONFIGURE_DEPENDS ${library}/quant/*.cpp ${library}/quant/formats/*.cpp
   ${library}/tensor/*.cpp ${library}/ops/*.cpp ${library}/ops/examples/*.cpp
   ${library}/backends/*.cpp ${library}/backends/cpu/*.cpp)
-foreach(name error machine mapped_file strings thread_pool)
+foreach(name atomic_file error machine mapped_file strings thread_pool)
   list(APPEND sources ${library}/base/${name}.cpp)
 endforeach()
 

@@ -61,8 +61,7 @@ double checked_error(const Outcome& actual, const Outcome& expected, double tole
 void check_twin(const Algorithm& algorithm, std::span<const Algorithm* const> peers,
                 const Example& example, const Outcome& whole) {
   const auto twin = std::ranges::find_if(peers, [&](const Algorithm* other) {
-    return other->op == algorithm.op && other->numerics.tag == algorithm.numerics.tag &&
-           !other->objects_to(*example.op, example.operands());
+    return other->has_bits_of(algorithm) && !other->objects_to(*example.op, example.operands());
   });
   if (twin == peers.end()) return;
   for (size_t i = 0; const Tensor& output : run_example(*twin, example).outputs) {
@@ -72,14 +71,44 @@ void check_twin(const Algorithm& algorithm, std::span<const Algorithm* const> pe
   }
 }
 
+Example token_alone(Example example, int64_t token) {
+  for (const size_t i : example.token_inputs) {
+    auto& input = std::get<Tensor>(example.inputs[i]);
+    if (input.defined()) input = input.rows(token, 1);
+  }
+  return example;
+}
+
+// Another algorithm would run the batch, and give its tokens other bits than they have alone.
+void check_refusal(const Algorithm& algorithm, const Example& example, const std::string& reason) {
+  if (!algorithm.numerics.batch_invariant || example.token_inputs.empty()) return;
+  if (example.op->infer(example.operands())[0].shape[0] == 0) return;
+  const Example alone = token_alone(example, 0);
+  if (algorithm.objects_to(*alone.op, alone.operands())) return;
+  fail(Fault::numeric, "it promises batch invariance, but declines a batch: {}", reason);
+}
+
+Outcome run_leaving_inputs(const Algorithm& algorithm, const Example& example) {
+  const std::vector<Operand> in = example.operands();
+  const auto values = [&](size_t i) {
+    return in[i].is_tensor() ? elements_of(in[i].tensor()) : std::vector<double>();
+  };
+  std::vector<std::vector<double>> before(in.size());
+  for (size_t i = 0; i < in.size(); ++i) before[i] = values(i);
+  Outcome outcome = run_example(&algorithm, example);
+  const auto bits = [](double value) { return std::bit_cast<uint64_t>(value); };
+  for (size_t i = 0; i < in.size(); ++i) {
+    if (!std::ranges::equal(values(i), before[i], {}, bits, bits)) {
+      fail(Fault::numeric, "it changed input {}", i);
+    }
+  }
+  return outcome;
+}
+
 void check_tokens_alone(const Algorithm& algorithm, const Example& example, const Outcome& whole) {
   const int64_t tokens = example.token_inputs.empty() ? 0 : whole.outputs[0].shape()[0];
   for (int64_t token = 0; token < tokens; ++token) {
-    Example alone = example;
-    for (const size_t i : example.token_inputs) {
-      const auto& input = std::get<Tensor>(example.inputs[i]);
-      if (input.defined()) alone.inputs[i] = input.rows(token, 1);
-    }
+    const Example alone = token_alone(example, token);
     if (const Objection objection = algorithm.objects_to(*alone.op, alone.operands())) {
       fail(Fault::numeric, "it promises batch invariance, but declines one token: {}", *objection);
     }
@@ -99,7 +128,7 @@ double check_example(const Algorithm& algorithm, std::span<const Algorithm* cons
       example.tolerance + (promised.rounds_activations ? example.rounding_error : 0);
   set_thread_count(1);
   const Outcome expected = run_example(nullptr, example);
-  const Outcome whole = run_example(&algorithm, example);
+  const Outcome whole = run_leaving_inputs(algorithm, example);
   const double error = checked_error(whole, expected, tolerance);
   check_twin(algorithm, peers, example, whole);
   if (promised.batch_invariant) check_tokens_alone(algorithm, example, whole);
@@ -122,6 +151,7 @@ CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorith
       if (const Objection objection = algorithm.objects_to(*example.op, example.operands())) {
         last_objection = *objection;
         ++report.declined;
+        check_refusal(algorithm, example, *objection);
         continue;
       }
       ++report.accepted;

@@ -21,13 +21,18 @@ Tensor copy_of(const Tensor& tensor) {
 
 }  // namespace
 
-Outcome run_example(const Algorithm* algorithm, Example example) {
-  Outcome outcome;
+std::vector<Tensor> copy_written_inputs(Example& example) {
+  std::vector<Tensor> copies;
   for (size_t i = 0; i < example.inputs.size(); ++i) {
     if (!example.op->writes(i)) continue;
     auto& input = std::get<Tensor>(example.inputs[i]);
-    if (input.defined()) input = outcome.written_inputs.emplace_back(copy_of(input));
+    if (input.defined()) input = copies.emplace_back(copy_of(input));
   }
+  return copies;
+}
+
+Outcome run_example(const Algorithm* algorithm, Example example) {
+  Outcome outcome = {.written_inputs = copy_written_inputs(example)};
   const std::vector<Operand> in = example.operands();
   std::vector<Tensor> padded;
   for (const auto& [type, shape] : example.op->infer(in)) {

@@ -14,6 +14,9 @@ struct Outcome {
   std::vector<Tensor> written_inputs;
 };
 
+/// Gives the example copies of the inputs that its operator writes, and returns them.
+std::vector<Tensor> copy_written_inputs(Example& example);
+
 /// Runs an algorithm or, given none, the reference, and leaves the example as it was. Outputs start
 /// as NaN, between rows that must stay so; it throws if they do not.
 Outcome run_example(const Algorithm* algorithm, Example example);
