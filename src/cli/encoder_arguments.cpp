@@ -1,5 +1,7 @@
 #include "cli/encoder_arguments.h"
 
+#include <algorithm>
+
 #include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/terminal.h"
@@ -32,26 +34,17 @@ std::string counted(int64_t count, std::string_view thing) {
 Option EncoderArguments::model_option() { return cli::model_option(&model_); }
 
 std::vector<Option> EncoderArguments::options() {
-  std::vector<std::string> types = mix_names();
-  types.insert(types.begin(), "none");
-  return {
+  std::vector<Option> all = {
       {"--truncate", &truncate_, "Cut a text that is over the model's limit (default: refuse it)"},
-      {.names = "--quant",
-       .target = &quant_,
-       .help = "What to round a float safetensors model to (default: none)",
-       .choices = types},
-      {.names = "--threads",
-       .target = &threads_,
-       .help = "How many threads compute (default: one for each physical core)",
-       .value_name = "N",
-       .least = 1,
-       .most = max_threads},
-  };
+      quant_option(&quant_, "none"),
+      threads_option(&threads_)};
+  std::ranges::move(algorithms_.options(), std::back_inserter(all));
+  return all;
 }
 
 Checkpoint EncoderArguments::open(void (*expect)(const EncoderSpec&, const std::string& name)) {
-  cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
-  if (threads_) set_thread_count(static_cast<int>(*threads_));
+  algorithms_.apply();
+  use_threads(threads_);
   LocateOptions options = showing_progress(Needs::weights);
   options.check_config = [&](const std::string& folder) {
     expect(describe_encoder_folder(folder).spec, *model_);
@@ -74,9 +67,7 @@ void EncoderArguments::report_load(const Checkpoint& checkpoint, const TextEncod
                  parameter_count(weights.parameters), format_names(weights.formats), result,
                  encoder.settings().limit, counted(thread_count(), "thread"),
                  cpu_instruction_set()));
-  if (checkpoint.location().is_gguf && mix() != nullptr) {
-    note("--quant was not applied: a GGUF file is always used as stored");
-  }
+  note_unused_quant(checkpoint, quant_);
   if (is_terminal(Stream::input)) note("Type a text on each line, and then Ctrl-D");
 }
 
@@ -102,7 +93,7 @@ std::vector<TypedTokens> EncoderArguments::prepare_lines(std::span<const std::st
   return inputs;
 }
 
-void EncoderArguments::answer_lines(Prepare prepare, Evaluate evaluate) const {
+void EncoderArguments::answer_lines(Prepare prepare, Evaluate evaluate) {
   const std::string bytes = read_input();
   const Stopwatch stopwatch;
   const std::vector<TypedTokens> inputs =
@@ -119,6 +110,7 @@ void EncoderArguments::answer_lines(Prepare prepare, Evaluate evaluate) const {
   }
   note(formatted("{} of {} in {:.3f} s", counted(std::ssize(inputs), "text"),
                  counted(tokens, "token"), stopwatch.seconds()));
+  algorithms_.explain("The encoder");
 }
 
 std::string embedding_summary(const SentenceSettings& settings) {

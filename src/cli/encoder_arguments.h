@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/command.h"
+#include "cli/algorithm_arguments.h"
 #include "sprat/base/stopwatch.h"
 #include "sprat/models/encoder/text_encoder.h"
 
@@ -24,12 +24,13 @@ class EncoderArguments {
                    std::string_view result) const;
 
   /// Prepares every line before any is evaluated, so that a fault wastes no work.
-  void answer_lines(Prepare prepare, Evaluate evaluate) const;
+  void answer_lines(Prepare prepare, Evaluate evaluate);
 
  private:
   std::vector<TypedTokens> prepare_lines(std::span<const std::string_view> lines,
                                          Prepare prepare) const;
 
+  AlgorithmArguments algorithms_;
   std::optional<std::string> model_;
   std::optional<std::string> quant_;
   std::optional<int64_t> threads_;

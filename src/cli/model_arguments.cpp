@@ -19,6 +19,41 @@ Option model_option(std::optional<std::string>* target) {
           .required = true};
 }
 
+Option quant_option(std::optional<std::string>* target, std::string_view by_default) {
+  std::vector<std::string> types = mix_names();
+  types.insert(types.begin(), "none");
+  return {.names = "--quant",
+          .target = target,
+          .help = formatted("What to round a float safetensors model to (default: {})", by_default),
+          .choices = types};
+}
+
+Option cache_type_option(std::optional<std::string>* target) {
+  return {.names = "--kv",
+          .target = target,
+          .help = "The type of the cached keys and values (default: f16)",
+          .choices = {"f16", "f32", "q8_0"}};
+}
+
+Option threads_option(std::optional<int64_t>* target) {
+  return {.names = "--threads",
+          .target = target,
+          .help = "How many threads compute (default: one for each physical core)",
+          .value_name = "N",
+          .least = 1,
+          .most = max_threads};
+}
+
+void use_threads(std::optional<int64_t> count) {
+  if (count) set_thread_count(static_cast<int>(*count));
+}
+
+void note_unused_quant(const Checkpoint& checkpoint, const std::optional<std::string>& quant) {
+  if (checkpoint.location().is_gguf && quant.value_or("none") != "none") {
+    note("--quant was not applied: a GGUF file is always used as stored");
+  }
+}
+
 Checkpoint open_model(const std::string& name) {
   cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
   Checkpoint checkpoint(locate_runnable(name));
@@ -37,21 +72,13 @@ LoadOptions showing_load_progress() {
 }
 
 std::vector<Option> ModelArguments::engine_options() {
-  std::vector<std::string> types = mix_names();
-  types.insert(types.begin(), "none");
   return {
-      {.names = "--quant",
-       .target = &quant_,
-       .help = "What to round a float safetensors model to (default: q8_0)",
-       .choices = types},
+      quant_option(&quant_, "q8_0"),
       {.names = "--mapped",
        .target = &mapped_,
        .help = "Keep the packed weights in a cache file, and map it (default: if memory is short)"},
       {.names = "--mlock", .target = &locked_, .help = "Lock the weights in memory"},
-      {.names = "--kv",
-       .target = &cache_type_,
-       .help = "The type of the cached keys and values (default: f16)",
-       .choices = {"f16", "f32", "q8_0"}},
+      cache_type_option(&cache_type_),
       {.names = "--context",
        .target = &context_,
        .help = "The most tokens in a sequence (default: the model's full length)",
@@ -62,12 +89,7 @@ std::vector<Option> ModelArguments::engine_options() {
        .help = "The most tokens in one step (default: 512)",
        .value_name = "N",
        .least = 1},
-      {.names = "--threads",
-       .target = &threads_,
-       .help = "How many threads compute (default: one for each physical core)",
-       .value_name = "N",
-       .least = 1,
-       .most = max_threads},
+      threads_option(&threads_),
   };
 }
 
@@ -78,7 +100,7 @@ Checkpoint ModelArguments::open() const {
 }
 
 Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
-  if (threads_) set_thread_count(static_cast<int>(*threads_));
+  use_threads(threads_);
   const Stopwatch stopwatch;
   LoadOptions options = showing_load_progress();
   options.mapped = mapped_;
@@ -97,9 +119,7 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
                  checkpoint.location().name, stopwatch.seconds(),
                  parameter_count(weights.parameters), format_names(weights.formats), origin, held,
                  thread_count(), thread_count() == 1 ? "" : "s", cpu_instruction_set()));
-  if (checkpoint.location().is_gguf && quant_.value_or("none") != "none") {
-    note("--quant was not applied: a GGUF file is always used as stored");
-  }
+  note_unused_quant(checkpoint, quant_);
   return std::move(decoder);
 }
 

@@ -9,6 +9,15 @@ namespace sprat::cli {
 /// The positional argument MODEL.
 Option model_option(std::optional<std::string>* target);
 
+Option quant_option(std::optional<std::string>* target, std::string_view by_default);
+Option cache_type_option(std::optional<std::string>* target);
+Option threads_option(std::optional<int64_t>* target);
+
+/// Does nothing if no count was given.
+void use_threads(std::optional<int64_t> count);
+/// Says so if --quant was given for a model that it cannot change.
+void note_unused_quant(const Checkpoint& checkpoint, const std::optional<std::string>& quant);
+
 /// Finds or downloads a model, and reads its headers.
 Checkpoint open_model(const std::string& name);
 

@@ -72,16 +72,17 @@ void ScoredText::check_comparable(const Checkpoint& checkpoint, const Checkpoint
        checkpoint.location().name, reference.location().name);
 }
 
-TextScore ScoredText::score(const Checkpoint& checkpoint, const Checkpoint* reference) const {
+TextScore ScoredText::score(const Checkpoint& checkpoint, const Checkpoint* reference,
+                            const Mix* mix, DType cache_type) const {
   if (reference != nullptr) check_comparable(checkpoint, *reference);
-  const Decoder decoder = checkpoint.load_decoder(nullptr, showing_load_progress()).decoder;
+  const Decoder decoder = checkpoint.load_decoder(mix, showing_load_progress()).decoder;
   std::optional<Decoder> other;
   if (reference != nullptr)
     other = reference->load_decoder(nullptr, showing_load_progress()).decoder;
 
   ProgressBar bar("scoring " + path_, 0, chunks_.size() * chunk_bytes_);
   bar.update(0);
-  return score_chunks(decoder, other ? &*other : nullptr, chunks_,
+  return score_chunks(decoder, cache_type, other ? &*other : nullptr, chunks_,
                       [&](int64_t done) { bar.update(done * chunk_bytes_); });
 }
 

@@ -14,8 +14,10 @@ class ScoredText {
   ScoredText(const std::string& path, const Checkpoint& checkpoint, std::optional<int64_t> context,
              std::optional<int64_t> most_chunks);
 
-  /// Loads the weights as stored, and shows progress. `reference` may be null.
-  TextScore score(const Checkpoint& checkpoint, const Checkpoint* reference) const;
+  /// Loads the weights, and shows progress. `reference` may be null. It is used as stored and with
+  /// an f16 cache, whatever `mix` and `cache_type` are.
+  TextScore score(const Checkpoint& checkpoint, const Checkpoint* reference,
+                  const Mix* mix = nullptr, DType cache_type = DType::f16) const;
 
   std::string describe(const TextScore& score) const;
   std::string describe_as_json(const TextScore& score) const;

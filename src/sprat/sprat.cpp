@@ -93,8 +93,11 @@ Tensor add(const Tensor& a, const Tensor& b, std::string_view algorithm) {
 
 Tensor gemm(const Tensor& a, const Tensor& b, const GemmOptions& options) {
   const DType type = options.type.value_or((options.out.defined() ? options.out : a).type());
-  Tensor result = run(ops::Gemm(type, options.alpha, options.beta), {a, b, options.c, options.bias},
-                      options.algorithm)[0];
+  if (options.beta.value_or(0) != 0 && !options.c.defined()) {
+    fail(Fault::argument, "gemm: beta scales c, which was not given; to accumulate, give out as c");
+  }
+  Tensor result = run(ops::Gemm(type, options.alpha, options.beta.value_or(1)),
+                      {a, b, options.c, options.bias}, options.algorithm)[0];
   if (!options.out.defined()) return result;
   expect_alike("gemm's result and out", result, options.out);
   copy(result, options.out);
@@ -113,6 +116,12 @@ AttentionResult attention(const Tensor& q, const Tensor& k, const Tensor& v,
 AttentionGradients attention_backward(const Tensor& q, const Tensor& k, const Tensor& v,
                                       const AttentionResult& result, const Tensor& output_gradient,
                                       const AttentionOptions& options) {
+  // The operator would name the shapes in its own order.
+  if (result.output.defined() && output_gradient.defined() &&
+      output_gradient.shape() != result.output.shape()) {
+    fail(Fault::argument, "attention_backward: the gradient should be {}, as the output is, not {}",
+         result.output.shape().text(), output_gradient.shape().text());
+  }
   const auto out = run(ops::FlashAttentionBackward(scale_of(q, options), options.causal),
                        {heads_last(q, "q"), heads_last(k, "k"), heads_last(v, "v"), options.mask,
                         options.starts, options.head_map, heads_last(result.output, "the output"),

@@ -33,16 +33,16 @@ Tensor add(const Tensor& a, const Tensor& b, std::string_view algorithm = {});
 
 struct GemmOptions {
   float alpha = 1;
-  /// `c` is not read if this is 0.
-  float beta = 1;
+  /// 1 by default. `c` is not read if this is 0, and must be given if it is anything else.
+  std::optional<float> beta = {};
   /// These two broadcast to the result: a bias is [columns], or [rows, 1].
-  Tensor c;
-  Tensor bias;
+  Tensor c = {};
+  Tensor bias = {};
   /// Of the result. By default, that of `out`, or else of a.
-  std::optional<DType> type;
+  std::optional<DType> type = {};
   /// Receives the result, if given. It may be `c`, or any other input.
-  Tensor out;
-  std::string_view algorithm;
+  Tensor out = {};
+  std::string_view algorithm = {};
 };
 
 /// alpha * a · b + beta * c + bias, for a [..., rows, depth] and b [..., depth, columns]. Leading
@@ -51,18 +51,20 @@ Tensor gemm(const Tensor& a, const Tensor& b, const GemmOptions& options = {});
 
 struct AttentionOptions {
   /// By default, one over the root of the head size.
-  std::optional<float> scale;
+  std::optional<float> scale = {};
   /// Query i sees keys 0 to i.
   bool causal = false;
   /// Broadcasts to [batch, heads, queries, keys], and is added to the scaled scores. -infinity and
-  /// the type's lowest finite value hide a pair. Wholly hidden tiles of 64 by 64 are skipped.
-  Tensor mask;
+  /// the type's lowest finite value hide a pair; a value such as -1e9 is merely added. Wholly
+  /// hidden tiles of 64 by 64 are skipped. In other tiles, even hidden keys and values must be
+  /// finite.
+  Tensor mask = {};
   /// i32 [sequences + 1], rising from 0 to the length: the rows are sequences laid end to end, none
   /// of which sees another.
-  Tensor starts;
+  Tensor starts = {};
   /// i32 [heads]: the key head of each head. By default, equal runs of neighbours share one.
-  Tensor head_map;
-  std::string_view algorithm;
+  Tensor head_map = {};
+  std::string_view algorithm = {};
 };
 
 struct AttentionResult {
@@ -111,8 +113,8 @@ struct FoldOptions {
   /// [slices, items * bands, tile height, tile width], so that each slice is contiguous.
   bool segmented = false;
   /// Of the result. By default, that of the input.
-  std::optional<DType> type;
-  std::string_view algorithm;
+  std::optional<DType> type = {};
+  std::string_view algorithm = {};
 };
 
 /// Tiles that overhang are filled with zeros. Operator `fold`.

@@ -76,6 +76,13 @@ def test_against_another_model(tiny_llama, llama_copy, text):
     assert found["against_perplexity"] == pytest.approx((-chosen.mean()).exp().item(), rel=1e-3)
 
 
+@pytest.mark.parametrize("option", ["--kv", "--quant"])
+def test_what_an_option_of_run_costs(tiny_llama, text, option):
+    against_itself = [text, "--context", 64, "--chunks", 2, "--against", tiny_llama, "--threads", 1]
+    assert scored(tiny_llama, *against_itself)["kl_divergence"] == 0
+    assert 0 < scored(tiny_llama, *against_itself, option, "q8_0")["kl_divergence"] < 0.1
+
+
 def test_a_text_saved_on_windows_scores_the_same(tiny_llama, text):
     expected = scored(tiny_llama, text)
     assert (expected["context"], expected["chunks"]) == (128, len(TEXT) // 128)

@@ -8,7 +8,7 @@ import pytest
 from support.families import FAMILIES
 from support.family_models import TOKENS
 from support.models import edit_json, logits
-from support.program import output
+from support.program import output, refusal
 
 
 def as_floats(value):
@@ -51,6 +51,33 @@ def test_an_old_and_untidy_config_gives_the_same_bits(saved, tmp_path, name):
     written = "\ufeff" + json.dumps(as_floats(config), indent="\t") + "\n"
     (folder / "config.json").write_bytes(written.replace("\n", "\r\n").encode())
     np.testing.assert_array_equal(logits(folder, TOKENS), logits(saved(name)[0], TOKENS))
+
+
+def test_yarn_as_a_model_card_adds_it_lengthens_the_context(llama_copy):
+    asked = ["run", llama_copy, "hi", "--raw", "-n", "1", "--context"]
+    yarn = {"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 128}
+    edit_json(llama_copy / "config.json", rope_scaling=yarn)
+    output(*asked, "512")
+    assert "longer than the model's 512" in refusal(*asked, "513")
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("deepseek_v2", "scoring_func", "sigmoid"),
+        ("deepseek_v3", "scoring_func", "softmax"),
+        ("deepseek_v3", "topk_method", "greedy"),
+    ],
+)
+def test_routing_that_is_not_applied_is_refused(saved, tmp_path, name, key, value):
+    folder = shutil.copytree(saved(name)[0], tmp_path / "model")
+    edit_json(folder / "config.json", **{key: value})
+    assert key in refusal("run", folder, "hi")
+
+
+def test_inspect_says_how_to_convert_a_pickle(llama_copy):
+    (llama_copy / "model.safetensors").rename(llama_copy / "pytorch_model.bin")
+    assert "save_pretrained" in refusal("inspect", llama_copy)
 
 
 def test_suppressed_tokens_are_never_chosen(llama_copy):

@@ -34,11 +34,18 @@ def test_embeddings(name, hub_folder, texts):
     assert least_cosine(embed(name, "--truncate", "--quant", "q8_0", texts=texts), expected) > 0.999
 
 
+def test_quantising_costs_single_words_little_more(hub_folder):
+    hub_folder(MINILM, weights=False)
+    words = ["ok", "yes", "thanks!", "42", "你好"]
+    rounded = embed(MINILM, "--quant", "q8_0", texts=words)
+    assert least_cosine(rounded, embed(MINILM, texts=words)) > 0.9985
+
+
 def test_ranking(hub_folder, texts):
     hub_folder(MS_MARCO, weights=False)
     query = "Which actor appeared in a television series?"
-    scores = rerank(MS_MARCO, query, "--truncate", texts=texts[6:])
-    expected = reference_scores(MS_MARCO, query, texts[6:])
+    scores = rerank(MS_MARCO, query, "--truncate", texts=texts[len(LANGUAGES) :])
+    expected = reference_scores(MS_MARCO, query, texts[len(LANGUAGES) :])
     np.testing.assert_allclose(scores, expected, atol=1e-3)
     assert list(scores.argsort()) == list(expected.argsort())
 

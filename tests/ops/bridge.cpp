@@ -19,7 +19,7 @@ Tensor borrowed(const Array& array) {
   if (array.type < 0) return {};
   return Tensor::borrow(array.elements, static_cast<DType>(array.type),
                         Shape(std::span(array.sizes, array.rank)),
-                        std::span(array.strides, array.rank));
+                        {array.strides, array.strides + array.rank});
 }
 
 Array described(const Tensor& tensor) {
@@ -46,8 +46,8 @@ std::vector<Tensor> call_named(const Json& request, const std::vector<Tensor>& i
   if (name == "to") return {to(in[0], type.value_or(in[0].type()), algorithm)};
   if (name == "add") return {add(in[0], in[1], algorithm)};
   if (name == "gemm") {
-    return {gemm(in[0], in[1],
-                 {number("alpha", 1), number("beta", 1), in[2], in[3], type, in[4], algorithm})};
+    const auto beta = request["beta"].present() ? std::optional(number("beta", 0)) : std::nullopt;
+    return {gemm(in[0], in[1], {number("alpha", 1), beta, in[2], in[3], type, in[4], algorithm})};
   }
   if (name == "attention") {
     AttentionOptions options = {{},       request["causal"].boolean_or(false), in[3], in[4], in[5],

@@ -82,6 +82,7 @@ def test_threads_and_strides_change_no_bit(call):
         ([(3,), (3, 5)], {}, r"not \[3\] and"),
         ([(2, 2, 3), (3, 3, 5)], {}, "that broadcast"),
         ([(2, 3), (3, 5), (2, 4)], {}, r"c should broadcast to \[2, 5\]"),
+        ([(2, 3), (3, 5)], {"beta": 0.5}, "beta scales c, which was not given"),
         ([(2, 3), (3, 5)], {"type": torch.int32}, "not i32"),
         ([(2, 3), (3, 5)], {"algorithm": "magic"}, "no algorithm named magic; choose from ref"),
     ],

@@ -55,7 +55,10 @@ def test_bench_compares_with_its_own_csv(tmp_path):
     )
 
     (tmp_path / "before.csv").write_text(text)
-    text = output("ops", "bench", "headwise_linear", "--csv", "--compare", tmp_path / "before.csv")
+    again = ["--csv", "--threads", "2", "--compare", tmp_path / "before.csv"]
+    process = run("ops", "bench", "headwise_linear", *again)
+    assert "another number of threads" in process.stderr
+    text = process.stdout.decode()
     for old, new in zip(before, csv.DictReader(io.StringIO(text)), strict=True):
         ratio = int(old["nanoseconds"]) / int(new["nanoseconds"])
         assert float(new["speedup"]) == pytest.approx(ratio, abs=0.006)

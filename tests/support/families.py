@@ -125,6 +125,7 @@ GEMMA4_VISION = dict(vision_config=TOWER | dict(num_key_value_heads=2, head_dim=
 GEMMA4_VISION["vision_config"] |= dict(patch_size=2, position_embedding_size=4)
 MUSE_VISION = dict(vision_config=TOWER | dict(patch_size=2, pos_emb_height=2, pos_emb_width=2))
 MUSE_VISION |= dict(out_hidden_size=64, projector_hidden_size=16)
+PIXTRAL_VISION = dict(vision_config=TOWER | dict(image_size=28, patch_size=14, head_dim=8))
 QWEN_TOWER = dict(depth=1, hidden_size=16, intermediate_size=16, num_heads=2, patch_size=2)
 QWEN_VISION = dict(vision_config=QWEN_TOWER | dict(out_hidden_size=96, num_position_embeddings=4))
 
@@ -135,6 +136,7 @@ ROUGH_GELU = dict(peer_tolerance=1e-2)  # llama.cpp reads GELU from a table of h
 
 FAMILIES = {
     "llama": Family("llama", LLAMA | LLAMA3),
+    "mistral3": Family("mistral3", LLAMA | TIED, PIXTRAL_VISION, **FOLDER_ONLY),
     "llama_yarn": Family("llama", LLAMA | ODD_YARN, **NO_PEER),
     "mistral": Family("mistral", LLAMA | SLIDING, **DROPS_WINDOW),
     "smollm3": Family("smollm3", LLAMA | depth(5)),

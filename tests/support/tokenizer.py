@@ -96,7 +96,7 @@ def small_description(**changes):
 
 
 def character_map(model):
-    """In a SentencePiece model it follows the normaliser's name, as a field with a three-byte length."""
+    """In a SentencePiece model it follows the normaliser's name and a three-byte length."""
     stored = model.rpartition(b"nmt_nfkc\x12")[2]
     length = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(stored[:3]))
     return stored[3 : 3 + length]

@@ -147,15 +147,17 @@ class BenchCommand final : public Command {
     if (prompt + generate == 0) throw UsageError("--prompt and --generate cannot both be 0");
 
     algorithms_.apply();
-    const Decoder decoder = model_.load(model_.open());
+    const Checkpoint checkpoint = model_.open();
     EngineOptions options = model_.engine();
     const int64_t length = depth + std::max(prompt, generate + 1);
-    if (const int64_t context = options.context.value_or(decoder.spec().context);
+    if (const int64_t context =
+            options.context.value_or(describe_decoder(checkpoint.config()).context);
         length > context) {
       fail(Fault::argument,
            "this needs a context of {} tokens, not {}; lower --prompt, --generate or --depth",
            length, context);
     }
+    const Decoder decoder = model_.load(checkpoint);
     options.context = options.context.value_or(length);
     options.cached_contexts = sequences;
     Engine engine(decoder, options);

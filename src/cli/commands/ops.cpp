@@ -3,8 +3,8 @@
 #include "cli/algorithm_arguments.h"
 #include "cli/ops/actions.h"
 #include "cli/parser.h"
+#include "cli/terminal.h"
 #include "sprat/base/strings.h"
-#include "sprat/base/thread_pool.h"
 
 namespace sprat::cli {
 namespace {
@@ -34,9 +34,7 @@ class OpsCommand final : public Command {
                     {"--csv", &csv_, "bench: print CSV"},
                     {"--compare", &baseline_, "bench: compare with the output of an earlier --csv",
                      "FILE"},
-                    {"--threads", &threads_,
-                     "bench, tune: how many threads compute (default: one for each physical core)",
-                     "N", 1, max_threads}},
+                    threads_option(&threads_)},
         .examples = {"sprat ops list", "sprat ops check linear --plugin ./mine.so",
                      "sprat ops bench gemm --csv > before.csv",
                      "sprat ops bench gemm --compare before.csv", "sprat ops tune",
@@ -59,11 +57,12 @@ class OpsCommand final : public Command {
                   "bench and tune");
 
     load_algorithms(plugins_);
-    if (threads_) set_thread_count(static_cast<int>(*threads_));
+    use_threads(threads_);
     const Algorithms algorithms = sorted_algorithms(subject_);
     const bool names_model = action == "tune" && algorithms.empty();
     expect_action(model_.has_quant_or_batch(), "--quant or --batch", names_model, "tune MODEL");
     if (names_model) {
+      note(formatted("No operator is named {}, so it is taken as a model", printable(*subject_)));
       model_.set_model(*subject_);
       return tune_model(model_);
     }

@@ -17,6 +17,9 @@ class PerplexityCommand final : public Command {
                     {"--chunks", &chunks_, "The most chunks to score (default: all)", "N", 1},
                     {"--against", &against_, "A model to compare with, usually the float one",
                      "MODEL"},
+                    quant_option(&quant_, "none"),
+                    cache_type_option(&cache_type_),
+                    threads_option(&threads_),
                     {"--json", &json_, "Print the result as JSON"}},
         .examples = {"sprat perplexity smollm2 wiki.txt --chunks 32",
                      "sprat perplexity small.gguf wiki.txt --against smollm2 --json"},
@@ -24,11 +27,15 @@ class PerplexityCommand final : public Command {
   }
 
   void run() override {
+    use_threads(threads_);
     const Checkpoint checkpoint = open_model(*model_);
+    note_unused_quant(checkpoint, quant_);
     const ScoredText text(*text_, checkpoint, context_, chunks_);
     std::optional<Checkpoint> reference;
     if (against_) reference = open_model(*against_);
-    const TextScore score = text.score(checkpoint, reference ? &*reference : nullptr);
+    const TextScore score =
+        text.score(checkpoint, reference ? &*reference : nullptr, find_mix(quant_.value_or("none")),
+                   cache_type_named(cache_type_.value_or("f16")));
     print(json_ ? text.describe_as_json(score) : text.describe(score));
   }
 
@@ -36,6 +43,9 @@ class PerplexityCommand final : public Command {
   std::optional<std::string> model_;
   std::optional<std::string> text_;
   std::optional<std::string> against_;
+  std::optional<std::string> quant_;
+  std::optional<std::string> cache_type_;
+  std::optional<int64_t> threads_;
   std::optional<int64_t> context_;
   std::optional<int64_t> chunks_;
   bool json_ = false;

@@ -29,13 +29,15 @@ class QuantizeCommand final : public Command {
                      .help = "What to round the weights to (default: q4_k_m)",
                      .choices = mix_names()},
                     {"--check", &check_, "A text file on which to measure what the rounding cost",
-                     "TEXT"}},
+                     "TEXT"},
+                    threads_option(&threads_)},
         .examples = {"sprat quantize smollm2 small.gguf --type q4_k_m",
                      "sprat quantize model-f16.gguf small.gguf --type iq4_xs --check wiki.txt"},
     };
   }
 
   void run() override {
+    use_threads(threads_);
     std::error_code absent;
     if (!out_->ends_with(".gguf") || std::filesystem::is_directory(*out_, absent)) {
       fail(Fault::argument, "{} cannot be the output; name a file that ends in .gguf", *out_);
@@ -82,6 +84,7 @@ class QuantizeCommand final : public Command {
   std::optional<std::string> out_;
   std::optional<std::string> type_;
   std::optional<std::string> check_;
+  std::optional<int64_t> threads_;
 };
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <charconv>
 #include <vector>
 
+#include "cli/terminal.h"
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
+#include "sprat/base/thread_pool.h"
 #include "sprat/base/utf8.h"
 #include "sprat/io/hub/paths.h"
 
@@ -14,7 +16,8 @@ namespace {
 
 constexpr std::string_view baseline_columns[] = {"operator", "algorithm", "device", "case",
                                                  "nanoseconds"};
-using ColumnPlaces = std::array<size_t, std::size(baseline_columns)>;
+// The last is the place of `threads`, which a file may lack.
+using ColumnPlaces = std::array<size_t, std::size(baseline_columns) + 1>;
 
 // None of our fields holds a quote or a line break, so quotes only shield separators.
 hub::Names fields_of(std::string_view line, char separator) {
@@ -38,10 +41,12 @@ std::optional<std::pair<char, ColumnPlaces>> as_header(std::string_view line) {
   for (const char separator : {',', ';', '\t'}) {
     const hub::Names names = fields_of(hub::lower_case(line), separator);
     ColumnPlaces places = {};
-    for (size_t i = 0; i < places.size(); ++i) {
+    for (size_t i = 0; i < std::size(baseline_columns); ++i) {
       places[i] = std::ranges::find(names, baseline_columns[i]) - names.begin();
     }
-    if (std::ranges::max(places) < names.size()) return std::pair(separator, places);
+    if (std::ranges::max(places) >= names.size()) continue;
+    places.back() = std::ranges::find(names, "threads") - names.begin();
+    return std::pair(separator, places);
   }
   return std::nullopt;
 }
@@ -60,6 +65,7 @@ Baseline::Baseline(const std::string& path) {
   const std::string bytes = read_file(path);
   const std::string_view text = utf8_text(bytes, path);
   std::optional<std::pair<char, ColumnPlaces>> header;
+  std::map<Key, double> on_other_threads;
   int number = 0;
   for (const std::string& line : hub::split(text, text.find('\n') == text.npos ? '\r' : '\n')) {
     ++number;
@@ -78,12 +84,20 @@ Baseline::Baseline(const std::string& path) {
            "{}, line {}: nanoseconds should be a whole number in plain digits, not '{}'", path,
            number, fields[places[4]]);
     }
-    times_[key] = *time;
+    const std::string& threads = fields[places.back()];
+    if (threads.empty() || threads == std::to_string(thread_count())) {
+      times_[key] = *time;
+    } else {
+      on_other_threads.emplace(key, *time);
+    }
   }
   if (!header) {
     fail(Fault::file, "{} lacks the columns {}; make it with 'sprat ops bench --csv'", path,
          join(baseline_columns));
   }
+  const size_t alike = times_.size();
+  times_.merge(on_other_threads);
+  if (times_.size() > alike) note(path + " has times that were taken on another number of threads");
   if (times_.empty()) fail(Fault::file, "{} has no times under its header", path);
 }
 

@@ -59,7 +59,10 @@ void tune_benchmarks(const Algorithms& algorithms) {
   }
   tune_and_store(algorithms, [&](Tuner& tuner) {
     for (const std::string& op : with_twins) {
-      for (const Example& example : benchmarks_of(op)) tuner.tune(example);
+      // Of the cases that share an entry, the first is timed.
+      Examples cases = benchmarks_of(op);
+      std::ranges::stable_sort(cases, std::greater(), &Example::flops);
+      for (const Example& example : cases) tuner.tune(example);
     }
   });
 }

@@ -17,6 +17,9 @@ class Drafter {
   /// At most `most` tokens to follow `tokens`. None, when checking them would not pay.
   virtual std::vector<Token> draft(std::span<const Token> tokens, int64_t most) = 0;
 
+  /// The lengths, within the next draft's tokens, that a later prompt may go back to.
+  virtual void mark(std::span<const int64_t> /*lengths*/) {}
+
   /// What should watch the sequence, for a drafter that works from the model's hidden states.
   virtual HiddenHandler watcher() { return {}; }
 };

@@ -39,9 +39,12 @@ Generation::Generation(Sequence& sequence, std::span<const Token> prompt, Genera
   sequence.truncate(std::ranges::mismatch(reusable, sequence.tokens()).in1 - reusable.begin());
   reused_tokens_ = sequence.cached();
   sequence.mark_all_from(std::nullopt);
+  options_.marks.push_back(std::ssize(reusable));  // for another answer, or this in other tokens
   for (const int64_t length : options_.marks) sequence.mark(length);
-  sequence.mark(std::ssize(reusable));  // for another answer, or this one in other tokens
-  if (options_.drafter) sequence.watch(options_.drafter->watcher());
+  if (options_.drafter) {
+    options_.drafter->mark(options_.marks);
+    sequence.watch(options_.drafter->watcher());
+  }
   request(prompt.subspan(sequence.size()), 1);
 }
 

@@ -1,6 +1,7 @@
 #include "sprat/generate/model_drafter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sprat {
 
@@ -12,6 +13,7 @@ std::vector<Token> ModelDrafter::draft(std::span<const Token> tokens, int64_t mo
   if (most <= 0 || std::ranges::any_of(tokens, unknown)) return {};
 
   sequence_.truncate(std::ranges::mismatch(tokens, sequence_.tokens()).in1 - tokens.begin());
+  for (const int64_t length : std::exchange(marks_, {})) sequence_.mark(length);
   sequence_.append(tokens.subspan(sequence_.size()));
   sequence_.mark_all_from(sequence_.size());
   std::vector<Token> drafts;

@@ -16,7 +16,7 @@ constexpr int64_t scored_at_once = 128;
 // One model's way through a chunk.
 class Predictor {
  public:
-  Predictor(const Decoder& decoder, int64_t context) : engine_(decoder, {.context = context}) {}
+  Predictor(const Decoder& decoder, const EngineOptions& options) : engine_(decoder, options) {}
 
   void restart() { sequence_.truncate(0); }
 
@@ -131,12 +131,12 @@ TextChunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, in
   return chunks;
 }
 
-TextScore score_chunks(const Decoder& decoder, const Decoder* reference, const TextChunks& chunks,
-                       FunctionRef<void(int64_t)> progress) {
+TextScore score_chunks(const Decoder& decoder, DType cache_type, const Decoder* reference,
+                       const TextChunks& chunks, FunctionRef<void(int64_t)> progress) {
   const int64_t context = std::ssize(chunks.at(0));
-  Predictor model(decoder, context);
+  Predictor model(decoder, {.context = context, .cache_type = cache_type});
   std::optional<Predictor> other;
-  if (reference != nullptr) other.emplace(*reference, context);
+  if (reference != nullptr) other.emplace(*reference, EngineOptions{.context = context});
 
   Losses sums;
   int64_t scored = 0;

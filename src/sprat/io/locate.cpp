@@ -56,7 +56,10 @@ ModelLocation locate_folder(const std::string& folder, const LocateOptions& opti
     fail(Fault::argument, "{} holds several GGUF models; name one of them: {}", folder,
          some_of(models));
   }
-  if (!enough && !(configured && (weighted || options.needs != Needs::weights))) {
+  const bool needs_weights =
+      options.needs == Needs::weights ||
+      (options.needs == Needs::description && std::ranges::any_of(files, is_pickle));
+  if (!enough && !(configured && (weighted || !needs_weights))) {
     refuse_files(files, folder);
   }
   if (configured && options.check_config) options.check_config(folder);

@@ -143,7 +143,9 @@ std::vector<StoredTensor> read_safetensors_folder(const std::string& folder) {
   if (access(whole.c_str(), F_OK) == 0) return read_safetensors(whole);
   const Json index = Json::read_if_present(whole + ".index.json");
   if (!index.present()) {
-    fail(Fault::file, "{} has no model.safetensors and no index of shards; download the weights",
+    fail(Fault::file,
+         "{} has no model.safetensors and no index of shards; download the weights under "
+         "those names, which are transformers'",
          folder);
   }
   return read_shards(folder, index["weight_map"]);

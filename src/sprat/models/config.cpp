@@ -36,6 +36,10 @@ void refuse(const Json& value, std::string_view supported) {
        value.where(), value.dump(), supported);
 }
 
+void require_text(const Json& value, const std::string& expected) {
+  if (value.text_or(expected) != expected) refuse(value, expected);
+}
+
 void require(const Json& value, double expected) {
   if (value.is_boolean()) {
     if (value.boolean() != (expected != 0)) refuse(value, expected != 0 ? "true" : "false");

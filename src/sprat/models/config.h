@@ -24,6 +24,7 @@ int64_t size_or_off(const Json& value, int64_t most = 1 << 24);
 
 /// Refuses a number or a flag that is present and is not `expected`.
 void require(const Json& value, double expected);
+void require_text(const Json& value, const std::string& expected);
 
 /// The settings of the text decoder: a multimodal model's `text_config`, or else the whole file.
 class Config {

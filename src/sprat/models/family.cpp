@@ -44,7 +44,9 @@ const Family& family_named(std::string_view wanted, const std::string& source, N
 }  // namespace
 
 const Family& find_family(const Config& config) {
-  const std::string type = config.outer("model_type").text();
+  // Some wrappers change how their decoder attends, so only those known not to are looked into.
+  const std::string outer = config.outer("model_type").text();
+  const std::string type = outer == "mistral3" ? config["model_type"].text_or("mistral") : outer;
   for (const Family& family : known_families()) {
     if (std::string(family.name) + "_text" == type) return family;
   }
@@ -59,6 +61,12 @@ const Family& find_gguf_family(std::string_view architecture, const std::string&
 DecoderSpec describe_decoder(const Config& config) {
   const Family& family = find_family(config);
   DecoderSpec spec = family.describe(config);
+  // Qwen's model cards turn YaRN on without raising max_position_embeddings.
+  for (const RopeSpec& rope : spec.ropes) {
+    if (rope.type != "yarn") continue;
+    const double stretched = rope.factor * static_cast<double>(rope.original_context);
+    spec.context = std::max(spec.context, static_cast<int64_t>(std::min(stretched, 0x1p24)));
+  }
   const nn::ExpertsSpec* experts = spec.find_experts();
   for (const Json& settings :
        {config.outer("quantization_config"), config["quantization_config"]}) {

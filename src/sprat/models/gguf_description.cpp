@@ -209,7 +209,7 @@ std::string lost_setting(const DecoderSpec& spec, const DecoderSpec& restated) {
   for (size_t i = 0; i < std::min(spec.layers.size(), other.layers.size()); ++i) {
     const LayerSpec& layer = spec.layers[i];
     overlook_differences(layer, other.layers[i]);
-    if (layer.mixer != other.layers[i].mixer) return "a kind of attention";
+    if (layer.mixer != other.layers[i].mixer) return "an attention scale, window or cap";
     if (layer.feed_forward == other.layers[i].feed_forward) continue;
     return layer.experts() || other.layers[i].experts() ? "a rule for its experts"
                                                         : "an activation";

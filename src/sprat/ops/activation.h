@@ -13,6 +13,10 @@ enum class Activation {
   gelu,  ///< exact, by the error function
 };
 
+inline constexpr Activation all_activations[] = {Activation::none,          Activation::silu,
+                                                 Activation::gelu_tanh,     Activation::sigmoid,
+                                                 Activation::clamped_swish, Activation::gelu};
+
 inline constexpr float clamped_swish_limit = 7;
 inline constexpr float clamped_swish_slope = 1.702F;
 

@@ -44,8 +44,7 @@ std::string tuning_key(const Operator& op, Inputs in) {
     for (const uint64_t size : input.shape().sizes()) sizes.push_back(std::bit_ceil(size));
     types.push_back(formatted("{} [{}]", name_of(input.tensor().type()), join(sizes)));
   }
-  return formatted("{}\t{}\t{}\t{}", op.name(), thread_count(), join(op.settings(), " "),
-                   join(types));
+  return formatted("{}\t{}\t{}", op.name(), thread_count(), join(types));
 }
 
 Tuning read_tuning(std::string_view instruction_set) {

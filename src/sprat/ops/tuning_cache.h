@@ -12,7 +12,7 @@ namespace sprat {
 /// The name of the fastest algorithm for each tuning_key().
 using Tuning = std::map<std::string, std::string>;
 
-/// Stands for all calls with these settings, types and weights, on as many threads as there are
+/// Stands for all calls with these types and weights, on as many threads as there are
 /// now, whose tensors' sizes round up to the same powers of two.
 std::string tuning_key(const Operator& op, Inputs in);
 

@@ -45,13 +45,13 @@ Tensor Tensor::of(std::span<const int32_t> values, Device& device) {
   return vector_of(DType::i32, values.data(), std::ssize(values), device);
 }
 
-Tensor Tensor::borrow(void* elements, DType type, const Shape& shape,
-                      std::span<const int64_t> strides) {
+Tensor Tensor::borrow(const void* elements, DType type, const Shape& shape,
+                      const std::vector<int64_t>& strides) {
   if (elements == nullptr && shape.count() > 0) {
     fail(Fault::argument, "cannot borrow {} elements at a null address", shape.text());
   }
   Tensor view;
-  view.elements_ = {Buffer(), static_cast<std::byte*>(elements)};
+  view.elements_ = {Buffer(), static_cast<std::byte*>(const_cast<void*>(elements))};
   view.device_ = &host();
   view.type_ = type;
   view.set_row_major(shape);

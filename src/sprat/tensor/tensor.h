@@ -37,9 +37,9 @@ class Tensor {
   static Tensor of(std::span<const int32_t> values, Device& device);
 
   /// A view of the caller's memory, which must outlive it. `strides` has one for each dimension,
-  /// or none for row-major order.
-  static Tensor borrow(void* elements, DType type, const Shape& shape,
-                       std::span<const int64_t> strides = {});
+  /// or none for row-major order. Nothing writes to it unless it is given as a target.
+  static Tensor borrow(const void* elements, DType type, const Shape& shape,
+                       const std::vector<int64_t>& strides = {});
 
   bool defined() const { return device_ != nullptr; }
   DType type() const { return type_; }

@@ -34,12 +34,15 @@ class Encoder {
     nn::Projection value;
     nn::Projection output;
     nn::Norm attention_norm;
-    nn::Mlp mlp;
+    nn::Projection up;
+    nn::Projection down;
     nn::Norm output_norm;
   };
 
   Tensor embed(std::span<const TypedTokens> sequences) const;
-  Tensor attend(const Layer& layer, const Tensor& x, const Tensor& starts) const;
+  Tensor attend(const Layer& layer, const Tensor& x, const Tensor& starts,
+                std::span<const int32_t> edges) const;
+  Tensor feed_forward(const Layer& layer, const Tensor& x, bool has_outliers) const;
   Tensor evaluate(std::span<const TypedTokens> sequences, bool only_first) const;
 
   EncoderSpec spec_;

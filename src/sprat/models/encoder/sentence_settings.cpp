@@ -9,10 +9,6 @@
 namespace sprat {
 namespace {
 
-void require_text(const Json& value, const std::string& expected) {
-  if (value.text_or(expected) != expected) refuse(value, expected);
-}
-
 Pooling pooling_named(const Json& mode) {
   std::vector<std::string_view> known;
   for (const PoolingNames& names : pooling_names) {

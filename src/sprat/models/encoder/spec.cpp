@@ -77,9 +77,7 @@ EncoderSpec describe_encoder(const Config& config) {
   require(config["is_decoder"], false);
   require(config["is_causal"], false);
   require(config["add_cross_attention"], false);
-  if (const Json kind = config["position_embedding_type"]; kind.text_or("absolute") != "absolute") {
-    refuse(kind, "absolute");
-  }
+  require_text(config["position_embedding_type"], "absolute");
   if (config["quantization_config"].present()) refuse(config["quantization_config"], "null");
 
   EncoderSpec spec = {

@@ -85,7 +85,7 @@ TypedTokens TextEncoder::checked(TypedTokens input) const {
 void TextEncoder::for_each_batch(
     std::span<const TypedTokens> inputs,
     FunctionRef<void(size_t first, std::span<const TypedTokens> batch)> evaluate) {
-  const size_t batch_tokens = std::stoi(environment("BT").value_or("512"));
+  constexpr size_t batch_tokens = 256;  // whose activations stay in the cache
   std::vector<size_t> starts;
   for (size_t i = 0, tokens = 0; i < inputs.size(); tokens += inputs[i++].tokens.size()) {
     if (i > 0 && tokens + inputs[i].tokens.size() <= batch_tokens) continue;
@@ -97,7 +97,8 @@ void TextEncoder::for_each_batch(
   const auto run = [&](int64_t i) {
     evaluate(starts[i], inputs.subspan(starts[i], starts[i + 1] - starts[i]));
   };
-  if (environment("OWN")) return parallel_for(batches, run);
+  // Given enough batches, each thread takes its own, and never waits for another.
+  if (batches >= 8 * thread_count()) return parallel_for(batches, run);
   for (int64_t i = 0; i < batches; ++i) run(i);
 }
 
@@ -145,7 +146,12 @@ TextEncoder::Prepared Reranker::prepare(std::string_view query, std::string_view
   const std::vector<Token> first = tokens_of(settings().prompt, query);
   const std::vector<Token> second = tokens_of("", text);
   const int64_t length = std::ssize(first) + std::ssize(second);
-  const int64_t room = room_for(length, std::ssize(tokenizer().frame({}, {}).tokens), overflow);
+  const int64_t specials = std::ssize(tokenizer().frame({}, {}).tokens);
+  if (overflow == Overflow::refuse && std::ssize(first) + specials > settings().limit) {
+    fail(Fault::argument, "the query alone, of {} tokens, is over the model's limit of {}",
+         std::ssize(first) + specials, settings().limit);
+  }
+  const int64_t room = room_for(length, specials, overflow);
   // The shorter keeps up to half of the room, as in the tokenizers library.
   const int64_t of_shorter = std::min({std::ssize(first), std::ssize(second), room / 2});
   const int64_t of_first = first.size() > second.size() ? room - of_shorter : of_shorter;

@@ -57,6 +57,7 @@ void add_groups(ops::RoutingRule& rule, const Config& config, int64_t leaders) {
 DecoderSpec describe_deepseek_v2(const Config& given) {
   const Config config =
       given.with_defaults(R"({"n_shared_experts": 2, "routed_scaling_factor": 1})");
+  require_text(config["scoring_func"], "softmax");
   // transformers ignores `norm_topk_prob` here, so only GGUF's own key can ask for it.
   ops::RoutingRule rule = {.normalised = config["expert_weights_norm"].boolean_or(false)};
   if (const Json method = config["topk_method"]; method.text_or("greedy") != "greedy") {
@@ -71,6 +72,8 @@ DecoderSpec describe_deepseek_v3(const Config& given) {
       "max_position_embeddings": 4096, "first_k_dense_replace": 3, "moe_intermediate_size": 2048,
       "n_shared_experts": 1, "num_experts_per_tok": 8, "n_group": 8, "topk_group": 4,
       "routed_scaling_factor": 2.5, "num_nextn_predict_layers": 1})");
+  require_text(config["scoring_func"], "sigmoid");
+  require_text(config["topk_method"], "noaux_tc");
   ops::RoutingRule rule = {.scores = ops::RoutingRule::Scores::sigmoid,
                            .normalised = config["norm_topk_prob"].boolean_or(true),
                            .epsilon = 1e-20F};

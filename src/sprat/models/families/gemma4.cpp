@@ -95,7 +95,8 @@ DecoderSpec describe_gemma4(const Config& given) {
 
 DecoderSpec describe_gemma4_unified(const Config& config) {
   return describe_gemma4(config.with_defaults(R"({
-      "max_position_embeddings": 262144, "sliding_window": 1024, "hidden_size_per_layer_input": 0})"));
+      "max_position_embeddings": 262144, "sliding_window": 1024,
+      "hidden_size_per_layer_input": 0})"));
 }
 
 void complete_gemma4(GgufSettings& settings) {

@@ -44,6 +44,11 @@ Examples flash_examples(Random& random) {
   add({1, 70, 2, 17}, 9, 1, true);
   add({1, 9, 4, 80}, 70, 2, false)[Op::v] = random.tensor({1, 70, 2, 5});
   add({1, 5, 3, 8}, 6, 3, false)[Op::head_map] = Tensor::of(std::vector<int32_t>{2, 0, 2});
+  // Another scale, and scores whose exponentials overflow unless the largest is subtracted.
+  add({1, 9, 2, 8}, 70, 2, false);
+  all.back().op = shared(Op(0.05F));
+  add({1, 9, 2, 1}, 70, 2, false)[Op::k] = random.tensor({1, 70, 2, 1}, 100);
+  all.back().tolerance = 1e-4;
   for (const bool causal : {false, true}) {
     auto& packed = add({1, 100, 2, 6}, 100, 1, causal);
     packed[Op::starts] = Tensor::of(std::vector<int32_t>{0, 1, 1, 23, 100});
@@ -91,13 +96,14 @@ Examples backward_of(Random& random) {
   Examples all = forward(random);
   for (Example& example : all) {
     const auto& op = static_cast<const ops::FlashAttention&>(*example.op);
-    const std::vector<Tensor> out = call(op, example.operands());
+    // By name, since a plug-in would be preferred, and may be wrong. Benchmarks need a fast one.
+    const auto out = call(op, example.operands(), example.label.empty() ? "reference" : "");
     const Tensor gradient = any_view(random, out[0].type(), out[0].shape());
     example.inputs.insert(example.inputs.end(), {out[0], out[1], gradient});
     example.op = shared(ops::FlashAttentionBackward(op.scale, op.causal));
     example.flops *= 2.5;
     // With few keys, a score's gradient is the difference of two nearly equal numbers.
-    example.tolerance = 2e-5;
+    example.tolerance *= 4;
   }
   return all;
 }

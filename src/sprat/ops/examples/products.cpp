@@ -120,6 +120,12 @@ Examples linear_examples(Random& random) {
                    {0},
                    3e-4});
   }
+  for (const Activation activation : all_activations) {
+    all.push_back(
+        {shared(ops::Linear(activation)),
+         {random.tensor({2, 9}), random.weight(formats::f32, 20, 9), random.tensor({20}, 6)},
+         {0}});
+  }
   all.push_back({shared(ops::Linear(Activation::silu)),
                  {lossless(random, formats::q8_0, 139, 64), random.weight(formats::q4_0, 40, 64),
                   random.tensor({40}), random.weight(formats::q8_0, 7, 64), Tensor(),
@@ -144,6 +150,13 @@ Examples gated_linear_examples(Random& random) {
            {0}});
     }
   }
+  for (const Activation activation : all_activations) {
+    const auto weight = [&] { return random.weight(formats::f32, 20, 9); };
+    all.push_back({shared(ops::GatedLinear(activation)),
+                   {random.tensor({2, 9}), weight(), random.tensor({20}, 6), weight(),
+                    random.tensor({20}, 6)},
+                   {0}});
+  }
   return all;
 }
 
@@ -161,6 +174,12 @@ Examples grouped_linear_examples(Random& random) {
                      {x, Tensor::of(starts), stack(), random.tensor({5 * rows}), stack(),
                       random.tensor({5 * rows})}});
     }
+  }
+  for (const Activation activation : all_activations) {
+    const auto stack = [&] { return random.weight(formats::f32, 20, 9); };
+    all.push_back({shared(ops::GroupedLinear(activation)),
+                   {random.tensor({3, 9}), Tensor::of(std::vector<int32_t>{0, 1, 3}), stack(),
+                    random.tensor({20}, 6), stack(), random.tensor({20}, 6)}});
   }
   return all;
 }

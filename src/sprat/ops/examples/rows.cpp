@@ -58,8 +58,7 @@ Examples elementwise_examples(Random& random) {
                      {random.tensor(type, shape), random.tensor(type, shape)},
                      {0, 1}});
     }
-    for (const Activation activation :
-         {Activation::none, Activation::gelu, Activation::sigmoid, Activation::clamped_swish}) {
+    for (const Activation activation : all_activations) {
       all.push_back({shared(ops::Gate(activation)), {x, y}, {0, 1}});
     }
     all.push_back({shared(ops::Gate(Activation::silu)), {random.tensor({shape[0], 1}), y}, {0, 1}});
