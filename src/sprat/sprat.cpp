@@ -22,9 +22,8 @@ std::vector<Tensor> run(const Operator& op, std::initializer_list<Operand> in,
   return call(op, in, algorithm);
 }
 
-const Shape& expect_rank(const Shape& shape, size_t rank, std::string_view what) {
+void expect_rank(const Shape& shape, size_t rank, std::string_view what) {
   if (shape.rank() != rank) fail(Fault::argument, "expected {}, not {}", what, shape.text());
-  return shape;
 }
 
 void expect_alike(std::string_view function, const Tensor& a, const Tensor& b) {

@@ -50,6 +50,7 @@ class LayerArranger {
   void fuse(const Fusion& fusion) {
     for_weight_and_bias(fusion.parts.front().first, [&](const std::string& suffix, auto shape) {
       std::vector<TensorView> parts;
+      parts.reserve(fusion.parts.size());
       for (const auto& [part, rows] : fusion.parts) {
         parts.push_back(tensors_.take(layer_ + part + suffix, shape(rows)));
       }

@@ -70,7 +70,7 @@ Json Config::nullable(std::string_view key) const {
 }
 
 Json Config::of_layer(std::string_view key, int64_t layer) const {
-  const Json value = (*this)[key];
+  Json value = (*this)[key];
   if (!value.is_array()) return value;
   const std::vector<Json> items = value.items();
   if (layer >= std::ssize(items)) value.reject("an array with a value for each layer");

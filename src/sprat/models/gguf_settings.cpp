@@ -116,6 +116,7 @@ std::string json_text(const GgufValue& value) {
 
 std::string object_text(const std::map<std::string_view, std::string>& members) {
   std::vector<std::string> texts;
+  texts.reserve(members.size());
   for (const auto& [key, value] : members) texts.push_back(json_quote(key) + ":" + value);
   return "{" + join(texts) + "}";
 }

@@ -39,7 +39,7 @@ TensorView StoredWeights::Request::wanted() const {
 }
 
 StoredWeights::Request& StoredWeights::record(const std::string& name, const Rows& rows,
-                                              Sizes shape, Sensitivity sensitivity) {
+                                              const Sizes& shape, Sensitivity sensitivity) {
   TensorView whole = tensors_.at(name, shape);
   if (whole.role.empty()) whole.role = name;
   unused_.erase(tensors_.naming().stored_name(name));

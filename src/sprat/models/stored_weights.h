@@ -66,7 +66,8 @@ class StoredWeights final : public WeightSource {
   std::vector<const MappedFile*> files() const;
 
  private:
-  Request& record(const std::string& name, const Rows& rows, Sizes shape, Sensitivity sensitivity);
+  Request& record(const std::string& name, const Rows& rows, const Sizes& shape,
+                  Sensitivity sensitivity);
   const Format& format_to_hold(const Request& request) const;
 
   TensorSet tensors_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sprat/base/error.h"
+#include "sprat/tensor/device.h"
 
 namespace sprat {
 namespace {

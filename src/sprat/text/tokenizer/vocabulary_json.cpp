@@ -40,9 +40,8 @@ class Reader {
   bool string(const std::string& text) {
     if (section_ == Section::merges) {
       document_.merges.add_line(text, source_);
-    } else if (section_ == Section::pair && sides_ < pair_.size()) {
-      pair_[sides_++] = text;
-    } else if (section_ == Section::scored_token && sides_ == 0) {
+    } else if ((section_ == Section::pair && sides_ < pair_.size()) ||
+               (section_ == Section::scored_token && sides_ == 0)) {
       pair_[sides_++] = text;
     } else {
       copy(json_quote(text));
