@@ -83,8 +83,11 @@ DecoderSpec describe_deepseek_v3(const Config& given) {
 
 void complete_deepseek(GgufSettings& settings) {
   constexpr int sigmoid = 2;
-  if (settings.number("expert_gating_func") == sigmoid)
+  if (settings.number("expert_gating_func") == sigmoid) {
     settings.set_text("model_type", "deepseek_v3");
+  } else {
+    settings.set_text("topk_method", "group_limited_greedy");
+  }
   // Older files describe the heads as they are when the latent is expanded.
   const double rotary = settings.required("rope.dimension_count");
   const auto head = [&](const std::string& key) {
@@ -98,7 +101,6 @@ void complete_deepseek(GgufSettings& settings) {
   settings.set_number("n_shared_experts", settings.number("expert_shared_count"));
   settings.set_number("n_group", std::max(1.0, settings.number("expert_group_count")));
   settings.set_number("topk_group", std::max(1.0, settings.number("expert_group_used_count")));
-  settings.set_text("topk_method", "group_limited_greedy");
   settings.set_flag("norm_topk_prob", settings.number("expert_weights_norm") != 0);
   if (settings.number("expert_weights_scale") == 0) settings.set_number("routed_scaling_factor", 1);
 }

@@ -57,8 +57,9 @@ Examples flash_examples(Random& random) {
   add({1, 130, 1, 4}, 200, 1, false)[Op::mask] = block_mask(random, DType::f32, {130, 200}, 64, 50);
   add({2, 9, 2, 4}, 70, 2, false)[Op::mask] = block_mask(random, DType::f16, {2, 1, 1, 70}, 5, 50);
   add({2, 66, 2, 4}, 7, 1, false)[Op::mask] = block_mask(random, DType::bf16, {2, 66, 7}, 4, 70);
+  // Two keys at least: with one, every query's gradient is zero, and no error is small beside that.
   for (int i = 0; i < 8; ++i) {
-    auto& inputs = add({2, random.between(1, 40), 2, random.between(1, 24)}, random.between(1, 40),
+    auto& inputs = add({2, random.between(1, 40), 2, random.between(1, 24)}, random.between(2, 40),
                        random.between(1, 2), i % 2 == 0);
     for (const Op::Input input : {Op::q, Op::k, Op::v}) {
       inputs[input] =
