@@ -72,8 +72,20 @@ inline void transpose_matrix(Matrix from, Matrix to, int64_t rows, int64_t colum
 }
 
 inline void copy_rows(Matrix from, Matrix to, int64_t rows, int64_t columns) {
+  // Whole vectors of f32 need no choice of type in the loop.
+  const bool plain = from.type == FloatType::f32 && to.type == FloatType::f32 &&
+                     from.column_step == 1 && to.column_step == 1;
+  const int64_t plain_columns = plain ? columns / lanes * lanes : 0;
+  // The CPU does not foresee the jump from one short row to the next.
+  constexpr int64_t rows_ahead = 4;
   for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t i = 0; i < columns; i += lanes) {
+    const int64_t ahead = smaller(rows_ahead, rows - 1 - row) * from.row_step;
+    for (int64_t i = 0; i < plain_columns; i += lanes) {
+      const float* source = static_cast<float*>(from.start) + row * from.row_step + i;
+      __builtin_prefetch(source + ahead);
+      store(static_cast<float*>(to.start) + row * to.row_step + i, load(source));
+    }
+    for (int64_t i = plain_columns; i < columns; i += lanes) {
       store_run(to, row, i, columns - i, load_run(from, row, i, columns - i));
     }
   }

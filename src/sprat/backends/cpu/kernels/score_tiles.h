@@ -30,28 +30,54 @@ inline void add_mask(float* scores, const float* mask, int64_t keys, float hidin
 /// What to subtract from scores before exp(). Where all are hidden, -inf would give NaN.
 inline Floats shift_for(Floats largest) { return largest == -infinity ? Floats{} : largest; }
 
+/// Weighs `Vectors` vectors of queries, from `query` on.
+template <int Vectors>
+void weigh_columns(float* scores, int64_t keys, int64_t query, RunningSoftmax softmax) {
+  const auto for_each = [&](auto step) {
+#pragma GCC unroll 8
+    for (int v = 0; v < Vectors; ++v) step(v, query + v * lanes);
+  };
+  float* const end = scores + keys * score_tile;
+
+  Floats shifts[Vectors];
+  for_each([&](int v, int64_t at) { shifts[v] = load(softmax.largest + at); });
+  for (const float* row = scores; row < end; row += score_tile) {
+    for_each([&](int v, int64_t at) { shifts[v] = larger(shifts[v], load(row + at)); });
+  }
+  Floats kept[Vectors];
+  for_each([&](int v, int64_t at) {
+    const Floats largest = shifts[v];
+    shifts[v] = shift_for(largest);
+    kept[v] = exp(load(softmax.largest + at) - shifts[v]);
+    store(softmax.largest + at, largest);
+  });
+
+  Floats totals[Vectors] = {};
+  for (float* row = scores; row < end; row += score_tile) {
+    Floats weights[Vectors];
+    for_each([&](int v, int64_t at) { weights[v] = load(row + at) - shifts[v]; });
+    exp_in_place(weights);
+    for_each([&](int v, int64_t at) {
+      store(row + at, weights[v]);
+      totals[v] += weights[v];
+    });
+  }
+  for_each([&](int v, int64_t at) {
+    store(softmax.total + at, multiply_add(load(softmax.total + at), kept[v], totals[v]));
+  });
+  for (int64_t i = 0; i < softmax.size; ++i) {
+    float* row = softmax.sums + i * score_tile;
+    for_each([&](int v, int64_t at) { store(row + at, load(row + at) * kept[v]); });
+  }
+}
+
 inline void weigh_scores(float* scores, int64_t keys, int64_t queries,
                          const RunningSoftmax& softmax) {
-  for (int64_t query = 0; query < queries; query += lanes) {
-    float* column = scores + query;
-    const Floats before = load(softmax.largest + query);
-    Floats largest = before;
-    for (int64_t key = 0; key < keys; ++key)
-      largest = larger(largest, load(column + key * score_tile));
-    const Floats shift = shift_for(largest);
-
-    Floats total = {};
-    for (int64_t key = 0; key < keys; ++key) {
-      const Floats weight = exp(load(column + key * score_tile) - shift);
-      store(column + key * score_tile, weight);
-      total += weight;
-    }
-    const Floats kept = exp(before - shift);
-    store(softmax.largest + query, largest);
-    store(softmax.total + query, multiply_add(load(softmax.total + query), kept, total));
-    for (int64_t i = query; i < softmax.size * score_tile; i += score_tile) {
-      store(softmax.sums + i, load(softmax.sums + i) * kept);
-    }
+  constexpr int together = 4;
+  for (int64_t query = 0; query < queries; query += together * lanes) {
+    with_constant<together>((queries - query + lanes - 1) / lanes, [&]<int Vectors>() {
+      weigh_columns<Vectors>(scores, keys, query, softmax);
+    });
   }
 }
 

@@ -118,21 +118,43 @@ inline Ints round_to_ints(Floats value) {
 }
 
 /// e^x within 3e-7 of its value. Zero below -87, so that no result is subnormal; capped at e^88.
-inline Floats exp(Floats x) {
+/// Several at once take each step together, since one alone waits on a long chain of results.
+template <int Count>
+[[gnu::always_inline]] inline void exp_in_place(Floats (&x)[Count]) {
   constexpr float log2_e = 1.44269504F;
   constexpr float ln2_high = 0.693359375F;
   constexpr float ln2_low = -2.12194440e-4F;
-  const Floats capped = x > 88.0F ? splat(88.0F) : x;
+  constexpr float taylor[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1};
+  const auto for_each = [](auto step) {
+#pragma GCC unroll 8
+    for (int i = 0; i < Count; ++i) step(i);
+  };
 
   // x = n ln 2 + r, where |r| <= ln 2 / 2; then e^x = 2^n e^r.
-  const Floats shifted = multiply_add(capped, splat(log2_e), splat(rounder));
-  const Floats n = shifted - rounder;
-  const Floats r = multiply_add(n, splat(-ln2_low), multiply_add(n, splat(-ln2_high), capped));
-  constexpr float taylor[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1};
-  Floats series = splat(1.0F / 720);
-  for (const float coefficient : taylor) series = multiply_add(series, r, splat(coefficient));
-  const auto power = bits_as<Floats>((bits_as<Words>(shifted) + 127) << 23);
-  return x < -87.0F ? Floats{} : series * power;
+  Floats r[Count];
+  Floats shifted[Count];
+  Floats series[Count];
+  for_each([&](int i) {
+    const Floats capped = x[i] > 88.0F ? splat(88.0F) : x[i];
+    shifted[i] = multiply_add(capped, splat(log2_e), splat(rounder));
+    const Floats n = shifted[i] - rounder;
+    r[i] = multiply_add(n, splat(-ln2_low), multiply_add(n, splat(-ln2_high), capped));
+    series[i] = splat(1.0F / 720);
+  });
+#pragma GCC unroll 8
+  for (const float coefficient : taylor) {
+    for_each([&](int i) { series[i] = multiply_add(series[i], r[i], splat(coefficient)); });
+  }
+  for_each([&](int i) {
+    const auto power = bits_as<Floats>((bits_as<Words>(shifted[i]) + 127) << 23);
+    x[i] = x[i] < -87.0F ? Floats{} : series[i] * power;
+  });
+}
+
+inline Floats exp(Floats x) {
+  Floats values[] = {x};
+  exp_in_place(values);
+  return values[0];
 }
 
 /// Calls `action.operator()<count>()`, for a count from 1 to Most that is known only now.
