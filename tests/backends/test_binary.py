@@ -23,6 +23,8 @@ def test_kernels_share_no_symbol_with_other_code():
         build = path.relative_to(BUILD).parts[1].removeprefix("kernels_").removesuffix(".dir")
         namespace = f"5sprat3cpu{len(build)}{build}"
         names = [name for _, name in symbols(path, "--extern-only") if name.startswith("_Z")]
+        # A struct given as a template argument is constant data, the same in every copy.
+        names = [name for name in names if not name.startswith("_ZTA")]
         assert names
         if build != "portable":
             assert [name for name in names if namespace not in name] == []

@@ -7,7 +7,7 @@ import pytest
 import torch
 from support.operators import call_in_place
 from support.plugins import EXAMPLE, build_plugin
-from support.program import BUILD, output
+from support.program import SANITIZED, output
 
 
 @functools.cache
@@ -18,7 +18,7 @@ def algorithms_of(operator):
 
 @pytest.fixture
 def call():
-    if "-fsanitize" in (BUILD / "CMakeCache.txt").read_text():
+    if SANITIZED:
         pytest.skip("Python cannot load a library that was built with a sanitizer")
     torch.manual_seed(0)
     random.seed(0)

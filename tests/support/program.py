@@ -7,6 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("SPRAT_BUILD", ROOT / "build"))
 SPRAT = BUILD / "sprat"
+SANITIZED = "-fsanitize" in (BUILD / "CMakeCache.txt").read_text()
 
 
 def run(*arguments, stdin=b"", env=None, program=SPRAT, cwd=None):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.program import SPRAT, refusal
+from support.program import SANITIZED, SPRAT, refusal
 from support.templates import agree, sprat_renders, transformers_renders
 
 VARIABLES = {
@@ -157,7 +157,8 @@ def test_a_runaway_template_meets_a_limit_on_a_small_stack(tmp_path, name):
     source, limit = RUNAWAYS[name]
     path = tmp_path / "t.jinja"
     path.write_text(source)
-    script = 'ulimit -s 2048 && exec "$@"'
+    kilobytes = 16384 if SANITIZED else 2048  # instrumented frames are several times as large
+    script = f'ulimit -s {kilobytes} && exec "$@"'
     message = refusal("-c", script, "sh", SPRAT, "template", path, stdin="{}", program="sh")
     assert re.search(f"line 1: .*{limit}, which is the limit", message)
 
