@@ -34,8 +34,7 @@ inline Floats shift_for(Floats largest) { return largest == -infinity ? Floats{}
 template <int Vectors>
 void weigh_columns(float* scores, int64_t keys, int64_t query, RunningSoftmax softmax) {
   const auto for_each = [&](auto step) {
-#pragma GCC unroll 8
-    for (int v = 0; v < Vectors; ++v) step(v, query + v * lanes);
+    unrolled<Vectors>([&](int v) { step(v, query + v * lanes); });
   };
   float* const end = scores + keys * score_tile;
 

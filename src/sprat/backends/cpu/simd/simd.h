@@ -117,6 +117,13 @@ inline Ints round_to_ints(Floats value) {
   return bits_as<Ints>(bits_as<Words>(value + rounder) - bits_as<uint32_t>(rounder));
 }
 
+/// Calls `step(i)` for each i below Count, unrolled so that arrays indexed by i can be registers.
+template <int Count, class Step>
+[[gnu::always_inline]] inline void unrolled(Step step) {
+#pragma GCC unroll 8
+  for (int i = 0; i < Count; ++i) step(i);
+}
+
 /// e^x within 3e-7 of its value. Zero below -87, so that no result is subnormal; capped at e^88.
 /// Several at once take each step together, since one alone waits on a long chain of results.
 template <int Count>
@@ -125,16 +132,12 @@ template <int Count>
   constexpr float ln2_high = 0.693359375F;
   constexpr float ln2_low = -2.12194440e-4F;
   constexpr float taylor[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1};
-  const auto for_each = [](auto step) {
-#pragma GCC unroll 8
-    for (int i = 0; i < Count; ++i) step(i);
-  };
 
   // x = n ln 2 + r, where |r| <= ln 2 / 2; then e^x = 2^n e^r.
   Floats r[Count];
   Floats shifted[Count];
   Floats series[Count];
-  for_each([&](int i) {
+  unrolled<Count>([&](int i) {
     const Floats capped = x[i] > 88.0F ? splat(88.0F) : x[i];
     shifted[i] = multiply_add(capped, splat(log2_e), splat(rounder));
     const Floats n = shifted[i] - rounder;
@@ -143,9 +146,9 @@ template <int Count>
   });
 #pragma GCC unroll 8
   for (const float coefficient : taylor) {
-    for_each([&](int i) { series[i] = multiply_add(series[i], r[i], splat(coefficient)); });
+    unrolled<Count>([&](int i) { series[i] = multiply_add(series[i], r[i], splat(coefficient)); });
   }
-  for_each([&](int i) {
+  unrolled<Count>([&](int i) {
     const auto power = bits_as<Floats>((bits_as<Words>(shifted[i]) + 127) << 23);
     x[i] = x[i] < -87.0F ? Floats{} : series[i] * power;
   });
