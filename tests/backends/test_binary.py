@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 from support.models import logits
-from support.program import BUILD, refusal, run
+from support.program import BUILD, SANITIZED, refusal, run
 
 TOKENS = list(range(100))
 
@@ -23,8 +23,8 @@ def test_kernels_share_no_symbol_with_other_code():
         build = path.relative_to(BUILD).parts[1].removeprefix("kernels_").removesuffix(".dir")
         namespace = f"5sprat3cpu{len(build)}{build}"
         names = [name for _, name in symbols(path, "--extern-only") if name.startswith("_Z")]
-        # A struct given as a template argument is constant data, the same in every copy.
-        names = [name for name in names if not name.startswith("_ZTA")]
+        if SANITIZED:  # which keeps structs given as template arguments, as constant data
+            names = [name for name in names if not name.startswith("_ZTA")]
         assert names
         if build != "portable":
             assert [name for name in names if namespace not in name] == []
