@@ -14,6 +14,7 @@
 #include "sprat/ops/rotations.h"
 #include "sprat/ops/routing.h"
 #include "sprat/ops/take_rows.h"
+#include "sprat/ops/top_token.h"
 
 namespace sprat {
 namespace {
@@ -34,7 +35,7 @@ void register_builtins() {
                    ops::GroupedLinear, ops::HeadwiseLinear, ops::JoinColumns, ops::LastToken,
                    ops::Linear, ops::Norm, ops::PagedAttention, ops::Permute, ops::RotateAndStore,
                    ops::Rotations, ops::Route, ops::ScaledSum, ops::SliceColumns, ops::SoftCap,
-                   ops::TakeRows, ops::Unfold, ops::Unpermute>();
+                   ops::TakeRows, ops::TopToken, ops::Unfold, ops::Unpermute>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
     registry().use_tuning(read_tuning(set.name));
     return true;

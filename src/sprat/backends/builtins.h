@@ -1,7 +1,11 @@
 // The one header of the back ends that the rest of the library may include.
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include "sprat/tensor/device.h"
 
 namespace sprat {
 
@@ -14,5 +18,24 @@ std::string_view cpu_instruction_set();
 /// The bytes a second that the pool's threads can read from memory: the best of several ways of
 /// reading. It takes a second or two, and half a gigabyte.
 double measure_read_bandwidth();
+
+/// What looking for the devices of one kind gave.
+struct Survey {
+  DeviceKind kind;
+  std::vector<Device*> devices;
+  /// If there are none: whether the build, the driver or the card lacks, and what to do.
+  std::string problem;
+  /// A card seems to be there, so even `auto` should mention the problem.
+  bool surprising = false;
+};
+
+/// The first call for a kind loads its back end, and registers its algorithms if it has devices.
+const Survey& survey(DeviceKind kind);
+
+/// The kinds that `auto` tries, in order, before it settles for the CPU.
+inline constexpr DeviceKind gpu_kinds[] = {DeviceKind::cuda, DeviceKind::rocm, DeviceKind::sycl};
+
+/// For "auto", "cpu", or a kind with an optional index, such as "cuda:1". Throws if it is missing.
+Device& open_device(std::string_view name);
 
 }  // namespace sprat

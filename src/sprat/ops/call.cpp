@@ -38,6 +38,14 @@ void describe(const Operator& op, Inputs in, Signature& signature) {
   }
 }
 
+void expect_one_device(const Operator& op, Inputs in) {
+  for (const Operand& input : in) {
+    if (!input.present() || &input.device() == &in.front().device()) continue;
+    fail(Fault::argument, "{}: the inputs should be on one device, not on {} and {}", op.name(),
+         in.front().device().name(), input.device().name());
+  }
+}
+
 struct Prepared {
   std::vector<TensorType> outputs;
   Kernel kernel;
@@ -59,6 +67,7 @@ class PreparedCalls {
     Signature signature = signature_;
     auto prepared = std::make_shared<Prepared>();
     prepared->outputs = op.infer(in);
+    expect_one_device(op, in);
     prepared->kernel = registry().prepare(op, in, algorithm);
     table_.emplace(std::move(signature), prepared);
     return prepared;

@@ -71,6 +71,11 @@ void Registry::watch(Watcher watcher) {
   ++revision_;
 }
 
+bool Registry::watched() const {
+  const std::lock_guard lock(mutex_);
+  return watcher_ != nullptr;
+}
+
 const Algorithm& Registry::preferred(const Operator& op, Inputs in, std::string_view name) const {
   const Device& device = in.front().device();
   std::string objections;
@@ -78,12 +83,16 @@ const Algorithm& Registry::preferred(const Operator& op, Inputs in, std::string_
     const Algorithm& algorithm = **entry;
     if (algorithm.op != op.name() || algorithm.device != device.kind()) continue;
     if (!name.empty() && name != algorithm.name) continue;
+    if (name.empty() && algorithm.suits && !algorithm.suits(op, in)) continue;
     const Objection objection = algorithm.objects_to(op, in);
     if (!objection) return algorithm;
     if (!name.empty()) {
       fail(Fault::unsupported, "{} cannot be run by {}: {}", op.name(), name, *objection);
     }
     objections += formatted("; {}: {}", algorithm.name, *objection);
+  }
+  if (!name.empty()) {
+    fail(Fault::unsupported, "{}={} does not run on {}", op.name(), name, device.name());
   }
   fail(Fault::unsupported, "no algorithm can run {} on {}{}", op.name(), device.name(), objections);
 }

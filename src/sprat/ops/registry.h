@@ -28,6 +28,8 @@ struct Numerics {
   bool batch_invariant = true;
   /// Activations are rounded to 8 bits where they meet a quantised weight.
   bool rounds_activations = false;
+  /// Factors are rounded to a 16-bit float type for the matrix units.
+  bool rounds_factors = false;
 };
 
 /// One way to compute an operator on one kind of device. Both functions get an operator of the
@@ -40,6 +42,8 @@ struct Algorithm {
   std::function<Kernel(const Operator&, Inputs)> prepare;
   /// May be empty, for an algorithm that runs every valid call.
   std::function<Objection(const Operator&, Inputs)> objection;
+  /// Where this is false, the algorithm runs only if it is named. May be empty, for always.
+  std::function<bool(const Operator&, Inputs)> suits;
   /// The file that it came from, unless it is built in.
   std::string plugin;
 
@@ -101,6 +105,8 @@ class Registry {
 
   /// Replaces the one watcher. An empty function removes it.
   void watch(Watcher watcher);
+  /// A watcher would not see the calls of a Plan, so none is replayed while this is true.
+  bool watched() const;
 
   /// Throws, with the list of operators, if there is none of this name.
   void expect_operator(std::string_view op) const;

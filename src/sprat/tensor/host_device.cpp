@@ -114,6 +114,7 @@ class HostDevice final : public Device {
  public:
   DeviceKind kind() const override { return DeviceKind::cpu; }
   std::string_view name() const override { return "cpu"; }
+  std::string description() const override { return processor_name(); }
 
   int64_t free_bytes() const override {
     // Weights that cannot all stay in memory must still leave some for a cache.

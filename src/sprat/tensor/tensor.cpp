@@ -47,12 +47,17 @@ Tensor Tensor::of(std::span<const int32_t> values, Device& device) {
 
 Tensor Tensor::borrow(const void* elements, DType type, const Shape& shape,
                       const std::vector<int64_t>& strides) {
+  return borrow(elements, type, shape, strides, host());
+}
+
+Tensor Tensor::borrow(const void* elements, DType type, const Shape& shape,
+                      const std::vector<int64_t>& strides, Device& device) {
   if (elements == nullptr && shape.count() > 0) {
     fail(Fault::argument, "cannot borrow {} elements at a null address", shape.text());
   }
   Tensor view;
   view.elements_ = {Buffer(), static_cast<std::byte*>(const_cast<void*>(elements))};
-  view.device_ = &host();
+  view.device_ = &device;
   view.type_ = type;
   view.set_row_major(shape);
   if (strides.empty()) return view;
@@ -131,6 +136,24 @@ Tensor Tensor::expanded(const Shape& shape) const {
   }
   view.note_whether_contiguous();
   return view;
+}
+
+Tensor Tensor::on(Device& device) const {
+  if (!defined() || device_ == &device) return *this;
+  if (!device_->is_host() && !device.is_host()) return on(host()).on(device);
+  int64_t last = 0;
+  for (size_t i = 0; i < shape_.rank(); ++i) last += (shape_[i] - 1) * strides_[i];
+  const int64_t extent = shape_.count() == 0 ? 0 : (last + 1) * size_of(type_);
+
+  Tensor copy = *this;
+  copy.device_ = &device;
+  copy.elements_ = device.allocate(extent, Lifetime::step);
+  if (device.is_host()) {
+    device_->copy_out(copy.elements_.get(), elements_.get(), extent);
+  } else {
+    device.copy_in(copy.elements_.get(), elements_.get(), extent);
+  }
+  return copy;
 }
 
 void Tensor::copy_to_host(std::vector<float>& values) const {

@@ -40,6 +40,8 @@ class Tensor {
   /// or none for row-major order. Nothing writes to it unless it is given as a target.
   static Tensor borrow(const void* elements, DType type, const Shape& shape,
                        const std::vector<int64_t>& strides = {});
+  static Tensor borrow(const void* elements, DType type, const Shape& shape,
+                       const std::vector<int64_t>& strides, Device& device);
 
   bool defined() const { return device_ != nullptr; }
   DType type() const { return type_; }
@@ -59,6 +61,9 @@ class Tensor {
   Tensor rows(int64_t first, int64_t count) const { return narrowed(0, first, count); }
   /// Repeats dimensions of size 1, and adds leading ones, as NumPy broadcasts.
   Tensor expanded(const Shape& shape) const;
+
+  /// Itself if it is undefined or lies on `device`. Otherwise a copy there, with the same strides.
+  Tensor on(Device& device) const;
 
   /// Copies a contiguous f32 tensor into `values`, wherever it lies.
   void copy_to_host(std::vector<float>& values) const;

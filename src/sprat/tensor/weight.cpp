@@ -70,6 +70,17 @@ void Weight::pack(const Format& format, int64_t rows, int64_t columns, RowReader
   parallel_ranges(count, ceil_div(count, int64_t{4} * thread_count()), pack_panels);
 }
 
+Weight Weight::on(Device& device) const {
+  if (!defined() || device_ == &device) return *this;
+  if (!packed() || !device_->is_host()) {
+    fail(Fault::argument, "only a packed weight on the CPU can be copied to {}", device.name());
+  }
+  Weight copy(*format_, rows(), columns(), device.allocate(bytes(), Lifetime::model));
+  copy.device_ = &device;
+  device.copy_in(copy.panels_.get(), panels_.get(), bytes());
+  return copy;
+}
+
 int64_t Weight::panel_count() const { return ceil_div(rows(), panel_rows); }
 
 void Weight::read_row(int64_t row, float* values) const {

@@ -37,10 +37,15 @@ class Weight {
   const Shape& shape() const { return shape_; }
   int64_t rows() const { return shape_[0]; }
   int64_t columns() const { return shape_[1]; }
-  Device& device() const { return host(); }
+  Device& device() const { return *device_; }
   /// Shared by copies, and never given to another weight.
   int64_t id() const { return id_; }
 
+  /// Itself if it is undefined or lies on `device`. Otherwise it must be packed and on the host,
+  /// and this is a copy of its panels.
+  Weight on(Device& device) const;
+
+  /// Only on the host.
   void read_row(int64_t row, float* values) const;
 
   /// Zero if it is undefined or unpacked.
@@ -53,6 +58,7 @@ class Weight {
   Buffer panels_;
   Shape shape_;
   const Format* format_ = nullptr;
+  Device* device_ = &host();
   int64_t panel_bytes_ = 0;
   int64_t id_ = 0;
 };

@@ -13,6 +13,13 @@ std::vector<Operand> Example::operands() const {
   return all;
 }
 
+Example Example::on(Device& device) const {
+  Example moved = *this;
+  for (auto& input : moved.inputs)
+    std::visit([&](auto& value) { value = value.on(device); }, input);
+  return moved;
+}
+
 std::string Example::text() const {
   if (!label.empty()) return label;
   std::vector<std::string> texts;

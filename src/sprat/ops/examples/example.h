@@ -25,9 +25,13 @@ struct Example {
   std::string label;
   /// A benchmark's arithmetic operations, where they are what bounds it.
   double flops = 0;
+  /// What an algorithm that rounds factors to 16 bits may add to `tolerance`.
+  double factor_error = 2e-3;
 
   /// Valid while the example is.
   std::vector<Operand> operands() const;
+  /// With its inputs on another device.
+  Example on(Device& device) const;
   /// The label, or else the types of the inputs.
   std::string text() const;
 };

@@ -87,7 +87,7 @@ Tensor lossless(Random& random, const Format& format, int64_t tokens, int64_t co
     const int64_t i = at % columns;
     int level = random.between(-63, 63);
     if (extreme) level = pairs_are_bounded ? 63 + static_cast<int>(i % 2) : 127;
-    if (!extreme && i % group_size < 2) level = i % 2 == 0 ? 127 : 0;
+    if ((!extreme || pairs_are_bounded) && i % group_size < 2) level = i % 2 == 0 ? 127 : 0;
     const int64_t block = i / block_size(format.scheme);
     values[at] = std::ldexp(token % 2 == 0 ? level : -level, -7 - (block + token) % 3);
   }

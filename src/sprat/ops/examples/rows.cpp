@@ -1,10 +1,13 @@
 // Operators that treat each row, or each element, alone.
+#include <cmath>
+
 #include "sprat/ops/columns.h"
 #include "sprat/ops/elementwise.h"
 #include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/norm.h"
 #include "sprat/ops/rotations.h"
 #include "sprat/ops/take_rows.h"
+#include "sprat/ops/top_token.h"
 
 namespace sprat {
 namespace {
@@ -44,6 +47,19 @@ Examples rotations_examples(Random& random) {
   return {{shared(ops::Rotations(1.2F)),
            {Tensor::of(random.indices(5, 100000)), random.tensor({6})},
            {0}}};
+}
+
+Examples top_token_examples(Random& random) {
+  const Tensor odd = random.tensor({4, 5003});
+  set_element(odd, {0, 77}, 9);
+  set_element(odd, {0, 4900}, 9);
+  set_element(odd, {1, 5002}, NAN);
+  set_element(odd, {2, 3}, -INFINITY);
+  Examples all;
+  for (const Tensor& logits : {odd, random.tensor({0, 3}), random.tensor({3, 1})}) {
+    all.push_back({shared(ops::TopToken()), {logits}, {0}});
+  }
+  return all;
 }
 
 Examples elementwise_examples(Random& random) {
@@ -92,6 +108,7 @@ Examples row_benchmarks(Random& random) {
     add({shared(ops::SliceColumns(0, width / 2)), {x}});
     add({shared(ops::JoinColumns()), {x, y}});
     add({shared(ops::TakeRows()), {table, indices}}, " from q8_0");
+    add({shared(ops::TopToken()), {x}});
     all.push_back({.op = shared(ops::Rotations()),
                    .inputs = {indices, random.tensor({64})},
                    .label = formatted("{} x 64 pairs", tokens)});
@@ -104,6 +121,7 @@ Examples row_benchmarks(Random& random) {
 Catalogue row_catalogue() {
   return {{ops::Norm::id, norm_examples, row_benchmarks},
           {ops::TakeRows::id, take_rows_examples, row_benchmarks},
+          {ops::TopToken::id, top_token_examples, row_benchmarks},
           {ops::Rotations::id, rotations_examples, row_benchmarks},
           {ops::ScaledSum::id, elementwise_examples, row_benchmarks},
           {ops::Gate::id, elementwise_examples, row_benchmarks},

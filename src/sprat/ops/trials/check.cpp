@@ -91,7 +91,7 @@ void check_refusal(const Algorithm& algorithm, const Example& example, const std
 Outcome run_leaving_inputs(const Algorithm& algorithm, const Example& example) {
   const std::vector<Operand> in = example.operands();
   const auto values = [&](size_t i) {
-    return in[i].is_tensor() ? elements_of(in[i].tensor()) : std::vector<double>();
+    return in[i].is_tensor() ? elements_of(in[i].tensor().on(host())) : std::vector<double>();
   };
   std::vector<std::vector<double>> before(in.size());
   for (size_t i = 0; i < in.size(); ++i) before[i] = values(i);
@@ -122,16 +122,18 @@ void check_tokens_alone(const Algorithm& algorithm, const Example& example, cons
 
 // Returns the largest error, or throws what is wrong.
 double check_example(const Algorithm& algorithm, std::span<const Algorithm* const> peers,
-                     const Example& example) {
+                     const Example& on_host, const Example& example) {
   const Numerics& promised = algorithm.numerics;
-  const double tolerance =
-      example.tolerance + (promised.rounds_activations ? example.rounding_error : 0);
+  const double tolerance = example.tolerance +
+                           (promised.rounds_activations ? example.rounding_error : 0) +
+                           (promised.rounds_factors ? example.factor_error : 0);
   set_thread_count(1);
-  const Outcome expected = run_example(nullptr, example);
+  const Outcome expected = run_example(nullptr, on_host);
   const Outcome whole = run_leaving_inputs(algorithm, example);
   const double error = checked_error(whole, expected, tolerance);
   check_twin(algorithm, peers, example, whole);
   if (promised.batch_invariant) check_tokens_alone(algorithm, example, whole);
+  if (algorithm.device != DeviceKind::cpu) return error;
 
   set_thread_count(3);
   const Outcome threaded = run_example(&algorithm, example);
@@ -142,12 +144,14 @@ double check_example(const Algorithm& algorithm, std::span<const Algorithm* cons
 
 }  // namespace
 
-CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorithm* const> peers) {
+CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorithm* const> peers,
+                            Device& device) {
   CheckReport report;
   const int threads = thread_count();
   std::string last_objection = "its operator has none";
-  for (const Example& example : examples_of(algorithm.op)) {
+  for (const Example& on_host : examples_of(algorithm.op)) {
     try {
+      const Example example = on_host.on(device);
       if (const Objection objection = algorithm.objects_to(*example.op, example.operands())) {
         last_objection = *objection;
         ++report.declined;
@@ -156,9 +160,9 @@ CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorith
       }
       ++report.accepted;
       report.largest_error =
-          std::max(report.largest_error, check_example(algorithm, peers, example));
+          std::max(report.largest_error, check_example(algorithm, peers, on_host, example));
     } catch (const Error& error) {
-      report.faults.push_back(formatted("given {}: {}", example.text(), error.what()));
+      report.faults.push_back(formatted("given {}: {}", on_host.text(), error.what()));
     }
   }
   set_thread_count(threads);

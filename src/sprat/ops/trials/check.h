@@ -21,6 +21,7 @@ struct CheckReport {
 
 /// Runs every example of the algorithm's operator. The first of `peers` that has its tag must give
 /// its bits. This changes the thread count while it works, so nothing else may be running.
-CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorithm* const> peers);
+CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorithm* const> peers,
+                            Device& device = host());
 
 }  // namespace sprat

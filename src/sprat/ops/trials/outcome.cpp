@@ -14,8 +14,8 @@ std::string_view bytes_of(const Tensor& tensor) {
 }
 
 Tensor copy_of(const Tensor& tensor) {
-  Tensor copy(tensor.type(), tensor.shape());
-  std::ranges::copy(bytes_of(tensor), copy.data<char>());
+  Tensor copy(tensor.type(), tensor.shape(), tensor.device());
+  tensor.device().copy_within(copy.data<std::byte>(), tensor.data<std::byte>(), tensor.bytes());
   return copy;
 }
 
@@ -36,9 +36,9 @@ Outcome run_example(const Algorithm* algorithm, Example example) {
   const std::vector<Operand> in = example.operands();
   std::vector<Tensor> padded;
   for (const auto& [type, shape] : example.op->infer(in)) {
-    const Tensor& whole = padded.emplace_back(type, shape.with_rows(shape[0] + 2));
+    const Tensor whole(type, shape.with_rows(shape[0] + 2));
     std::fill_n(whole.data<char>(), whole.bytes(), poison);
-    outcome.outputs.push_back(whole.rows(1, shape[0]));
+    outcome.outputs.push_back(padded.emplace_back(whole.on(in.front().device())).rows(1, shape[0]));
   }
 
   if (algorithm != nullptr) {
@@ -46,7 +46,10 @@ Outcome run_example(const Algorithm* algorithm, Example example) {
   } else {
     example.op->reference(in, outcome.outputs);
   }
-  for (const Tensor& whole : padded) {
+  for (Tensor& input : outcome.written_inputs) input = input.on(host());
+  for (size_t i = 0; i < padded.size(); ++i) {
+    const Tensor whole = padded[i].on(host());
+    outcome.outputs[i] = whole.rows(1, whole.shape()[0] - 2);
     for (const int64_t margin : {int64_t{0}, whole.shape()[0] - 1}) {
       if (bytes_of(whole.rows(margin, 1)).find_first_not_of(poison) != std::string_view::npos) {
         fail(Fault::numeric, "it wrote outside an output");

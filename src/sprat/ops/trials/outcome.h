@@ -17,8 +17,9 @@ struct Outcome {
 /// Gives the example copies of the inputs that its operator writes, and returns them.
 std::vector<Tensor> copy_written_inputs(Example& example);
 
-/// Runs an algorithm or, given none, the reference, and leaves the example as it was. Outputs start
-/// as NaN, between rows that must stay so; it throws if they do not.
+/// Runs an algorithm or, given none, the reference, where the example lies, and leaves that as it
+/// was. Outputs start as NaN, between rows that must stay so; it throws if they do not. The outcome
+/// is on the host.
 Outcome run_example(const Algorithm* algorithm, Example example);
 
 bool same_bits(const Tensor& one, const Tensor& other);

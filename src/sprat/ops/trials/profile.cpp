@@ -27,6 +27,7 @@ Profile::Profile() : totals_(std::make_shared<Totals>()) {
           const double counted_before = counted;
           const Stopwatch stopwatch;
           timed(in, out);
+          in.front().device().synchronize();
           const double own = stopwatch.seconds() - (counted - counted_before);
           counted += own;
           const std::lock_guard lock(totals->mutex);

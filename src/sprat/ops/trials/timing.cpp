@@ -18,8 +18,9 @@ constexpr size_t least_samples = 5;
 std::vector<double> time_algorithms(std::span<const Algorithm* const> algorithms, Example example) {
   copy_written_inputs(example);
   const std::vector<Operand> in = example.operands();
+  Device& device = in.front().device();
   std::vector<Tensor> out;
-  for (const auto& [type, shape] : example.op->infer(in)) out.emplace_back(type, shape);
+  for (const auto& [type, shape] : example.op->infer(in)) out.emplace_back(type, shape, device);
 
   struct Trial {
     Kernel kernel;
@@ -29,6 +30,7 @@ std::vector<double> time_algorithms(std::span<const Algorithm* const> algorithms
   const auto sample = [&](const Trial& trial) {
     const Stopwatch stopwatch;
     for (int64_t i = 0; i < trial.repeats; ++i) trial.kernel(in, out);
+    device.synchronize();
     return stopwatch.seconds();
   };
   std::vector<Trial> trials;

@@ -1,0 +1,106 @@
+// Finds devices, by loading the back ends that lie beside the library.
+#include <dlfcn.h>
+
+#include <charconv>
+#include <filesystem>
+#include <map>
+
+#include "sprat/backends/backend.h"
+#include "sprat/base/error.h"
+#include "sprat/base/machine.h"
+
+namespace sprat {
+namespace {
+
+struct Toolchain {
+  std::string_view compiler;
+  /// Exists where the kernel's driver for such a card is loaded.
+  const char* driver_file;
+};
+
+Toolchain toolchain_of(DeviceKind kind) {
+  switch (kind) {
+    case DeviceKind::cuda: return {"nvcc", "/dev/nvidiactl"};
+    case DeviceKind::rocm: return {"hipcc", "/dev/kfd"};
+    case DeviceKind::sycl: return {"icpx", ""};
+    default: return {"Boost.Context", ""};
+  }
+}
+
+std::filesystem::path backend_path(DeviceKind kind) {
+  Dl_info library = {};
+  dladdr(reinterpret_cast<void*>(&survey), &library);
+  return std::filesystem::path(library.dli_fname)
+      .replace_filename(formatted("libsprat-{}.so", name_of(kind)));
+}
+
+Survey load_backend(DeviceKind kind) {
+  const std::string path = backend_path(kind);
+  const Toolchain toolchain = toolchain_of(kind);
+  std::error_code unreadable;
+  const auto lacking = [&](std::string problem) {
+    return Survey{
+        kind, {}, std::move(problem), std::filesystem::exists(toolchain.driver_file, unreadable)};
+  };
+  if (!std::filesystem::exists(path, unreadable)) {
+    return lacking(formatted("this build has no {} back end; install {} and run 'make build'",
+                             name_of(kind), toolchain.compiler));
+  }
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "sprat_backend") : nullptr;
+  if (entry == nullptr) return lacking(formatted("its back end does not load: {}", dlerror()));
+  const Backend& backend = *reinterpret_cast<decltype(&sprat_backend)>(entry)();
+  if (backend.build != build_id()) {
+    return lacking(formatted("{} belongs to another build of sprat; run 'make build'", path));
+  }
+
+  Survey found = backend.survey();
+  if (found.devices.empty()) return lacking(found.problem);
+  for (Algorithm& algorithm : backend.algorithms()) registry().add(std::move(algorithm));
+  return found;
+}
+
+Device& device_at(DeviceKind kind, std::string_view name, size_t index) {
+  const Survey& found = survey(kind);
+  if (found.devices.empty()) fail(Fault::unsupported, "cannot use {}: {}", name, found.problem);
+  if (index >= found.devices.size()) {
+    fail(Fault::unsupported, "cannot use {}: the last of its kind is {}; see 'sprat devices'", name,
+         found.devices.back()->name());
+  }
+  return *found.devices[index];
+}
+
+}  // namespace
+
+const Survey& survey(DeviceKind kind) {
+  static std::mutex mutex;
+  static auto* known =
+      new std::map<DeviceKind, Survey>{{DeviceKind::cpu, {DeviceKind::cpu, {&host()}}}};
+  register_builtins();
+  const std::lock_guard lock(mutex);
+  if (!known->contains(kind)) known->emplace(kind, load_backend(kind));
+  return known->at(kind);
+}
+
+Device& open_device(std::string_view name) {
+  if (name == "auto") {
+    for (const DeviceKind kind : gpu_kinds) {
+      if (!survey(kind).devices.empty()) return *survey(kind).devices.front();
+    }
+    return host();
+  }
+  const size_t colon = name.find(':');
+  const std::string_view digits = colon == name.npos ? "0" : name.substr(colon + 1);
+  size_t index = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), index);
+  for (int i = 0; i <= static_cast<int>(DeviceKind::emulated); ++i) {
+    const auto kind = static_cast<DeviceKind>(i);
+    if (name.substr(0, colon) == name_of(kind) && error == std::errc() && end == digits.end()) {
+      return device_at(kind, name, index);
+    }
+  }
+  fail(Fault::argument, "a device is auto, cpu, cuda, rocm or sycl, with an optional :N, not '{}'",
+       name);
+}
+
+}  // namespace sprat
