@@ -40,7 +40,7 @@ target_link_libraries(sprat PRIVATE sprat_options ${libraries} ${CMAKE_DL_LIBS})
 # Names in anonymous namespaces must therefore differ within a folder.
 set(unity UNITY_BUILD ${SPRAT_UNITY} UNITY_BUILD_BATCH_SIZE 24)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/sprat/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/backends/cpu/kernels/|/sprat.cpp$")
+list(FILTER sources EXCLUDE REGEX "/backends/(cpu/kernels|gpu)/|/sprat.cpp$")
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "src/sprat/(.*)/.*" "\\1" folder ${source})
   string(REPLACE / _ objects objects_${folder})
@@ -75,6 +75,7 @@ set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat ${unity})
 # Nothing in the command is hot, and this halves the time that CLI11 takes to compile.
 target_compile_options(sprat_cli PRIVATE -O1)
 
+include(cmake/gpu.cmake)
 include(cmake/install.cmake)
 
 if(SPRAT_BUILD_TESTS)

@@ -1,0 +1,47 @@
+# The GPU back ends: libsprat-KIND.so, beside the library. Each is the same host code, one driver,
+# and the same kernels as its own compiler builds them. The target `backends` makes all that can be.
+
+set(gpu_folder ${PROJECT_SOURCE_DIR}/src/sprat/backends/gpu)
+file(GLOB gpu_kernels CONFIGURE_DEPENDS ${gpu_folder}/kernels/*.cpp)
+file(GLOB gpu_host_sources CONFIGURE_DEPENDS ${gpu_folder}/*.cpp ${gpu_folder}/algorithms/*.cpp)
+
+add_library(gpu_host OBJECT EXCLUDE_FROM_ALL ${gpu_host_sources})
+set_target_properties(gpu_host PROPERTIES ${unity})
+target_link_libraries(gpu_host PRIVATE sprat_options)
+target_compile_options(gpu_host PRIVATE -O1)
+
+add_custom_command(OUTPUT linked_build_id.cpp DEPENDS sprat VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF} -DLIBRARY=$<TARGET_FILE:sprat>
+    -DOUTPUT=linked_build_id.cpp -P ${CMAKE_CURRENT_LIST_DIR}/build_id.cmake)
+add_library(gpu_build_id OBJECT EXCLUDE_FROM_ALL linked_build_id.cpp)
+add_custom_target(backends)
+
+# Defines the target backend_KIND from the given sources and objects.
+function(sprat_backend kind)
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/backend.map)
+  add_library(backend_${kind} MODULE EXCLUDE_FROM_ALL ${ARGN})
+  target_link_libraries(backend_${kind} PRIVATE gpu_host gpu_build_id sprat sprat_options)
+  target_link_options(backend_${kind} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind} LINK_DEPENDS ${exports})
+  add_dependencies(backends backend_${kind})
+endfunction()
+
+# Compiles SOURCES with COMMAND, a compiler that CMake cannot drive, and sets `objects`.
+function(sprat_device_objects kind)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;SOURCES")
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${kind})
+  set(objects)
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(GET source STEM name)
+    set(object ${PROJECT_BINARY_DIR}/${kind}/${name}.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${arg_COMMAND} -std=c++20 -I${PROJECT_SOURCE_DIR}/src
+        -MD -MF ${object}.d -c ${source} -o ${object}
+      COMMENT "Building ${name} for ${kind}")
+    list(APPEND objects ${object})
+  endforeach()
+  set(objects ${objects} PARENT_SCOPE)
+endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/gpu_emulated.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/gpu_cuda.cmake)

@@ -1,0 +1,13 @@
+set(SPRAT_EMULATED_LANES 32 CACHE STRING "The lanes in a wave of the emulated GPU: 32 or 64")
+
+find_library(BOOST_CONTEXT_LIBRARY NAMES libboost_context.a boost_context)
+if(NOT BOOST_CONTEXT_LIBRARY)
+  return()
+endif()
+
+sprat_backend(emulated ${gpu_kernels}
+  ${gpu_folder}/drivers/emulated.cpp ${gpu_folder}/drivers/emulator.cpp)
+target_compile_definitions(backend_emulated PRIVATE SPRAT_EMULATED_LANES=${SPRAT_EMULATED_LANES})
+# Kernels read arrays in chunks of another type, as GPU compilers allow.
+target_compile_options(backend_emulated PRIVATE -fno-strict-aliasing -fvisibility-inlines-hidden)
+target_link_libraries(backend_emulated PRIVATE ${BOOST_CONTEXT_LIBRARY})

@@ -1,0 +1,14 @@
+#include "sprat/backends/gpu/algorithms/algorithms.h"
+
+namespace sprat::gpu {
+
+static_assert(element_of(DType::f16) == Element::f16 && element_of(DType::i32) == Element::i32 &&
+              element_of(DType::i8) == Element::i8 && element_of(DType::bf16) == Element::bf16);
+
+Algorithms all_algorithms() {
+  Algorithms all;
+  add_norms(all);
+  return all;
+}
+
+}  // namespace sprat::gpu

@@ -1,0 +1,38 @@
+// The host's half of each algorithm, which turns a call into a kernel's plain arguments. It is
+// compiled once, and linked into every back end. Each file of this folder adds a few.
+#pragma once
+
+#include "sprat/backends/gpu/gpu_device.h"
+#include "sprat/backends/gpu/kernels/element.h"
+#include "sprat/ops/registry.h"
+
+namespace sprat::gpu {
+
+using Algorithms = std::vector<Algorithm>;
+
+Algorithms all_algorithms();
+
+void add_norms(Algorithms& all);
+
+inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
+
+constexpr Element element_of(DType type) { return static_cast<Element>(type); }
+
+/// Describes the algorithm of `Op` that calls `run(op, inputs, outputs, queue)`.
+template <class Op>
+Algorithm gpu_algorithm(std::string_view name, const Numerics& numerics,
+                        void (*run)(const Op&, Inputs, Outputs, const Queue&)) {
+  Algorithm algorithm = make_algorithm<Op>(
+      name, numerics,
+      [run](const Op& op, Inputs in, Outputs out) { run(op, in, out, device_of(in).queue()); });
+  algorithm.device = device_kind;
+  return algorithm;
+}
+
+/// For an operator that has one algorithm, which is batch-invariant.
+template <class Op>
+Algorithm gpu_algorithm(void (*run)(const Op&, Inputs, Outputs, const Queue&)) {
+  return gpu_algorithm("simt", {.tag = "simt"}, run);
+}
+
+}  // namespace sprat::gpu
