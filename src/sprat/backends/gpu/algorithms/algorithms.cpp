@@ -7,6 +7,11 @@ static_assert(element_of(DType::f16) == Element::f16 && element_of(DType::i32) =
 
 Algorithms all_algorithms() {
   Algorithms all;
+  add_columns(all);
+  add_elementwise(all);
+  add_reorders(all);
+  add_rotations(all);
+  add_top_token(all);
   add_norms(all);
   return all;
 }

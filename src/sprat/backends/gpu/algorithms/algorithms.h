@@ -12,6 +12,11 @@ using Algorithms = std::vector<Algorithm>;
 
 Algorithms all_algorithms();
 
+void add_columns(Algorithms& all);
+void add_elementwise(Algorithms& all);
+void add_reorders(Algorithms& all);
+void add_rotations(Algorithms& all);
+void add_top_token(Algorithms& all);
 void add_norms(Algorithms& all);
 
 inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
