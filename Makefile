@@ -4,7 +4,7 @@ MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PROMPT ?= Why is the sky blue?
 export MODEL PROMPT ONLY PARTS
 
-.PHONY: run build test test-full lint format bench clean
+.PHONY: run build test test-full lint format bench gpu-bundle clean
 
 run: build
 	@build/sprat run "$$MODEL" "$$PROMPT" --max-tokens 400
@@ -32,6 +32,10 @@ format:
 bench: build
 	@scripts/setup bench test
 	@scripts/bench
+
+gpu-bundle:
+	@scripts/setup test
+	@scripts/gpu-bundle
 
 clean:
 	rm -rf build build-*/

@@ -4,6 +4,7 @@ Quantising a billion weights takes minutes. So llama-quantize gets a sample with
 matrix, from which it still chooses each one's format, and the sample's rows are then repeated.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import gguf
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 SAMPLE_ROWS = 61
 
@@ -25,9 +26,9 @@ class Shape:
     floats: dict[str, ArrayLike]
 
 
-def llama_1b() -> Shape:
-    """Llama 3.2 1B."""
-    vocabulary, width, hidden, layers, kv_width = 128256, 2048, 8192, 16, 512
+def llama(vocabulary: int, width: int, hidden: int, layers: int, heads: int) -> Shape:
+    """Llama 3, with its output matrix tied to the embedding."""
+    kv_width = width // 4
     layer = {
         "attn_q": (width, width),
         "attn_k": (kv_width, width),
@@ -41,8 +42,8 @@ def llama_1b() -> Shape:
         "embedding_length": width,
         "feed_forward_length": hidden,
         "block_count": layers,
-        "attention.head_count": 32,
-        "attention.head_count_kv": 8,
+        "attention.head_count": heads,
+        "attention.head_count_kv": heads // 4,
         "attention.layer_norm_rms_epsilon": 1e-5,
     }
     matrices: dict[str, tuple[int, ...]] = {"token_embd.weight": (vocabulary, width)}
@@ -52,6 +53,11 @@ def llama_1b() -> Shape:
         for name in ("attn_norm", "ffn_norm"):
             floats[f"blk.{i}.{name}.weight"] = np.ones(width)
     return Shape("llama", settings, matrices, floats)
+
+
+def llama_1b() -> Shape:
+    """Llama 3.2 1B."""
+    return llama(vocabulary=128256, width=2048, hidden=8192, layers=16, heads=32)
 
 
 def hybrid(
@@ -184,5 +190,34 @@ def write_from_sample(path: Path, shape: Shape, sample: Path) -> None:
                 sizes = (*shape.matrices[tensor.name][:-1], tensor.data.shape[-1])
                 rows = np.resize(tensor.data, sizes)
                 writer.add_tensor(tensor.name, rows, raw_dtype=tensor.tensor_type)
+
+    write(path, shape, add_matrices)
+
+
+@functools.cache
+def random_blocks(kind: gguf.GGMLQuantizationType, rows: int, columns: int) -> NDArray[np.uint8]:
+    """Any bytes make a Q4_K or Q6_K block. Its f16 scales then give a deviation of about 0.02."""
+    values, size = gguf.GGML_QUANT_SIZES[kind]
+    sizes = (min(rows, 1021), columns // values, size)
+    blocks = np.random.default_rng(0).integers(256, size=sizes, dtype=np.uint8)
+    if kind == gguf.GGMLQuantizationType.Q4_K:
+        blocks[..., :4] = np.array([8e-5, 7.5 * 8e-5], np.float16).view(np.uint8)
+    else:
+        blocks[..., -2:] = np.array([1.5e-5], np.float16).view(np.uint8)
+    return np.resize(blocks, (rows, columns // values * size))
+
+
+def write_q4_k_m(path: Path, shape: Shape) -> None:
+    """A Llama in the mix of formats that llama-quantize gives it, where that program is absent."""
+    layers = sum(name.endswith("attn_v.weight") for name in shape.matrices)
+    middle = range(layers // 8, 7 * layers // 8)
+    finer = {"output.weight"}
+    for i in set(range(layers)) - set(middle) | set(middle[2::3]):
+        finer |= {f"blk.{i}.attn_v.weight", f"blk.{i}.ffn_down.weight"}
+
+    def add_matrices(writer: gguf.GGUFWriter) -> None:
+        for name, sizes in shape.matrices.items():
+            kind = gguf.GGMLQuantizationType["Q6_K" if name in finer else "Q4_K"]
+            writer.add_tensor(name, random_blocks(kind, *sizes), raw_dtype=kind)
 
     write(path, shape, add_matrices)

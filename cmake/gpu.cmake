@@ -22,7 +22,8 @@ function(sprat_backend kind)
   add_library(backend_${kind} MODULE EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(backend_${kind} PRIVATE gpu_host gpu_build_id sprat sprat_options)
   target_link_options(backend_${kind} PRIVATE LINKER:--version-script=${exports})
-  set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind} LINK_DEPENDS ${exports})
+  set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind}
+    LINK_DEPENDS ${exports})
   add_dependencies(backends backend_${kind})
 endfunction()
 

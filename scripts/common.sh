@@ -2,7 +2,7 @@
 set -euo pipefail
 cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 
-tools="${SPRAT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/sprat}"
+tools=${SPRAT_TOOLS:-${XDG_CACHE_HOME:-~/.cache}/sprat}
 venv="$tools/venv"
 
 # llama.cpp, the peer of the benchmarks and the source of GGUF files that sprat did not write.

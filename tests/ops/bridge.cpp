@@ -1,6 +1,8 @@
-// The functions of sprat/sprat.h behind one C function, for support/operators.py.
+// The functions of sprat/sprat.h behind a few C functions, for support/operators.py. Each returns
+// null, or an error's message.
 #include <algorithm>
 
+#include "sprat/backends/builtins.h"
 #include "sprat/base/json.h"
 #include "sprat/sprat.h"
 
@@ -15,11 +17,11 @@ struct Array {
   int64_t strides[Shape::max_rank];
 };
 
-Tensor borrowed(const Array& array) {
+Tensor borrowed(const Array& array, Device& device) {
   if (array.type < 0) return {};
   return Tensor::borrow(array.elements, static_cast<DType>(array.type),
                         Shape(std::span(array.sizes, array.rank)),
-                        {array.strides, array.strides + array.rank});
+                        {array.strides, array.strides + array.rank}, device);
 }
 
 Array described(const Tensor& tensor) {
@@ -53,7 +55,8 @@ std::vector<Tensor> call_named(const Json& request, const std::vector<Tensor>& i
     AttentionOptions options = {{},       request["causal"].boolean_or(false), in[3], in[4], in[5],
                                 algorithm};
     if (request["scale"].present()) options.scale = number("scale", 1);
-    const AttentionResult result = attention(in[0], in[1], in[2], options);
+    const AttentionResult result =
+        in[7].defined() ? AttentionResult{in[7], in[8]} : attention(in[0], in[1], in[2], options);
     if (!in[6].defined()) return {result.output, result.log_sum_exp};
     const auto [q, k, v] = attention_backward(in[0], in[1], in[2], result, in[6], options);
     return {result.output, result.log_sum_exp, q, k, v};
@@ -80,24 +83,86 @@ std::vector<Tensor> call_named(const Json& request, const std::vector<Tensor>& i
   return {last_token(in[0], Shape(sizes), in[1], options)};
 }
 
-}  // namespace
+void describe_all(const std::vector<Tensor>& tensors, Array* arrays, int64_t count) {
+  std::fill(std::ranges::transform(tensors, arrays, described).out, arrays + count,
+            Array{.type = -1});
+}
 
-// Replaces the `count` inputs in `arrays` with the outputs, which live until the next call. Returns
-// null, or an error's message.
-extern "C" const char* call_public(const char* request, Array* arrays, int64_t count) {
-  static std::vector<Tensor> out;
+const char* message_of(FunctionRef<void()> work) {
   static std::string message;
   try {
-    std::vector<Tensor> in(count);
-    std::transform(arrays, arrays + count, in.begin(), borrowed);
-    out.clear();
-    out = call_named(Json::parse(request, "the request"), in);
-    std::fill(std::ranges::transform(out, arrays, described).out, arrays + count,
-              Array{.type = -1});
+    work();
     return nullptr;
   } catch (const Error& error) {
     return (message = error.what()).c_str();
   }
+}
+
+// One call for each set of inputs. Each keeps outputs of its own, so that no cache absorbs them.
+struct RecordedCalls {
+  Device* device;
+  Device* callers_memory;
+  std::vector<std::vector<Tensor>> in;
+  std::vector<std::vector<Tensor>> out;
+  std::unique_ptr<Plan> plan;
+};
+
+std::optional<RecordedCalls>& recorded() {
+  static auto* calls = new std::optional<RecordedCalls>;  // a driver may be gone at exit
+  return *calls;
+}
+
+}  // namespace
+
+// Replaces the `count` inputs in `arrays` with the outputs, which live until the next call.
+extern "C" const char* call_public(const char* request, Array* arrays, int64_t count) {
+  static std::vector<Tensor> out;
+  return message_of([&] {
+    std::vector<Tensor> in(count);
+    for (int64_t i = 0; i < count; ++i) in[i] = borrowed(arrays[i], host());
+    out.clear();
+    out = call_named(Json::parse(request, "the request"), in);
+    describe_all(out, arrays, count);
+  });
+}
+
+// Records a call on a GPU for each of `sets` groups of `count` inputs, and replaces the first group
+// with its outputs. Inputs lie on the device that the request calls "memory", and are copied if
+// that is not its "device".
+extern "C" const char* record_public(const char* text, Array* arrays, int64_t count, int64_t sets) {
+  return message_of([&] {
+    const Json request = Json::parse(text, "the request");
+    RecordedCalls& calls = recorded().emplace(RecordedCalls{
+        &open_device(request["device"].text()), &open_device(request["memory"].text())});
+    calls.in.resize(sets);
+    for (int64_t i = 0; i < sets * count; ++i) {
+      calls.in[i / count].push_back(borrowed(arrays[i], *calls.callers_memory).on(*calls.device));
+    }
+    call_named(request, calls.in[0]);  // whatever is set up once stays out of the plan
+    calls.device->synchronize();
+    calls.plan = calls.device->record([&] {
+      for (const auto& in : calls.in) calls.out.push_back(call_named(request, in));
+    });
+    describe_all(calls.out[0], arrays, count);
+  });
+}
+
+// Returns once the device has finished.
+extern "C" const char* replay_public(int64_t times) {
+  return message_of([&] {
+    for (int64_t i = 0; i < times; ++i) recorded()->plan->replay();
+    recorded()->device->synchronize();
+  });
+}
+
+// Copies from an output of the recorded calls to the caller's memory.
+extern "C" const char* fetch_output(std::byte* target, const std::byte* source, int64_t bytes) {
+  return message_of([&] {
+    Device& device = *recorded()->device;
+    if (recorded()->callers_memory->is_host()) return device.copy_out(target, source, bytes);
+    device.copy_within(target, source, bytes);
+    device.synchronize();
+  });
 }
 
 }  // namespace sprat
