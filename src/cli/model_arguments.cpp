@@ -72,7 +72,7 @@ LoadOptions showing_load_progress() {
 }
 
 std::vector<Option> ModelArguments::engine_options() {
-  return {
+  std::vector<Option> options = {
       quant_option(&quant_, "q8_0"),
       {.names = "--mapped",
        .target = &mapped_,
@@ -81,31 +81,35 @@ std::vector<Option> ModelArguments::engine_options() {
       cache_type_option(&cache_type_),
       {.names = "--context",
        .target = &context_,
-       .help = "The most tokens in a sequence (default: the model's full length)",
+       .help = "The most tokens in a sequence (default: the model's full length, if it fits)",
        .value_name = "N",
        .least = 1},
       {.names = "--batch",
        .target = &batch_,
-       .help = "The most tokens in one step (default: 512)",
+       .help = "The most tokens in one step (default: 512, or 2048 on a GPU)",
        .value_name = "N",
        .least = 1},
       threads_option(&threads_),
   };
+  for (Option& option : device_.options()) options.push_back(std::move(option));
+  return options;
 }
 
 Checkpoint ModelArguments::open() const {
+  device_.open();  // a missing device should not wait for a download
   Checkpoint checkpoint = open_model(*model_);
   check_engine_options(describe_decoder(checkpoint.config()), engine());
   return checkpoint;
 }
 
-Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
+Decoder ModelArguments::load(const Checkpoint& checkpoint, const EngineOptions& engine) const {
   use_threads(threads_);
   const Stopwatch stopwatch;
   LoadOptions options = showing_load_progress();
   options.mapped = mapped_;
   options.locked = locked_;
-  auto [decoder, weights, mapped] =
+  options.place = device_.placer(checkpoint.location().name, engine);
+  auto [decoder, weights, mapped, shares] =
       checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")), options);
 
   const std::string origin =
@@ -115,17 +119,16 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint) const {
                       mapped ? "" : " while loading");
   const std::string held = formatted("{}{}{}", human_bytes(weights.bytes), mapped ? ", mapped" : "",
                                      locked_ ? ", locked" : "");
-  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {} thread{}, {}",
+  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {}",
                  checkpoint.location().name, stopwatch.seconds(),
                  parameter_count(weights.parameters), format_names(weights.formats), origin, held,
-                 thread_count(), thread_count() == 1 ? "" : "s", cpu_instruction_set()));
+                 describe_placement(decoder, shares)));
   note_unused_quant(checkpoint, quant_);
   return std::move(decoder);
 }
 
 EngineOptions ModelArguments::engine() const {
-  EngineOptions options = {.context = context_};
-  if (batch_) options.batch = *batch_;
+  EngineOptions options = {.context = context_, .batch = batch_};
   if (cache_type_) options.cache_type = cache_type_named(*cache_type_);
   return options;
 }

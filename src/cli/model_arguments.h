@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/command.h"
+#include "cli/device_arguments.h"
 #include "sprat/generate/engine.h"
 #include "sprat/models/checkpoint.h"
 
@@ -28,8 +28,9 @@ LoadOptions showing_load_progress();
 class ModelArguments {
  public:
   ModelArguments() = default;
-  /// For a second model, with every default.
-  explicit ModelArguments(const std::string& model) : model_(model) {}
+  /// For a second model on the same device, with every default.
+  ModelArguments(const std::string& model, const DeviceArguments& device)
+      : model_(model), device_(device.without_split()) {}
 
   Option model_option() { return cli::model_option(&model_); }
   std::vector<Option> engine_options();
@@ -37,14 +38,18 @@ class ModelArguments {
   void set_model(const std::string& model) { model_ = model; }
   bool has_quant_or_batch() const { return quant_ || batch_; }
 
+  const DeviceArguments& device() const { return device_; }
+
   /// open_model(), and a check of the other arguments against it.
   Checkpoint open() const;
-  /// Loads the weights, and prints a line that says what was loaded and how.
-  Decoder load(const Checkpoint& checkpoint) const;
+  /// Loads the weights, and prints a line that says what was loaded and how. A GPU keeps room for
+  /// an Engine with these options.
+  Decoder load(const Checkpoint& checkpoint, const EngineOptions& engine) const;
   EngineOptions engine() const;
 
  private:
   std::optional<std::string> model_;
+  DeviceArguments device_;
   std::optional<std::string> quant_;
   std::optional<std::string> cache_type_;
   std::optional<int64_t> threads_;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cli/model_arguments.h"
 #include "cli/parser.h"
 #include "sprat/base/error.h"
+#include "sprat/generate/fitting.h"
 #include "sprat/generate/head_drafter.h"
 #include "sprat/generate/model_drafter.h"
 #include "sprat/generate/ngram_drafter.h"
@@ -20,12 +20,12 @@ std::vector<Option> SpeculationArguments::options() {
 }
 
 std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenizer,
-                                                       EngineOptions engine) const {
+                                                       const ModelArguments& model) const {
   if (disabled_ && draft_) throw UsageError("--draft cannot go with --no-speculate");
   if (disabled_) return nullptr;
   if (!draft_) return std::make_shared<NgramDrafter>();
 
-  const ModelArguments arguments(*draft_);
+  const ModelArguments arguments(*draft_, model.device());
   const Checkpoint checkpoint = arguments.open();
   const Tokenizer own = checkpoint.tokenizer();
   for (Token token = 0; token < std::min(own.size(), tokenizer.size()); ++token) {
@@ -35,9 +35,13 @@ std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenize
          "same series",
          checkpoint.location().name, token);
   }
-  Decoder decoder = arguments.load(checkpoint);
-  if (engine.context) engine.context = std::min(*engine.context, decoder.spec().context);
-  return std::make_shared<ModelDrafter>(std::move(decoder), engine);
+  EngineOptions engine = model.engine();
+  // This model comes first, and on a GPU its cache would take the room of the other's layers.
+  if (!engine.context && !model.device().open().is_host()) engine.context = assured_context;
+  if (engine.context) {
+    engine.context = std::min(*engine.context, describe_decoder(checkpoint.config()).context);
+  }
+  return std::make_shared<ModelDrafter>(arguments.load(checkpoint, engine), engine);
 }
 
 std::shared_ptr<Drafter> SpeculationArguments::own_drafter(const Decoder& decoder, int64_t context,

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "cli/command.h"
+#include "cli/model_arguments.h"
 #include "sprat/generate/drafter.h"
-#include "sprat/generate/engine.h"
-#include "sprat/models/checkpoint.h"
 
 namespace sprat::cli {
 
@@ -13,7 +11,7 @@ class SpeculationArguments {
   std::vector<Option> options();
 
   /// Loads the draft model, if one was named. Null if there is to be no speculation.
-  std::shared_ptr<Drafter> drafter(const Tokenizer& tokenizer, EngineOptions engine) const;
+  std::shared_ptr<Drafter> drafter(const Tokenizer& tokenizer, const ModelArguments& model) const;
   /// The model's own draft head, if it has one and no flag rules it out. Otherwise null.
   std::shared_ptr<Drafter> own_drafter(const Decoder& decoder, int64_t context, DType cache) const;
 

@@ -134,14 +134,14 @@ TEST(Window, MemoryStopsGrowing) {
 TEST(Capacity, AWindowLetsTheContextOutgrowTheMemory) {
   DecoderSpec spec = tiny_spec(1 << 20);
   constexpr int64_t budget = 1 << 20;
-  const int64_t fitted = fit_cache(spec, {}, budget).context;
+  const int64_t fitted = fit_cache(spec, {}, {budget}).context;
   EXPECT_LE(spec.cache_bytes(DType::f16, fitted), budget);
   EXPECT_GT(spec.cache_bytes(DType::f16, fitted), budget * 0.95);
-  EXPECT_THAT(error_of([&] { fit_cache(spec, {.context = 2 * fitted}, budget); }),
+  EXPECT_THAT(error_of([&] { fit_cache(spec, {.context = 2 * fitted}, {budget}); }),
               testing::HasSubstr("ask for less"));
   for (LayerSpec& layer : spec.layers)
     std::get<nn::AttentionSpec>(layer.mixer).scoring.window = 100;
-  EXPECT_EQ(fit_cache(spec, {}, budget).context, spec.context);
+  EXPECT_EQ(fit_cache(spec, {}, {budget}).context, spec.context);
 }
 
 TEST_F(Snapshots, TheDraftHeadSeesOnlyTheTokensThatWereKept) {

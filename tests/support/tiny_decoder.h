@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "sprat/models/decoder.h"
 #include "sprat/ops/examples/random.h"
 
@@ -41,23 +43,29 @@ inline DecoderSpec tiny_hybrid_spec(int64_t context = 320) {
 }
 
 /// A decoder with random weights, the same each time.
-inline Decoder tiny_decoder(const Format& format, const DecoderSpec& spec = tiny_spec()) {
+inline Decoder tiny_decoder(const Format& format, const DecoderSpec& spec = tiny_spec(),
+                            const Placement& placement = {}) {
   struct RandomWeights final : WeightSource {
     bool has(const std::string&) const override { return false; }
-    Weight matrix(const std::string&, const Rows& rows, int64_t columns, Sensitivity) override {
-      return random.weight(*format, rows.count(), columns, 0.2F);
+    Weight matrix(const std::string& name, const Rows& rows, int64_t columns,
+                  Sensitivity) override {
+      return random.weight(*format, rows.count(), columns, 0.2F).on(device_of(name));
     }
     Tensor vector(const std::string& name, const Rows& rows) override {
       std::vector<float> values = random.floats(rows.count());
       for (float& value : values) value = name.ends_with("rates") ? -value * value / 10 : value;
-      return Tensor::of(values);
+      return Tensor::of(values, device_of(name));
     }
 
     const Format* format = nullptr;
+    std::function<Device&(const std::string&)> device_of;
     Random random;
   } weights;
   weights.format = &format;
-  return {spec, weights};
+  weights.device_of = [&](const std::string& name) -> Device& {
+    return placement.of_tensor(spec, name);
+  };
+  return {spec, weights, placement};
 }
 
 }  // namespace sprat

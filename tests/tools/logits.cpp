@@ -4,6 +4,7 @@
 #include <deque>
 #include <fstream>
 
+#include "sprat/backends/builtins.h"
 #include "sprat/base/strings.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/generate/engine.h"
@@ -37,7 +38,12 @@ void write_draft_logits(const Decoder& decoder, Sequence& sequence, std::span<co
 void write_logits(const Json& request) {
   set_thread_count(static_cast<int>(request["threads"].integer_or(thread_count())));
   const Checkpoint checkpoint(locate_model(request["model"].text()));
+  const Placement placement = {
+      .device = request["device"].present() ? &open_device(request["device"].text()) : &host(),
+      .layers = request["gpu_layers"].integer_or(max_layers),
+      .cpu_experts = request["cpu_experts"].boolean_or(false)};
   LoadOptions loading = {
+      .place = [&](const StoredWeights&) { return placement; },
       .mapped = request["mapped"].boolean_or(false),
       .locked = request["locked"].boolean_or(false),
       .notice = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }};

@@ -10,6 +10,7 @@
 #include "sprat/base/stopwatch.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/generate/generation.h"
+#include "sprat/ops/trials/timing.h"
 
 namespace sprat::cli {
 namespace {
@@ -88,16 +89,17 @@ struct Rates {
   std::optional<double> share;
 };
 
-std::string rates_json(const Rates& rates, const Work& work, int64_t evaluated_tokens) {
+std::string rates_json(const Rates& rates, const Work& work, int64_t evaluated_tokens,
+                       const Device& device) {
   const auto number = [](std::optional<double> x) { return x ? formatted("{:.6g}", *x) : "null"; };
   return formatted(
       R"({{"prefill_tps": {}, "decode_tps": {}, "read_gbps": {}, "bandwidth_share": {}, )"
       R"("prompt": {}, "generate": {}, "depth": {}, "sequences": {}, "evaluated_tokens": {}, )"
-      R"("threads": {}, "isa": "{}"}})"
+      R"("threads": {}, "isa": "{}", "device": "{}"}})"
       "\n",
       number(rates.prefill), number(rates.decode), number(rates.read_gbps), number(rates.share),
       work.prompt, work.generate, work.depth, work.sequences, evaluated_tokens, thread_count(),
-      cpu_instruction_set());
+      cpu_instruction_set(), device.name());
 }
 
 std::string rates_text(const Rates& rates, const Work& work) {
@@ -109,6 +111,8 @@ std::string rates_text(const Rates& rates, const Work& work) {
     text += formatted("prefill {:9.1f} tokens/s  ({}{})\n", *rates.prefill, work.prompt, setting);
   if (rates.decode) {
     text += formatted("decode  {:9.1f} tokens/s  ({}{})\n", *rates.decode, work.generate, setting);
+  }
+  if (rates.share) {
     text += formatted("memory  {:9.1f} GB/s      (decoding reads at {:.0f}% of it)\n",
                       *rates.read_gbps, 100 * *rates.share);
   }
@@ -157,32 +161,37 @@ class BenchCommand final : public Command {
            "this needs a context of {} tokens, not {}; lower --prompt, --generate or --depth",
            length, context);
     }
-    const Decoder decoder = model_.load(checkpoint);
     options.context = options.context.value_or(length);
     options.cached_contexts = sequences;
+    const Decoder decoder = model_.load(checkpoint, options);
+    Device& device = decoder.placement().of_output();
     Engine engine(decoder, options);
     Workload workload(engine, sequences, depth);
 
-    Rates rates = {.prefill = median_rate(workload, &Workload::prefill_rate, prompt),
-                   .decode = median_rate(workload, &Workload::decode_rate, generate)};
-    if (rates.decode) {
+    Rates rates = {.prefill = median_rate(device, workload, &Workload::prefill_rate, prompt),
+                   .decode = median_rate(device, workload, &Workload::decode_rate, generate)};
+    if (rates.decode && !decoder.placement().is_split(decoder.spec())) {
       // A step reads the weights once, and the cache of each sequence.
       const int64_t cached = decoder.spec().cache_bytes(options.cache_type, depth + generate / 2);
       const auto step_bytes = static_cast<double>(decoder.step_bytes() + sequences * cached);
-      rates.read_gbps = measure_read_bandwidth() / 1e9;
+      rates.read_gbps =
+          (device.is_host() ? measure_read_bandwidth() : measure_copy_bandwidth(device)) / 1e9;
       rates.share =
           *rates.decode / static_cast<double>(sequences) * step_bytes / 1e9 / *rates.read_gbps;
     }
     const Work work = {prompt, generate, depth, sequences};
-    print(json_ ? rates_json(rates, work, engine.evaluated_tokens()) : rates_text(rates, work));
+    print(json_ ? rates_json(rates, work, engine.evaluated_tokens(), device)
+                : rates_text(rates, work));
   }
 
  private:
-  std::optional<double> median_rate(Workload& workload, double (Workload::*measure)(int64_t),
-                                    int64_t count) {
+  std::optional<double> median_rate(const Device& device, Workload& workload,
+                                    double (Workload::*measure)(int64_t), int64_t count) {
     if (count == 0) return std::nullopt;
     const bool decodes = measure == &Workload::decode_rate;
-    (workload.*measure)(decodes ? 1 : count);  // the warm-up
+    // The warm-up. A GPU records a step when it comes for the second time.
+    if (!device.is_host()) (workload.*measure)(count);
+    (workload.*measure)(decodes ? 1 : count);
     algorithms_.forget_calls();
     std::vector<double> rates(repetitions_.value_or(3));
     for (double& rate : rates) rate = (workload.*measure)(count);

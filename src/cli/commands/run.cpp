@@ -68,11 +68,14 @@ class RunCommand final : public Command {
           model_.engine().context.value_or(describe_decoder(checkpoint.config()).context));
     }
 
-    const Decoder decoder = model_.load(checkpoint);
+    const Decoder decoder = model_.load(checkpoint, model_.engine());
     Engine engine(decoder, model_.engine());
     if (!model_.engine().context && engine.context() < decoder.spec().context) {
-      note(formatted("Free memory limits the context to {} of the model's {} tokens",
-                     engine.context(), decoder.spec().context));
+      note(decoder.placement().of_output().is_host()
+               ? formatted("Free memory limits the context to {} of the model's {} tokens",
+                           engine.context(), decoder.spec().context)
+               : formatted("The context is {} of the model's {} tokens; --context sets another",
+                           engine.context(), decoder.spec().context));
     }
     if (auto head =
             speculation_.own_drafter(decoder, engine.context(), model_.engine().cache_type)) {
@@ -96,7 +99,7 @@ class RunCommand final : public Command {
     }
     GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
     options.logprobs = json_;
-    options.drafter = speculation_.drafter(tokenizer, model_.engine());
+    options.drafter = speculation_.drafter(tokenizer, model_);
     std::optional<std::string> system;
     if (system_) system = as_message(utf8_text(*system_, "--system"));
     return {tokenizer, std::move(chat_template), system, std::move(options)};

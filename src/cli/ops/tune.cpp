@@ -35,7 +35,7 @@ void tune_and_store(const Algorithms& algorithms, FunctionRef<void(Tuner&)> work
 
 // A step of each size that the tuning cache tells apart, up to a whole batch.
 void take_steps(const Decoder& decoder, EngineOptions options) {
-  const int64_t most = std::min(options.batch, decoder.spec().context);
+  const int64_t most = std::min(options.batch_for(decoder.placement()), decoder.spec().context);
   options.context = most;
   Engine engine(decoder, options);
   for (int64_t size = 1; size < 2 * most; size *= 2) {
@@ -68,7 +68,7 @@ void tune_benchmarks(const Algorithms& algorithms) {
 }
 
 void tune_model(const ModelArguments& model) {
-  const Decoder decoder = model.load(model.open());
+  const Decoder decoder = model.load(model.open(), model.engine());
   tune_and_store(registry().algorithms(), [&](Tuner& tuner) {
     tuner.tune_calls_of([&] { take_steps(decoder, model.engine()); });
   });

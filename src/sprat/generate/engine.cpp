@@ -1,28 +1,39 @@
 #include "sprat/generate/engine.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
-#include "sprat/base/error.h"
+#include "sprat/generate/step_inputs.h"
+#include "sprat/ops/call.h"
+#include "sprat/ops/top_token.h"
 
 namespace sprat {
 namespace {
 
-constexpr int64_t logit_rows_per_step = 128;
-constexpr double cache_share_of_free_memory = 0.8;
+// A larger step outlasts its launches, and its plan would hold much memory.
+constexpr int64_t most_replayed_tokens = 64;
 
-int64_t cache_budget(const Device& device) {
-  return static_cast<int64_t>(static_cast<double>(device.free_bytes()) *
-                              cache_share_of_free_memory);
+bool replays(const Decoder& decoder, const EngineOptions& options) {
+  const char* eager = std::getenv("SPRAT_EAGER");
+  return !decoder.input_device().is_host() && !options.eager &&
+         (eager == nullptr || std::string_view(eager) != "1");
 }
 
 }  // namespace
 
 Engine::Engine(const Decoder& decoder, const EngineOptions& options)
     : decoder_(decoder),
-      capacity_(fit_cache(decoder.spec(), options, cache_budget(decoder.device()))),
-      cache_(decoder.spec().caches(options.cache_type), capacity_.groups, decoder.device()),
-      scheduler_({options.batch, logit_rows_per_step, capacity_.groups}) {}
+      capacity_(fit_cache(decoder.spec(), options,
+                          cache_budget(decoder.spec(), options, decoder.placement()),
+                          decoder.placement())),
+      cache_(decoder.spec().caches(options.cache_type), capacity_.groups,
+             [&](size_t layer) -> Device& {
+               return decoder.placement().of_layer(decoder.spec(), layer);
+             }),
+      scheduler_({options.batch_for(decoder.placement()), logit_rows_per_step, capacity_.groups}) {
+  if (replays(decoder, options)) replayer_.emplace(decoder.input_device());
+}
 
 int64_t Engine::cache_bytes() const {
   int64_t bytes = 0;
@@ -39,10 +50,7 @@ bool Engine::step() {
     for (const auto& [from, to] : plan.groups[group].copies) cache_.copy_page(group, from, to);
   }
   try {
-    Caches caches = {cache_};
-    const Decoder::Output output = decoder_(batch_of(plan, caches));
-    output.logits.copy_to_host(logits_);
-    show_hidden(plan.slices, output.hidden);
+    evaluate(plan);
   } catch (...) {
     scheduler_.abandon(plan);
     throw;
@@ -58,42 +66,51 @@ void Engine::run() {
   }
 }
 
-GroupAccess Engine::access(const GroupPlan& plan) const {
-  Device& device = decoder_.device();
-  if (plan.tables.empty()) return {Tensor::of(plan.reads, device), Tensor::of(plan.writes, device)};
-  const int64_t width = ceil_div(capacity_.context, page_positions);
-  Tensor table(DType::i32, {std::ssize(plan.tables), width}, device);
-  for (int64_t row = 0; const std::span<const int32_t> pages : plan.tables) {
-    device.copy_in(table.rows(row++, 1).data<std::byte>(), pages.data(), pages.size_bytes());
-  }
-  return {std::move(table), Tensor::of(plan.writes, device)};
+bool Engine::needs_logits(const Scheduler::Slice& slice) const {
+  const auto entry = handlers_.find(slice.id);
+  return slice.wanted > 0 && entry != handlers_.end() && !entry->second->top_token;
 }
 
-Batch Engine::batch_of(const Scheduler::Plan& plan, Caches& caches) const {
-  std::vector<int32_t> tokens;
-  std::vector<int32_t> positions;
-  std::vector<int32_t> sequences;
-  std::vector<int32_t> wanted;
+void Engine::evaluate(const Scheduler::Plan& plan) {
   bool watched = false;
+  bool picks_top = !decoder_.placement().of_output().is_host();
   for (const Scheduler::Slice& slice : plan.slices) {
-    const std::vector<Token>& all = scheduler_.tokens(slice.id);
-    for (int64_t i = 0; i < slice.count; ++i) {
-      if (i >= slice.count - slice.wanted) wanted.push_back(static_cast<int32_t>(tokens.size()));
-      tokens.push_back(all[slice.first + i]);
-      positions.push_back(static_cast<int32_t>(slice.first + i));
-      sequences.push_back(static_cast<int32_t>(&slice - plan.slices.data()));
-    }
-    watched |= watchers_.contains(slice.id);
+    watched = watched || watchers_.contains(slice.id);
+    picks_top = picks_top && !needs_logits(slice);
   }
-  for (const GroupPlan& group : plan.groups) caches.groups.push_back(access(group));
-  Device& device = decoder_.device();
-  return {.tokens = Tensor::of(tokens, device),
-          .positions = Tensor::of(positions, device),
-          .sequences = Tensor::of(sequences, device),
-          .wanted = Tensor::of(wanted, device),
-          .caches = &caches,
-          .context = capacity_.context,
-          .keeps_hidden = watched};
+
+  const StepInputs inputs(scheduler_, plan, capacity_.context);
+  enum Result { logits, hidden, top_tokens };
+  const auto compute = [&](const Tensor& block) -> std::vector<Tensor> {
+    Batch batch = inputs.batch(block);
+    batch.cache = &cache_;
+    batch.keeps_hidden = watched;
+    const Decoder::Output output = decoder_(batch);
+    return {output.logits, output.hidden,
+            picks_top ? call(ops::TopToken(), {output.logits})[0] : Tensor()};
+  };
+  std::vector<Tensor> results;
+  if (replayer_ && inputs.tokens() <= most_replayed_tokens) {
+    Replayer::Key key = inputs.layout();
+    key.insert(key.end(), {watched, picks_top});
+    results = replayer_->run(key, inputs.words(), compute);
+  } else {
+    results = compute(Tensor::of(inputs.words(), decoder_.input_device()));
+  }
+  read_results(results[logits], results[top_tokens]);
+  show_hidden(plan.slices, results[hidden]);
+}
+
+void Engine::read_results(const Tensor& logits, const Tensor& top_tokens) {
+  if (top_tokens.defined()) {
+    top_tokens_.resize(top_tokens.shape()[0]);
+    top_tokens.device().copy_out(top_tokens_.data(), top_tokens.data<std::byte>(),
+                                 top_tokens.bytes());
+    // Logits that are not finite go to their handler after all, which can say what is wrong.
+    if (std::ranges::count(top_tokens_, ops::TopToken::not_finite) == 0) return;
+  }
+  top_tokens_.clear();
+  logits.copy_to_host(logits_);
 }
 
 void Engine::show_hidden(std::span<const Scheduler::Slice> slices, const Tensor& hidden) const {
@@ -111,18 +128,23 @@ void Engine::deliver(std::span<const Scheduler::Slice> slices) {
     return entry == handlers_.end() ? nullptr : entry->second;
   };
   // A handler may change any sequence, so note who asked for these rows before calling the first.
-  std::vector<std::shared_ptr<LogitsHandler>> askers;
+  std::vector<std::shared_ptr<Handlers>> askers;
   for (const Scheduler::Slice& slice : slices) askers.push_back(handler_of(slice.id));
 
   std::exception_ptr failure;
-  const float* rows = logits_.data();
-  for (size_t i = 0; i < slices.size(); rows += slices[i++].wanted * vocabulary()) {
+  int64_t first_row = 0;
+  for (size_t i = 0; i < slices.size(); first_row += slices[i++].wanted) {
     const Scheduler::Slice& slice = slices[i];
     const auto still_asked = [&] { return askers[i] && handler_of(slice.id) == askers[i]; };
     try {
       for (int64_t row = 0; row < slice.wanted && still_asked(); ++row) {
-        (*askers[i])(slice.first + slice.count - slice.wanted + row,
-                     {rows + row * vocabulary(), static_cast<size_t>(vocabulary())});
+        const int64_t position = slice.first + slice.count - slice.wanted + row;
+        if (top_tokens_.empty()) {
+          askers[i]->logits(
+              position, std::span(logits_).subspan((first_row + row) * vocabulary(), vocabulary()));
+        } else {
+          askers[i]->top_token(position, top_tokens_[first_row + row]);
+        }
       }
     } catch (...) {
       if (!failure) failure = std::current_exception();

@@ -5,13 +5,15 @@
 #include <span>
 
 #include "sprat/generate/capacity.h"
+#include "sprat/generate/replayer.h"
 #include "sprat/generate/sequence.h"
 #include "sprat/models/decoder.h"
 
 namespace sprat {
 
-/// Evaluates any number of sequences together. They join and leave between steps, and a token's
-/// logits are the same bits whatever shares its step. One thread owns an Engine and its sequences.
+/// Evaluates any number of sequences together. They join and leave between steps. On the CPU, a
+/// token's logits are the same bits whatever shares its step. One thread owns an Engine and its
+/// sequences.
 class Engine {
  public:
   /// The decoder must outlive the Engine.
@@ -36,8 +38,14 @@ class Engine {
  private:
   friend class Sequence;
 
-  Batch batch_of(const Scheduler::Plan& plan, Caches& caches) const;
-  GroupAccess access(const GroupPlan& plan) const;
+  struct Handlers {
+    LogitsHandler logits;
+    TopTokenHandler top_token;
+  };
+
+  bool needs_logits(const Scheduler::Slice& slice) const;
+  void evaluate(const Scheduler::Plan& plan);
+  void read_results(const Tensor& logits, const Tensor& top_tokens);
   void show_hidden(std::span<const Scheduler::Slice> slices, const Tensor& hidden) const;
   void deliver(std::span<const Scheduler::Slice> slices);
 
@@ -45,9 +53,12 @@ class Engine {
   Capacity capacity_;
   CacheStorage cache_;
   Scheduler scheduler_;
+  std::optional<Replayer> replayer_;
   // Shared, so that a handler survives replacing itself, and so that replacement can be noticed.
-  std::map<Scheduler::Id, std::shared_ptr<LogitsHandler>> handlers_;
+  std::map<Scheduler::Id, std::shared_ptr<Handlers>> handlers_;
   std::map<Scheduler::Id, HiddenHandler> watchers_;
+  // The results of the latest step. The logits count only if there are no top tokens.
+  std::vector<Token> top_tokens_;
   std::vector<float> logits_;
   int64_t evaluated_tokens_ = 0;
 };

@@ -65,14 +65,23 @@ const Completion& Generation::completion() const {
 }
 
 void Generation::request(std::span<const Token> tokens, int64_t wanted) {
-  sequence_.append(tokens, wanted, [this](int64_t position, std::span<const float> logits) {
-    try {
-      advance(position, logits);
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    if (done()) sequence_.truncate(position + 1);  // drops any drafts, and their logits
-  });
+  const auto on_logits = [this](int64_t position, std::span<const float> logits) {
+    receive(position, [&] { return sample(position, logits); });
+  };
+  const auto on_top_token = [this](int64_t position, Token token) {
+    receive(position, [token] { return token; });
+  };
+  const bool needs_logits = options_.logprobs || !sampler_.takes_top_token();
+  sequence_.append(tokens, wanted, on_logits, needs_logits ? TopTokenHandler() : on_top_token);
+}
+
+void Generation::receive(int64_t position, FunctionRef<Token()> choose) {
+  try {
+    advance(position, choose());
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  if (done()) sequence_.truncate(position + 1);  // drops any drafts, and their logits
 }
 
 void Generation::request_after(int64_t position, Token token) {
@@ -93,11 +102,15 @@ void Generation::request_after(int64_t position, Token token) {
   request(drafts, 1 + std::ssize(drafts));
 }
 
-void Generation::advance(int64_t position, std::span<const float> logits) {
+Token Generation::sample(int64_t position, std::span<const float> logits) {
   const Token token = sampler_.sample(logits, position);
+  if (options_.logprobs) completion_.logprobs.push_back(log_probability(logits, token));
+  return token;
+}
+
+void Generation::advance(int64_t position, Token token) {
   sampler_.accept(token);
   completion_.tokens.push_back(token);
-  if (options_.logprobs) completion_.logprobs.push_back(log_probability(logits, token));
   if (std::ranges::count(options_.end_tokens, token) != 0) return finish(FinishReason::stop);
 
   if (options_.spell) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sprat/base/function_ref.h"
 #include "sprat/generate/drafter.h"
 #include "sprat/generate/sampler.h"
 #include "sprat/generate/sequence.h"
@@ -70,7 +71,9 @@ class Generation {
  private:
   void request(std::span<const Token> tokens, int64_t wanted);
   void request_after(int64_t position, Token token);
-  void advance(int64_t position, std::span<const float> logits);
+  void receive(int64_t position, FunctionRef<Token()> choose);
+  Token sample(int64_t position, std::span<const float> logits);
+  void advance(int64_t position, Token token);
   void emit(const std::string& text);
   void finish(FinishReason reason);
 

@@ -8,17 +8,17 @@
 namespace sprat {
 namespace {
 
-Tensor counting_from(int64_t first, int64_t count) {
+Tensor counting_from(int64_t first, int64_t count, Device& device) {
   std::vector<int32_t> values(count);
   std::iota(values.begin(), values.end(), static_cast<int32_t>(first));
-  return Tensor::of(values);
+  return Tensor::of(values, device);
 }
 
 CacheStorage head_cache(const Decoder& decoder, int64_t context, DType type) {
   const CacheSpec specs[] = {decoder.spec().draft_layer.value().cache(type)};
   std::vector<CacheGroup> groups = cache_groups(specs);
   groups.front().pages = ceil_div(context, page_positions);
-  return {specs, groups, decoder.device()};
+  return {specs, groups, [&](size_t) -> Device& { return decoder.placement().of_output(); }};
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ HeadDrafter::HeadDrafter(Decoder decoder, int64_t context, DType cache_type)
       context_(context),
       cache_(head_cache(decoder_, context, cache_type)) {
   const int64_t pages = ceil_div(context, page_positions);
-  page_table_ = counting_from(0, pages).reshaped({1, pages});
+  page_table_ = counting_from(0, pages, decoder_.input_device()).reshaped({1, pages});
 }
 
 HiddenHandler HeadDrafter::watcher() {
@@ -68,13 +68,14 @@ void HeadDrafter::evaluate_waiting(std::span<const Token> tokens, int64_t wanted
 void HeadDrafter::evaluate(std::span<const Token> next_tokens, int64_t first, const Tensor& hidden,
                            int64_t wanted) {
   const int64_t count = std::ssize(next_tokens);
-  const Tensor positions = counting_from(first, count);
-  const Caches caches = {cache_, {{.reads = page_table_, .writes = positions}}};
-  latest_ = decoder_.draft({.tokens = Tensor::of(next_tokens),
+  Device& device = decoder_.input_device();
+  const Tensor positions = counting_from(first, count, device);
+  latest_ = decoder_.draft({.tokens = Tensor::of(next_tokens, device),
                             .positions = positions,
-                            .sequences = Tensor::of(std::vector<int32_t>(count)),
-                            .wanted = counting_from(count - wanted, wanted),
-                            .caches = &caches,
+                            .sequences = Tensor::of(std::vector<int32_t>(count), device),
+                            .wanted = counting_from(count - wanted, wanted, device),
+                            .cache = &cache_,
+                            .groups = {{.reads = page_table_, .writes = positions}},
                             .context = context_},
                            hidden);
 }

@@ -81,12 +81,14 @@ Sampler::Sampler(const Sampling& sampling, std::span<const Token> prompt) : samp
   for (const Token token : prompt) output_counts_[token] = 0;
 }
 
+bool Sampler::penalises() const {
+  return sampling_.repetition_penalty != 1 || sampling_.presence_penalty != 0 ||
+         sampling_.frequency_penalty != 0 || !sampling_.suppressed.empty();
+}
+
 std::span<const float> Sampler::penalised(std::span<const float> logits) {
+  if (!penalises()) return logits;
   const double repetition = sampling_.repetition_penalty;
-  if (repetition == 1 && sampling_.presence_penalty == 0 && sampling_.frequency_penalty == 0 &&
-      sampling_.suppressed.empty()) {
-    return logits;
-  }
   scratch_.assign(logits.begin(), logits.end());
   for (const auto& [token, count] : output_counts_) {
     double logit = scratch_.at(token);

@@ -26,9 +26,13 @@ class Sampler {
   /// The draw depends on the seed and the position, and not on any draw before it.
   Token sample(std::span<const float> logits, int64_t position);
 
+  /// Whether the draw is always the token with the largest logit.
+  bool takes_top_token() const { return sampling_.temperature == 0 && !penalises(); }
+
   void accept(Token token) { ++output_counts_[token]; }
 
  private:
+  bool penalises() const;
   std::span<const float> penalised(std::span<const float> logits);
 
   Sampling sampling_;

@@ -23,7 +23,8 @@ const std::vector<Token>& Sequence::tokens() const { return engine_->scheduler_.
 
 bool Sequence::busy() const { return engine_->scheduler_.busy(id_); }
 
-void Sequence::append(std::span<const Token> tokens, int64_t wanted, LogitsHandler handler) {
+void Sequence::append(std::span<const Token> tokens, int64_t wanted, LogitsHandler handler,
+                      TopTokenHandler shortcut) {
   const int64_t length = size() + std::ssize(tokens);
   if (length > engine_->context()) {
     fail(Fault::argument, "{} tokens do not fit in a context of {}", length, engine_->context());
@@ -39,7 +40,10 @@ void Sequence::append(std::span<const Token> tokens, int64_t wanted, LogitsHandl
     }
   }
   engine_->handlers_.erase(id_);
-  if (handler) engine_->handlers_[id_] = std::make_shared<LogitsHandler>(std::move(handler));
+  if (handler) {
+    engine_->handlers_[id_] = std::make_shared<Engine::Handlers>(
+        Engine::Handlers{std::move(handler), std::move(shortcut)});
+  }
   engine_->scheduler_.append(id_, tokens, wanted);
 }
 

@@ -11,6 +11,9 @@ namespace sprat {
 /// Receives the logits that follow the token at `position`. They are valid during the call.
 using LogitsHandler = std::function<void(int64_t position, std::span<const float> logits)>;
 
+/// Receives the token with the largest logit after `position`.
+using TopTokenHandler = std::function<void(int64_t position, Token token)>;
+
 /// Receives the last hidden states of some of a sequence's `tokens`, from position `first` on. It
 /// must not change any sequence.
 using HiddenHandler =
@@ -34,7 +37,11 @@ class Sequence {
   /// Adds tokens for the Engine's coming steps to evaluate, replacing any earlier request.
   /// `handler` gets the logits of the sequence's last `wanted` tokens, in order, and may itself
   /// append, truncate or destroy sequences. Throws if the context would overflow.
-  void append(std::span<const Token> tokens, int64_t wanted = 0, LogitsHandler handler = {});
+  ///
+  /// A caller that needs only the top token may also give a `shortcut`. The Engine calls it instead
+  /// of `handler` where that spares a GPU sending the logits, and they are all finite.
+  void append(std::span<const Token> tokens, int64_t wanted = 0, LogitsHandler handler = {},
+              TopTokenHandler shortcut = {});
 
   /// Whether a request is still being worked on.
   bool busy() const;

@@ -123,11 +123,13 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
   StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
   dry_run.build_decoder();
 
-  const bool mapped = should_map(location_.name, dry_run.summary().bytes, options);
+  const Placement placement = options.place(dry_run);
+  const WeightShares shares = dry_run.shares(placement);
+  const bool mapped = should_map(location_.name, shares.cpu, options);
   const auto packed = mapped ? map_weights(dry_run, location_, options) : std::vector<Weight>();
-  StoredWeights weights =
-      open_weights(stored, {.mix = mix, .packed = packed, .locked = options.locked});
-  return {weights.build_decoder(), dry_run.summary(), mapped};
+  StoredWeights weights = open_weights(
+      stored, {.mix = mix, .packed = packed, .locked = options.locked, .placement = placement});
+  return {weights.build_decoder(), dry_run.summary(), mapped, shares};
 }
 
 void check_config(const std::string& folder) { describe_decoder(read_config(folder)); }

@@ -20,6 +20,7 @@ struct LoadedDecoder {
   Decoder decoder;
   WeightSummary weights;
   bool mapped = false;
+  WeightShares shares;
 };
 
 /// A model's files, a Hugging Face folder or GGUF, behind one face. Each part is read when it is

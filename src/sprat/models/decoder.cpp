@@ -8,16 +8,32 @@
 namespace sprat {
 namespace {
 
+// What the layers read besides the stream. They find it on their own device.
+struct SharedInputs {
+  Batch batch;
+  std::vector<Tensor> rotations;
+  Tensor layer_inputs;
+
+  SharedInputs on(Device& device) const {
+    SharedInputs moved = {batch.on(device), {}, layer_inputs.on(device)};
+    for (const Tensor& table : rotations) moved.rotations.push_back(table.on(device));
+    return moved;
+  }
+};
+
 void keep_rows(const Tensor& wanted, std::initializer_list<Tensor*> tensors) {
   for (Tensor* tensor : tensors) {
-    if (tensor->defined()) *tensor = nn::take_rows(*tensor, wanted);
+    if (!tensor->defined() || tensor->shape()[0] == wanted.shape()[0]) continue;
+    *tensor = nn::take_rows(*tensor, wanted.on(tensor->device()));
   }
 }
 
 }  // namespace
 
-Decoder::Decoder(DecoderSpec spec, WeightSource& source)
-    : spec_(std::move(spec)), output_norm_(spec_.norm, source, "norm", spec_.width) {
+Decoder::Decoder(DecoderSpec spec, WeightSource& source, const Placement& placement)
+    : spec_(std::move(spec)),
+      placement_(placement),
+      output_norm_(spec_.norm, source, "norm", spec_.width) {
   register_builtins();
   const int64_t width = spec_.width;
   embedding_ = source.matrix("embed_tokens.weight", spec_.vocabulary, width, Sensitivity::normal);
@@ -30,7 +46,8 @@ Decoder::Decoder(DecoderSpec spec, WeightSource& source)
     layer_inputs_.emplace(*spec_.layer_inputs, source, std::ssize(spec_.layers), width);
   }
   for (const RopeSpec& rope : spec_.ropes) {
-    rope_frequencies_.emplace_back(Tensor::of(rope.frequencies), Tensor::of(rope.long_frequencies));
+    rope_frequencies_.emplace_back(Tensor::of(rope.frequencies, input_device()),
+                                   Tensor::of(rope.long_frequencies, input_device()));
   }
 
   for (size_t i = 0; i < spec_.layers.size(); ++i) {
@@ -68,7 +85,8 @@ int64_t Decoder::draft_bytes() const {
 }
 
 Tensor Decoder::embed(const Tensor& tokens) const {
-  return embedding_norm_(nn::scaled(nn::take_rows(embedding_, tokens), spec_.embedding_scale));
+  const Tensor rows = nn::take_rows(embedding_, tokens.on(embedding_.device()));
+  return embedding_norm_(nn::scaled(rows, spec_.embedding_scale));
 }
 
 std::vector<Tensor> Decoder::rotations(const Batch& batch) const {
@@ -89,35 +107,51 @@ Tensor Decoder::logits(const Tensor& hidden) const {
   return spec_.logit_cap != 0 ? call(ops::SoftCap(spec_.logit_cap), {plain})[0] : plain;
 }
 
-Decoder::Output Decoder::operator()(const Batch& whole) const {
-  Batch batch = whole;
+Decoder::Output Decoder::operator()(const Batch& batch) const {
   nn::Residual stream = {.sum = embed(batch.tokens)};
-  Tensor inputs = layer_inputs_ ? (*layer_inputs_)(batch.tokens, stream.sum) : Tensor();
-  if (spec_.learned_positions) stream.addend = nn::take_rows(position_embedding_, batch.positions);
-  std::vector<Tensor> tables = rotations(batch);
+  if (spec_.learned_positions) {
+    stream.addend = nn::take_rows(position_embedding_, batch.positions).on(stream.sum.device());
+  }
+  SharedInputs inputs = {batch, rotations(batch)};
+  if (layer_inputs_) {
+    inputs.layer_inputs = (*layer_inputs_)(batch.tokens, stream.sum.on(input_device()));
+  }
+  std::optional<SharedInputs> uploaded;
+  const auto inputs_on = [&](Device& device) -> const SharedInputs& {
+    if (&device == &batch.tokens.device()) return inputs;
+    return uploaded ? *uploaded : uploaded.emplace(inputs.on(device));
+  };
 
   for (size_t i = 0; i < layers_.size(); ++i) {
     const DecoderLayer& layer = layers_[i];
-    layer.mix(stream, {batch, tables, batch.caches->storage.layer(layer.cache_owner())});
+    stream.move_to(placement_.of_layer(spec_, i));
+    const CacheStorage::Layer& cache = batch.cache->layer(layer.cache_owner());
+    const SharedInputs& near_cache = inputs_on(cache.device());
+    layer.mix(stream, {near_cache.batch, near_cache.rotations, cache});
     if (i == last_writer_ && !batch.keeps_hidden) {
       // Nothing more is cached, so only the tokens that need logits go on.
-      keep_rows(batch.wanted,
-                {&stream.sum, &stream.addend, &inputs, &batch.positions, &batch.sequences});
-      for (Tensor& table : tables) keep_rows(batch.wanted, {&table});
+      keep_rows(batch.wanted, {&stream.sum, &stream.addend, &inputs.layer_inputs,
+                               &inputs.batch.positions, &inputs.batch.sequences});
+      for (Tensor& table : inputs.rotations) keep_rows(batch.wanted, {&table});
+      uploaded.reset();
     }
-    layer.feed(stream, inputs);
+    layer.feed(stream, layer_inputs_ ? inputs_on(stream.sum.device()).layer_inputs : Tensor());
   }
-  const Tensor hidden = output_norm_(stream);
-  return {logits(batch.keeps_hidden ? nn::take_rows(hidden, batch.wanted) : hidden), hidden};
+  Tensor wanted = output_norm_(stream);
+  const Tensor hidden = wanted;
+  keep_rows(batch.wanted, {&wanted});
+  return {logits(wanted), hidden};
 }
 
 Decoder::Output Decoder::draft(const Batch& batch, const Tensor& previous_hidden) const {
   const DraftHead& head = draft_head_.value();
-  nn::Residual stream = {.sum =
-                             head.input(nn::join_columns(head.embedding_norm(embed(batch.tokens)),
-                                                         head.hidden_norm(previous_hidden)))};
-  head.layer.mix(stream, {batch, rotations(batch), batch.caches->storage.layer(0)});
-  keep_rows(batch.wanted, {&stream.sum, &stream.addend});
+  Device& device = placement_.of_output();
+  nn::Residual stream = {
+      .sum = head.input(nn::join_columns(head.embedding_norm(embed(batch.tokens).on(device)),
+                                         head.hidden_norm(previous_hidden.on(device))))};
+  const SharedInputs inputs = SharedInputs{batch, rotations(batch)}.on(device);
+  head.layer.mix(stream, {inputs.batch, inputs.rotations, batch.cache->layer(0)});
+  keep_rows(inputs.batch.wanted, {&stream.sum, &stream.addend});
   head.layer.feed(stream, {});
   const Tensor hidden = head.output_norm(stream);
   return {logits(hidden), hidden};

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "sprat/models/decoder_layer.h"
+#include "sprat/models/placement.h"
 
 namespace sprat {
 
@@ -17,10 +18,13 @@ class Decoder {
     Tensor hidden;
   };
 
-  Decoder(DecoderSpec spec, WeightSource& source);
+  /// The source must give each tensor where the placement says.
+  Decoder(DecoderSpec spec, WeightSource& source, const Placement& placement = {});
 
   const DecoderSpec& spec() const { return spec_; }
-  Device& device() const { return embedding_.device(); }
+  const Placement& placement() const { return placement_; }
+  /// Where the tensors of a batch must lie.
+  Device& input_device() const { return placement_.of_input(spec_); }
 
   /// Evaluates the batch, and writes it to its caches.
   Output operator()(const Batch& batch) const;
@@ -48,6 +52,7 @@ class Decoder {
   Tensor logits(const Tensor& hidden) const;
 
   DecoderSpec spec_;
+  Placement placement_;
   Weight embedding_;
   Weight position_embedding_;
   nn::Norm embedding_norm_;

@@ -5,15 +5,23 @@
 #include <optional>
 #include <string>
 
+#include "sprat/models/placement.h"
+
 namespace sprat {
 
-/// Where a model's weights live. None of this changes a result.
+class StoredWeights;
+
+/// Where a model's weights live. Only their placement changes a result.
 struct LoadOptions {
+  /// Chooses it once a dry run has counted them, before any is read. By default, all on the CPU.
+  std::function<Placement(const StoredWeights& dry_run)> place = [](const StoredWeights&) {
+    return Placement();
+  };
   /// Maps them from a cache file. That also happens, with a notice, if they do not fit in memory.
   bool mapped = false;
   /// Keeps the system from moving them out of memory.
   bool locked = false;
-  /// The most memory that they may take. By default, nine tenths of what is free.
+  /// The most of the CPU's memory that they may take. By default, nine tenths of what is free.
   std::optional<int64_t> spare_bytes;
   /// Called as a cache file is written.
   std::function<void(uint64_t done, uint64_t total)> progress = [](uint64_t, uint64_t) {};

@@ -11,6 +11,10 @@ Sizes leading_sizes(const Rows& rows) {
   return rows.stack != 0 ? Sizes{rows.stack, rows.total / rows.stack} : Sizes{rows.total};
 }
 
+const Format& unrounded(const Format& stored) {
+  return stored.widened_to != nullptr ? *stored.widened_to : stored;
+}
+
 }  // namespace
 
 StoredWeights::StoredWeights(TensorSet tensors, DecoderSpec spec, Options options)
@@ -19,7 +23,7 @@ StoredWeights::StoredWeights(TensorSet tensors, DecoderSpec spec, Options option
 }
 
 Decoder StoredWeights::build_decoder() {
-  Decoder decoder(spec_, *this);
+  Decoder decoder(spec_, *this, options_.placement);
   expect_all_used();
   return decoder;
 }
@@ -53,7 +57,7 @@ const Format& StoredWeights::format_to_hold(const Request& request) const {
         options_.mix->format_for(request.whole.role, request.whole.columns(), spec_);
     if (wanted != nullptr) return *wanted;
   }
-  return stored.widened_to != nullptr ? *stored.widened_to : stored;
+  return unrounded(stored);
 }
 
 Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t columns,
@@ -63,7 +67,10 @@ Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t 
   Request& request = record(name, rows, shape, sensitivity);
   const Format& stored = *request.whole.format;
   summary_.parameters += rows.count() * columns;
+  Device& device = options_.placement.of_tensor(spec_, name);
   if (sensitivity == Sensitivity::lookup && request.whole.is_plain) {
+    request.bytes = Weight::packed_bytes(unrounded(stored), rows.count(), columns);
+    if (!device.is_host()) return pack(request, unrounded(stored), device);
     const StoredTensor& tensor = *request.whole.sources.front();
     return Weight::unpacked(stored, rows.total, columns,
                             {tensor.file, const_cast<std::byte*>(tensor.bytes.data())});
@@ -71,28 +78,53 @@ Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t 
 
   const Format& held = *(request.held = &format_to_hold(request));
   const int64_t bytes = Weight::packed_bytes(held, rows.count(), columns);
+  request.bytes = bytes;
   summary_.bytes += bytes;
   summary_.formats[held.name] += bytes;
   if (&held != &stored && &held != stored.widened_to) summary_.quantised_from.insert(stored.name);
   if (options_.dry_run) return {};
-  if (!options_.packed.empty()) return options_.packed[packed_taken_++];
+  if (!options_.packed.empty()) return options_.packed[packed_taken_++].on(device);
+  return pack(request, held, device);
+}
 
-  const Buffer panels = host().allocate(bytes, Lifetime::model);
-  Weight weight(held, rows.count(), columns, panels);
-  if (options_.locked) lock_in_memory({panels.get(), static_cast<size_t>(bytes)});
+Weight StoredWeights::pack(const Request& request, const Format& held, Device& device) {
+  const int64_t columns = request.whole.columns();
+  if (!device.is_host() && request.bytes > staging_bytes_) {
+    staging_bytes_ = request.bytes;
+    staging_ = host().allocate(staging_bytes_, Lifetime::sparse);
+  }
+  const Buffer panels =
+      device.is_host() ? host().allocate(request.bytes, Lifetime::model) : staging_;
+  const Weight weight(held, request.rows.count(), columns, panels);
+  if (options_.locked && device.is_host()) {
+    lock_in_memory({panels.get(), static_cast<size_t>(weight.bytes())});
+  }
   const RowConverter source(request.wanted());
   source.for_each_slice([&](int64_t first, int64_t count) {
     source.pack(held, first, count, panels.get() + Weight::packed_bytes(held, first, columns));
   });
-  return weight;
+  return weight.on(device);
 }
 
 Tensor StoredWeights::vector(const std::string& name, const Rows& rows) {
-  const Request& request = record(name, rows, leading_sizes(rows), Sensitivity::exact);
+  Request& request = record(name, rows, leading_sizes(rows), Sensitivity::exact);
+  request.bytes = formats::f32.bytes(rows.count());
   summary_.parameters += rows.count();
-  summary_.bytes += formats::f32.bytes(rows.count());
-  return Tensor::of(options_.dry_run ? std::vector<float>(rows.count())
-                                     : request.wanted().floats());
+  summary_.bytes += request.bytes;
+  if (options_.dry_run) return Tensor::of(std::vector<float>(rows.count()));
+  return Tensor::of(request.wanted().floats(), options_.placement.of_tensor(spec_, name));
+}
+
+WeightShares StoredWeights::shares(const Placement& placement) const {
+  WeightShares shares;
+  for (const Request& request : requests_) {
+    if (!placement.of_tensor(spec_, request.name).is_host()) {
+      shares.gpu += request.bytes;
+    } else if (request.held != nullptr || request.sensitivity != Sensitivity::lookup) {
+      shares.cpu += request.bytes;
+    }
+  }
+  return shares;
 }
 
 std::vector<const MappedFile*> StoredWeights::files() const {

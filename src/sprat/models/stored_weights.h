@@ -20,6 +20,12 @@ struct WeightSummary {
   std::set<std::string_view> quantised_from;
 };
 
+/// The bytes that the weights take on either side.
+struct WeightShares {
+  int64_t cpu = 0;
+  int64_t gpu = 0;
+};
+
 /// Serves a model's tensors to its layers, and keeps account of what they took.
 class StoredWeights final : public WeightSource {
  public:
@@ -32,6 +38,8 @@ class StoredWeights final : public WeightSource {
     std::span<const Weight> packed;
     /// Locks the matrices that are packed here in memory.
     bool locked = false;
+    /// A dry run leaves this as it is.
+    Placement placement;
   };
 
   /// A tensor, or some of its rows, that a layer asked for.
@@ -42,6 +50,9 @@ class StoredWeights final : public WeightSource {
     Sensitivity sensitivity;
     /// What it is packed in. Null for a vector, and for a matrix that stays in its file.
     const Format* held = nullptr;
+
+    /// What it takes in memory. On a GPU, so does a matrix that could stay in its file.
+    int64_t bytes = 0;
 
     TensorView wanted() const;
   };
@@ -60,6 +71,8 @@ class StoredWeights final : public WeightSource {
 
   const DecoderSpec& spec() const { return spec_; }
   const WeightSummary& summary() const { return summary_; }
+  /// Of what has been asked for so far, had it been placed so.
+  WeightShares shares(const Placement& placement) const;
   const std::vector<Request>& requests() const { return requests_; }
   const Mix* mix() const { return options_.mix; }
   /// The files that hold the tensors, in the order of their paths.
@@ -69,6 +82,7 @@ class StoredWeights final : public WeightSource {
   Request& record(const std::string& name, const Rows& rows, const Sizes& shape,
                   Sensitivity sensitivity);
   const Format& format_to_hold(const Request& request) const;
+  Weight pack(const Request& request, const Format& held, Device& device);
 
   TensorSet tensors_;
   DecoderSpec spec_;
@@ -77,6 +91,9 @@ class StoredWeights final : public WeightSource {
   std::vector<Request> requests_;
   size_t packed_taken_ = 0;
   WeightSummary summary_;
+  /// Where one matrix after another is packed on its way to a GPU.
+  Buffer staging_;
+  int64_t staging_bytes_ = 0;
 };
 
 }  // namespace sprat

@@ -52,12 +52,15 @@ Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_
               const Tensor& sinks) {
   const KvLayout& layout = *step.cache.spec.layout;
   const Tensor& pages = step.cache.tensors[0];
+  // A borrowed cache may lie on another device than its borrower.
+  Device& device = pages.device();
   const auto turned = call(ops::RotateAndStore(layout),
-                           {queries, keys, values, rope ? step.rotations[*rope] : Operand(),
-                            step.access().writes, pages});
-  return call(ops::PagedAttention(layout, scoring),
-              {turned[0], step.batch.positions, step.batch.sequences, step.access().reads, pages,
-               sinks})[0];
+                           {queries.on(device), keys, values,
+                            rope ? step.rotations[*rope] : Operand(), step.access().writes, pages});
+  const auto attended = call(ops::PagedAttention(layout, scoring),
+                             {turned[0], step.batch.positions, step.batch.sequences,
+                              step.access().reads, pages, sinks.on(device)});
+  return attended[0].on(queries.device());
 }
 
 }  // namespace sprat::nn

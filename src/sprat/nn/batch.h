@@ -10,12 +10,16 @@ struct Batch {
   Tensor tokens;
   Tensor positions;
   Tensor sequences;  ///< each token's row in the page tables
-  Tensor wanted;     ///< the indices of the tokens that need logits
-  const Caches* caches = nullptr;
+  Tensor wanted;     ///< the indices of the tokens that need logits, in rising order
+  const CacheStorage* cache = nullptr;
+  std::vector<GroupAccess> groups;  ///< one for each group of the cache
   /// The most tokens that any sequence may reach, which some models' RoPE depends on.
   int64_t context = 0;
   /// Asks for every token's last hidden state, which makes the last layers do more work.
   bool keeps_hidden = false;
+
+  /// The same batch, with its tensors on `device`. The cache stays where it is.
+  Batch on(Device& device) const;
 };
 
 }  // namespace sprat

@@ -44,8 +44,9 @@ std::vector<CacheGroup> cache_groups(std::span<const CacheSpec> specs) {
 }
 
 CacheStorage::CacheStorage(std::span<const CacheSpec> specs, std::span<const CacheGroup> groups,
-                           Device& device) {
+                           FunctionRef<Device&(size_t)> device_of) {
   for (const CacheSpec& spec : specs) {
+    Device& device = device_of(layers_.size());
     Layer& layer = layers_.emplace_back(Layer{.spec = spec, .group = group_of(spec, groups)});
     for (const auto& [type, elements] : page_types(spec)) {
       layer.tensors.emplace_back(type, Shape{groups[layer.group].pages, elements}, device,

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "sprat/base/function_ref.h"
 #include "sprat/ops/kv_layout.h"
 
 namespace sprat {
@@ -50,11 +51,13 @@ class CacheStorage {
     /// [pages, elements]: the keys and values, or else one for each state.
     std::vector<Tensor> tensors;
     size_t group = 0;
+
+    Device& device() const { return tensors.front().device(); }
   };
 
-  /// Reserves addresses for the pages of `groups`. Memory is taken as they are written.
+  /// Makes room for the pages of `groups`. The CPU's memory is taken only as they are written.
   CacheStorage(std::span<const CacheSpec> specs, std::span<const CacheGroup> groups,
-               Device& device);
+               FunctionRef<Device&(size_t layer)> device_of);
 
   const Layer& layer(size_t index) const { return layers_[index]; }
   void copy_page(size_t group, int64_t from, int64_t to) const;
@@ -69,11 +72,6 @@ struct GroupAccess {
   Tensor reads;
   /// The slot that each token writes.
   Tensor writes;
-};
-
-struct Caches {
-  const CacheStorage& storage;
-  std::vector<GroupAccess> groups;
 };
 
 }  // namespace sprat

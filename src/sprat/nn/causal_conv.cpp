@@ -9,11 +9,12 @@ CausalConv::CausalConv(WeightSource& source, const std::string& name, int64_t ch
                        int64_t taps, bool biased)
     : bias_(biased ? source.vector(name + ".bias", channels) : Tensor()) {
   std::vector<float> by_channel;
-  source.vector(name + ".weight", Rows::stacked(channels, taps)).copy_to_host(by_channel);
+  const Tensor stored = source.vector(name + ".weight", Rows::stacked(channels, taps));
+  stored.copy_to_host(by_channel);
   std::vector<float> by_tap(by_channel.size());
   for (int64_t i = 0; i < channels * taps; ++i)
     by_tap[i % taps * channels + i / taps] = by_channel[i];
-  weight_ = Tensor::of(by_tap).reshaped({taps, channels});
+  weight_ = Tensor::of(by_tap, stored.device()).reshaped({taps, channels});
 }
 
 Tensor CausalConv::operator()(const Tensor& x, Activation activation, const Step& step) const {

@@ -37,14 +37,16 @@ int64_t Experts::bytes() const {
 Tensor Experts::routed(const Tensor& x, const Tensor& logits) const {
   using ops::Permute;
   const auto choice = call(ops::Route(spec_.routing), {logits, choice_bias_, expert_scales_});
-  const auto sorted = call(Permute(spec_.count), {x, choice[0]});
+  Device& device = down_.weight.device();  // the experts may have stayed on the CPU
+  const auto sorted = call(Permute(spec_.count), {x.on(device), choice[0].on(device)});
   const Tensor& starts = sorted[Permute::starts];
   const auto hidden =
       call(ops::GroupedLinear(spec_.expert.activation),
            {sorted[Permute::rows], starts, gate_.weight, gate_.bias, up_.weight, up_.bias});
   const auto rows = call(ops::GroupedLinear(),
                          {hidden[0], starts, down_.weight, down_.bias, Operand(), Operand()});
-  return call(ops::Unpermute(), {rows[0], sorted[Permute::places], choice[1]})[0];
+  const auto sum = call(ops::Unpermute(), {rows[0], sorted[Permute::places], choice[1].on(device)});
+  return sum[0].on(x.device());
 }
 
 Tensor Experts::operator()(const Tensor& x, const Tensor& stream) const {

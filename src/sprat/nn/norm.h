@@ -16,6 +16,10 @@ struct NormSpec {
 struct Residual {
   Tensor sum;
   Tensor addend;
+
+  void move_to(Device& device) {
+    if (&sum.device() != &device) *this = {sum.on(device), addend.on(device)};
+  }
 };
 
 class Norm {

@@ -5,14 +5,14 @@
 
 namespace sprat::nn {
 
-/// What a mixer knows of the step.
+/// What a mixer knows of the step. All of it lies on the device of the cache.
 struct Step {
   const Batch& batch;
   /// ops::Rotations of the batch's positions, for each of the model's RoPEs.
   std::span<const Tensor> rotations;
   const CacheStorage::Layer& cache;
 
-  const GroupAccess& access() const { return batch.caches->groups[cache.group]; }
+  const GroupAccess& access() const { return batch.groups[cache.group]; }
 };
 
 /// Lets a token see those before it.

@@ -11,7 +11,7 @@ namespace sprat {
 enum class Sensitivity {
   normal,
   exact,   ///< kept as stored
-  lookup,  ///< so large, and read so seldom, that it may stay in its file
+  lookup,  ///< so large, and read so seldom, that the CPU may leave it in its file
 };
 
 /// The rows that a layer wants of a stored tensor of `total`: of every `period` rows, the `run`

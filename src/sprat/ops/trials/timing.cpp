@@ -55,4 +55,21 @@ std::vector<double> time_algorithms(std::span<const Algorithm* const> algorithms
   return medians;
 }
 
+double measure_copy_bandwidth(Device& device) {
+  constexpr int copies = 8;
+  const int64_t bytes = std::min(int64_t{1} << 30, device.free_bytes() / 4);
+  const Buffer source = device.allocate(bytes, Lifetime::sparse);
+  const Buffer target = device.allocate(bytes, Lifetime::sparse);
+  const auto copy = [&](int count) {
+    const Stopwatch stopwatch;
+    for (int i = 0; i < count; ++i) device.copy_within(target.get(), source.get(), bytes);
+    device.synchronize();
+    return 2 * static_cast<double>(count * bytes) / stopwatch.seconds();
+  };
+  const Stopwatch total;
+  double best = copy(1);
+  while (total.seconds() < 2 * seconds_for_each) best = std::max(best, copy(copies));
+  return best;
+}
+
 }  // namespace sprat

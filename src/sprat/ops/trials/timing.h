@@ -12,4 +12,7 @@ namespace sprat {
 /// outputs. They take turns, so that a change in the machine's load touches all alike.
 std::vector<double> time_algorithms(std::span<const Algorithm* const> algorithms, Example example);
 
+/// The bytes a second that a GPU reads plus those that it writes, as it copies within its memory.
+double measure_copy_bandwidth(Device& device);
+
 }  // namespace sprat

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cli/command.h"
+#include "sprat/generate/capacity.h"
+#include "sprat/models/checkpoint.h"
+
+namespace sprat::cli {
+
+/// The arguments that say where to compute.
+class DeviceArguments {
+ public:
+  /// --device alone.
+  Option device_option();
+  /// That, and those that split a decoder between a GPU and the CPU.
+  std::vector<Option> options();
+  DeviceArguments without_split() const;
+
+  /// Whether neither --device nor SPRAT_DEVICE names a device.
+  bool is_auto() const { return name() == "auto"; }
+  /// Throws if a named device is missing. The first call may print a note about the choice.
+  Device& open() const;
+
+  /// For LoadOptions. It leaves room for an Engine with these options. Where a GPU has too little,
+  /// `auto` settles for less and says so, and a named device throws.
+  std::function<Placement(const StoredWeights&)> placer(const std::string& model,
+                                                        const EngineOptions& engine) const;
+
+ private:
+  std::string name() const;
+  Placement place(const StoredWeights& dry_run, const std::string& model,
+                  const EngineOptions& engine) const;
+
+  std::optional<std::string> name_;
+  std::optional<int64_t> layers_;
+  bool cpu_experts_ = false;
+  mutable Device* device_ = nullptr;
+};
+
+/// Such as "cuda:0 (NVIDIA H100)", or "cpu, 8 threads, avx2".
+std::string describe_device(const Device& device);
+
+/// The same, and for a split model what lies where.
+std::string describe_placement(const Decoder& decoder, const WeightShares& shares);
+
+}  // namespace sprat::cli

@@ -1,0 +1,29 @@
+#include "sprat/models/placement.h"
+
+#include <charconv>
+
+namespace sprat {
+
+Device& Placement::of_layer(const DecoderSpec& spec, size_t index) const {
+  return static_cast<int64_t>(index) < std::ssize(spec.layers) - layers ? host() : of_output();
+}
+
+Device& Placement::of_tensor(const DecoderSpec& spec, std::string_view name) const {
+  constexpr std::string_view layer_prefix = "layers.";
+  if (name.starts_with(layer_prefix)) {
+    if (cpu_experts && name.find(".experts.") != name.npos) return host();
+    size_t index = 0;
+    std::from_chars(name.begin() + layer_prefix.size(), name.end(), index);
+    return of_layer(spec, index);
+  }
+  const bool makes_output =
+      name.starts_with("norm.") || name == (spec.tied ? "embed_tokens.weight" : "lm_head.weight");
+  return makes_output ? of_output() : of_input(spec);
+}
+
+bool Placement::is_split(const DecoderSpec& spec) const {
+  return !of_output().is_host() &&
+         (layers < std::ssize(spec.layers) || (cpu_experts && spec.find_experts() != nullptr));
+}
+
+}  // namespace sprat
