@@ -10,6 +10,9 @@ import pytest
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
+# Tests that are about a GPU name it. The others must not find a card by chance.
+os.environ["SPRAT_DEVICE"] = "cpu"
+
 
 def missing(what):
     """CI must provide everything but the Hub, so there a missing input is a failure."""

@@ -1,9 +1,12 @@
 #include "cli/algorithm_arguments.h"
 
+#include <algorithm>
+
 #include "cli/ops/columns.h"
 #include "cli/parser.h"
 #include "cli/terminal.h"
 #include "sprat/backends/builtins.h"
+#include "sprat/base/error.h"
 #include "sprat/ops/plugins/loader.h"
 
 namespace sprat::cli {
@@ -14,15 +17,33 @@ std::string_view reason_text(Choice::Reason reason) {
   return texts[static_cast<int>(reason)];
 }
 
+void choose_algorithm(const std::string& op, const std::string& name,
+                      const DeviceArguments& device) {
+  registry().choose(op, name);
+  const auto serves = [&](const Algorithm* algorithm) {
+    return algorithm->op == op && algorithm->name == name &&
+           algorithm->device == device.open().kind();
+  };
+  if (std::ranges::any_of(registry().algorithms(), serves)) return;
+  const std::string problem = formatted("{}={} does not run on {}", op, name, device.open().name());
+  if (!device.settle_for_cpu(problem)) {
+    fail(Fault::unsupported, "{}; use --device cpu, or see 'sprat ops list'", problem);
+  }
+}
+
 }  // namespace
 
 Option plugin_option(std::vector<std::string>* target) {
   return {"--plugin", target, "A shared library with more algorithms; may be repeated", "FILE"};
 }
 
-void load_algorithms(const std::vector<std::string>& plugins) {
+void load_algorithms(const std::vector<std::string>& plugins, const DeviceArguments& device) {
   register_builtins();
+  device.open();
   for (const std::string& path : plugins) add_plugin(path);
+  if (plugins.empty() || device.settle_for_cpu("plug-ins compute only on the CPU")) return;
+  note(formatted("--plugin does not apply to what runs on {}: plug-ins compute only on the CPU",
+                 device.open().name()));
 }
 
 std::vector<Option> AlgorithmArguments::options() {
@@ -32,8 +53,8 @@ std::vector<Option> AlgorithmArguments::options() {
           {"--explain", &explain_, "Show which algorithms ran, and their shares of the time"}};
 }
 
-void AlgorithmArguments::apply() {
-  load_algorithms(plugins_);
+void AlgorithmArguments::apply(const DeviceArguments& device) {
+  load_algorithms(plugins_, device);
   for (const std::string& choice : choices_) {
     const size_t equals = choice.find('=');
     if (equals == choice.npos || equals == 0 || equals + 1 == choice.size()) {
@@ -41,7 +62,7 @@ void AlgorithmArguments::apply() {
           "--algorithm takes OP=NAME, such as norm=reference, not '{}'; see 'sprat ops list'",
           choice));
     }
-    registry().choose(choice.substr(0, equals), choice.substr(equals + 1));
+    choose_algorithm(choice.substr(0, equals), choice.substr(equals + 1), device);
   }
   if (explain_) profile_.emplace();
 }

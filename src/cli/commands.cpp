@@ -11,6 +11,7 @@ std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_quantize_command();
 std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_ops_command();
+std::unique_ptr<Command> make_devices_command();
 std::unique_ptr<Command> make_tokenize_command();
 std::unique_ptr<Command> make_template_command();
 std::unique_ptr<Command> make_pull_command();
@@ -27,6 +28,7 @@ Commands all_commands() {
   commands.push_back(make_quantize_command());
   commands.push_back(make_perplexity_command());
   commands.push_back(make_ops_command());
+  commands.push_back(make_devices_command());
   commands.push_back(make_tokenize_command());
   commands.push_back(make_template_command());
   commands.push_back(make_pull_command());

@@ -12,14 +12,6 @@
 namespace sprat::cli {
 namespace {
 
-void note_unusable_cards() {
-  for (const DeviceKind kind : gpu_kinds) {
-    if (!survey(kind).surprising) continue;
-    note(formatted("Using the CPU, though there seems to be a card for {}: {}", name_of(kind),
-                   survey(kind).problem));
-  }
-}
-
 // As the flags that would ask for it.
 std::string split_flags(const DecoderSpec& spec, const Placement& placement) {
   std::vector<std::string> flags;
@@ -63,10 +55,48 @@ Device& DeviceArguments::open() const {
   } catch (const Error& error) {
     fail(error.fault(), "{}{}", name_ ? "" : "SPRAT_DEVICE: ", error.what());
   }
-  if (!device_->is_host()) return *device_;
-  if (is_auto()) note_unusable_cards();
-  if (layers_.value_or(0) > 0) note("--gpu-layers was not applied: the device is the CPU");
+  if (is_auto()) check_automatic_choice();
+  if (device_->is_host() && layers_.value_or(0) > 0) {
+    note("--gpu-layers was not applied: the device is the CPU");
+  }
   return *device_;
+}
+
+void DeviceArguments::check_automatic_choice() const {
+  if (!device_->is_host()) {
+    try {
+      device_->free_bytes();  // a card's first use shows whether it can serve
+    } catch (const Error& error) {
+      settle_for_cpu(error.what());
+    }
+    return;
+  }
+  for (const DeviceKind kind : gpu_kinds) {
+    if (!survey(kind).surprising) continue;
+    note(formatted("Using the CPU, though there seems to be a card for {}: {}", name_of(kind),
+                   survey(kind).problem));
+  }
+}
+
+bool DeviceArguments::settle_for_cpu(std::string_view reason) const {
+  if (open().is_host()) return true;
+  if (!is_auto()) return false;
+  note(formatted("Using the CPU, not {}: {}", device_->name(), reason));
+  device_ = &host();
+  return true;
+}
+
+Device& DeviceArguments::open_for(const std::string& model,
+                                  FunctionRef<int64_t()> gpu_bytes) const {
+  if (open().is_host()) return host();
+  const int64_t needed = gpu_bytes();
+  const int64_t free = open().free_bytes();
+  const std::string shortage = formatted("{} needs {} on {}, and {} is free", model,
+                                         human_bytes(needed), open().name(), human_bytes(free));
+  if (needed > free && !settle_for_cpu(shortage)) {
+    fail(Fault::resource, "{}; use --device cpu", shortage);
+  }
+  return open();
 }
 
 std::function<Placement(const StoredWeights&)> DeviceArguments::placer(

@@ -5,7 +5,6 @@
 #include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/terminal.h"
-#include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/base/utf8.h"
@@ -37,13 +36,14 @@ std::vector<Option> EncoderArguments::options() {
   std::vector<Option> all = {
       {"--truncate", &truncate_, "Cut a text that is over the model's limit (default: refuse it)"},
       quant_option(&quant_, "none"),
-      threads_option(&threads_)};
+      threads_option(&threads_),
+      device_.device_option()};
   std::ranges::move(algorithms_.options(), std::back_inserter(all));
   return all;
 }
 
 Checkpoint EncoderArguments::open(void (*expect)(const EncoderSpec&, const std::string& name)) {
-  algorithms_.apply();
+  algorithms_.apply(device_);
   use_threads(threads_);
   LocateOptions options = showing_progress(Needs::weights);
   options.check_config = [&](const std::string& folder) {
@@ -58,15 +58,19 @@ Checkpoint EncoderArguments::open(void (*expect)(const EncoderSpec&, const std::
   return checkpoint;
 }
 
+Device& EncoderArguments::device(const Checkpoint& checkpoint) const {
+  return device_.open_for(checkpoint.location().name,
+                          [&] { return encoder_gpu_bytes(checkpoint, mix()); });
+}
+
 void EncoderArguments::report_load(const Checkpoint& checkpoint, const TextEncoder& encoder,
                                    std::string_view result) const {
   for (const std::string& warning : encoder.tokenizer().warnings()) note(warning);
   const WeightSummary& weights = encoder.weights();
-  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}; {}; up to {} tokens; {}, {}",
+  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}; {}; up to {} tokens; {}",
                  checkpoint.location().name, since_open_.seconds(),
                  parameter_count(weights.parameters), format_names(weights.formats), result,
-                 encoder.settings().limit, counted(thread_count(), "thread"),
-                 cpu_instruction_set()));
+                 encoder.settings().limit, describe_device(encoder.device())));
   note_unused_quant(checkpoint, quant_);
   if (is_terminal(Stream::input)) note("Type a text on each line, and then Ctrl-D");
 }

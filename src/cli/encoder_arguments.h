@@ -19,6 +19,8 @@ class EncoderArguments {
   /// Finds or downloads the model. `expect` may refuse it before its weights are fetched.
   Checkpoint open(void (*expect)(const EncoderSpec&, const std::string& name));
   const Mix* mix() const { return find_mix(quant_.value_or("none")); }
+  /// Where the encoder is to be loaded. Throws if a GPU that was named cannot hold it.
+  Device& device(const Checkpoint& checkpoint) const;
   /// Prints a line that says what was loaded since open(), and how.
   void report_load(const Checkpoint& checkpoint, const TextEncoder& encoder,
                    std::string_view result) const;
@@ -31,6 +33,7 @@ class EncoderArguments {
                                          Prepare prepare) const;
 
   AlgorithmArguments algorithms_;
+  DeviceArguments device_;
   std::optional<std::string> model_;
   std::optional<std::string> quant_;
   std::optional<int64_t> threads_;

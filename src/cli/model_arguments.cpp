@@ -96,7 +96,6 @@ std::vector<Option> ModelArguments::engine_options() {
 }
 
 Checkpoint ModelArguments::open() const {
-  device_.open();  // a missing device should not wait for a download
   Checkpoint checkpoint = open_model(*model_);
   check_engine_options(describe_decoder(checkpoint.config()), engine());
   return checkpoint;

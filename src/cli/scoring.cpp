@@ -72,13 +72,22 @@ void ScoredText::check_comparable(const Checkpoint& checkpoint, const Checkpoint
        checkpoint.location().name, reference.location().name);
 }
 
-TextScore ScoredText::score(const Checkpoint& checkpoint, const Checkpoint* reference,
-                            const Mix* mix, DType cache_type) const {
+TextScore ScoredText::score(const DeviceArguments& device, const Checkpoint& checkpoint,
+                            const Checkpoint* reference, const Mix* mix, DType cache_type) const {
   if (reference != nullptr) check_comparable(checkpoint, *reference);
-  const Decoder decoder = checkpoint.load_decoder(mix, showing_load_progress()).decoder;
+  const auto load = [&](const Checkpoint& model, const Mix* rounding, DType type) {
+    LoadOptions options = showing_load_progress();
+    options.place = device.placer(model.location().name, {.context = context_, .cache_type = type});
+    LoadedDecoder loaded = model.load_decoder(rounding, options);
+    if (!loaded.decoder.placement().of_output().is_host()) {
+      note(formatted("Loaded {}: {}", model.location().name,
+                     describe_placement(loaded.decoder, loaded.shares)));
+    }
+    return std::move(loaded.decoder);
+  };
+  const Decoder decoder = load(checkpoint, mix, cache_type);
   std::optional<Decoder> other;
-  if (reference != nullptr)
-    other = reference->load_decoder(nullptr, showing_load_progress()).decoder;
+  if (reference != nullptr) other = load(*reference, nullptr, DType::f16);
 
   ProgressBar bar("scoring " + path_, 0, chunks_.size() * chunk_bytes_);
   bar.update(0);

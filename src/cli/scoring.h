@@ -1,8 +1,8 @@
 // What `perplexity` and `quantize --check` share.
 #pragma once
 
+#include "cli/device_arguments.h"
 #include "sprat/generate/perplexity.h"
-#include "sprat/models/checkpoint.h"
 
 namespace sprat::cli {
 
@@ -16,8 +16,9 @@ class ScoredText {
 
   /// Loads the weights, and shows progress. `reference` may be null. It is used as stored and with
   /// an f16 cache, whatever `mix` and `cache_type` are.
-  TextScore score(const Checkpoint& checkpoint, const Checkpoint* reference,
-                  const Mix* mix = nullptr, DType cache_type = DType::f16) const;
+  TextScore score(const DeviceArguments& device, const Checkpoint& checkpoint,
+                  const Checkpoint* reference, const Mix* mix = nullptr,
+                  DType cache_type = DType::f16) const;
 
   std::string describe(const TextScore& score) const;
   std::string describe_as_json(const TextScore& score) const;

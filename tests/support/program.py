@@ -7,6 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("SPRAT_BUILD", ROOT / "build"))
 SPRAT = BUILD / "sprat"
+TEST_DEVICE = os.environ.get("SPRAT_TEST_DEVICE", "emulated")
 SANITIZED = "-fsanitize" in (BUILD / "CMakeCache.txt").read_text()
 
 

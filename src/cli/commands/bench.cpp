@@ -150,7 +150,7 @@ class BenchCommand final : public Command {
 
     if (prompt + generate == 0) throw UsageError("--prompt and --generate cannot both be 0");
 
-    algorithms_.apply();
+    algorithms_.apply(model_.device());
     const Checkpoint checkpoint = model_.open();
     EngineOptions options = model_.engine();
     const int64_t length = depth + std::max(prompt, generate + 1);

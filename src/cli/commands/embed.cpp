@@ -25,7 +25,7 @@ class EmbedCommand final : public Command {
 
   void run() override {
     const Checkpoint checkpoint = arguments_.open(expect_embedder);
-    const Embedder embedder(checkpoint, arguments_.mix());
+    const Embedder embedder(checkpoint, arguments_.mix(), arguments_.device(checkpoint));
     arguments_.report_load(checkpoint, embedder, embedding_summary(embedder.settings()));
     arguments_.answer_lines(
         [&](std::string_view line, Overflow overflow) { return embedder.prepare(line, overflow); },

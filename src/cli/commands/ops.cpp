@@ -36,11 +36,12 @@ class OpsCommand final : public Command {
                      "FILE"},
                     threads_option(&threads_)},
         .examples = {"sprat ops list", "sprat ops check linear --plugin ./mine.so",
-                     "sprat ops bench gemm --csv > before.csv",
+                     "sprat ops check --device cuda", "sprat ops bench gemm --csv > before.csv",
                      "sprat ops bench gemm --compare before.csv", "sprat ops tune",
                      "sprat ops tune smollm2 --plugin ./mine.so"},
     };
     for (Option& option : model_.engine_options()) {
+      if (option.names == "--device") usage.options.push_back(option);
       if (option.names != "--quant" && option.names != "--batch") continue;
       option.help = "tune MODEL: as for run";
       usage.options.push_back(std::move(option));
@@ -56,9 +57,9 @@ class OpsCommand final : public Command {
     expect_action(threads_.has_value(), "--threads", action == "bench" || action == "tune",
                   "bench and tune");
 
-    load_algorithms(plugins_);
+    load_algorithms(plugins_, model_.device());
     use_threads(threads_);
-    const Algorithms algorithms = sorted_algorithms(subject_);
+    Algorithms algorithms = sorted_algorithms(subject_);
     const bool names_model = action == "tune" && algorithms.empty();
     expect_action(model_.has_quant_or_batch(), "--quant or --batch", names_model, "tune MODEL");
     if (names_model) {
@@ -67,10 +68,15 @@ class OpsCommand final : public Command {
       return tune_model(model_);
     }
     if (subject_) registry().expect_operator(*subject_);
+    Device& device = model_.device().open();
+    std::erase_if(algorithms, [&](const Algorithm* algorithm) {
+      const bool listed_anyway = action == "list" && algorithm->device == DeviceKind::cpu;
+      return algorithm->device != device.kind() && !listed_anyway;
+    });
     if (action == "list") list_algorithms(algorithms, json_);
-    if (action == "check") check_algorithms(algorithms);
-    if (action == "bench") bench_algorithms(algorithms, csv_, baseline_);
-    if (action == "tune") tune_benchmarks(algorithms);
+    if (action == "check") check_algorithms(algorithms, device);
+    if (action == "bench") bench_algorithms(algorithms, device, csv_, baseline_);
+    if (action == "tune") tune_benchmarks(algorithms, device);
   }
 
  private:

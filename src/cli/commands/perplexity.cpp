@@ -8,7 +8,7 @@ namespace {
 class PerplexityCommand final : public Command {
  public:
   Usage usage() override {
-    return {
+    Usage usage = {
         .name = "perplexity",
         .summary = "Measure how well a model predicts a text, or how far it is from another",
         .options = {model_option(&model_),
@@ -24,22 +24,26 @@ class PerplexityCommand final : public Command {
         .examples = {"sprat perplexity smollm2 wiki.txt --chunks 32",
                      "sprat perplexity small.gguf wiki.txt --against smollm2 --json"},
     };
+    for (Option& option : device_.options()) usage.options.push_back(std::move(option));
+    return usage;
   }
 
   void run() override {
     use_threads(threads_);
+    device_.open();  // a missing device should not wait for a download
     const Checkpoint checkpoint = open_model(*model_);
     note_unused_quant(checkpoint, quant_);
     const ScoredText text(*text_, checkpoint, context_, chunks_);
     std::optional<Checkpoint> reference;
     if (against_) reference = open_model(*against_);
-    const TextScore score =
-        text.score(checkpoint, reference ? &*reference : nullptr, find_mix(quant_.value_or("none")),
-                   cache_type_named(cache_type_.value_or("f16")));
+    const TextScore score = text.score(device_, checkpoint, reference ? &*reference : nullptr,
+                                       find_mix(quant_.value_or("none")),
+                                       cache_type_named(cache_type_.value_or("f16")));
     print(json_ ? text.describe_as_json(score) : text.describe(score));
   }
 
  private:
+  DeviceArguments device_;
   std::optional<std::string> model_;
   std::optional<std::string> text_;
   std::optional<std::string> against_;

@@ -30,7 +30,8 @@ class QuantizeCommand final : public Command {
                      .choices = mix_names()},
                     {"--check", &check_, "A text file on which to measure what the rounding cost",
                      "TEXT"},
-                    threads_option(&threads_)},
+                    threads_option(&threads_),
+                    device_.device_option()},
         .examples = {"sprat quantize smollm2 small.gguf --type q4_k_m",
                      "sprat quantize model-f16.gguf small.gguf --type iq4_xs --check wiki.txt"},
     };
@@ -38,6 +39,8 @@ class QuantizeCommand final : public Command {
 
   void run() override {
     use_threads(threads_);
+    if (check_) device_.open();  // a missing device should not wait for the work
+    if (!check_ && device_.has_flag()) note("--device was not applied: only --check uses it");
     std::error_code absent;
     if (!out_->ends_with(".gguf") || std::filesystem::is_directory(*out_, absent)) {
       fail(Fault::argument, "{} cannot be the output; name a file that ends in .gguf", *out_);
@@ -57,7 +60,8 @@ class QuantizeCommand final : public Command {
         parameter_count(summary.parameters), format_names(summary.formats),
         human_bytes(summary.file_bytes),
         8 * static_cast<double>(summary.file_bytes) / static_cast<double>(summary.parameters)));
-    if (text) print(text->describe(text->score(Checkpoint({*out_, true, *out_}), &checkpoint)));
+    if (text)
+      print(text->describe(text->score(device_, Checkpoint({*out_, true, *out_}), &checkpoint)));
   }
 
  private:
@@ -80,6 +84,7 @@ class QuantizeCommand final : public Command {
     }
   }
 
+  DeviceArguments device_;
   std::optional<std::string> model_;
   std::optional<std::string> out_;
   std::optional<std::string> type_;

@@ -25,7 +25,7 @@ class RerankCommand final : public Command {
   void run() override {
     const std::string_view query = utf8_text(*query_, "the query");
     const Checkpoint checkpoint = arguments_.open(expect_reranker);
-    const Reranker reranker(checkpoint, arguments_.mix());
+    const Reranker reranker(checkpoint, arguments_.mix(), arguments_.device(checkpoint));
     arguments_.report_load(
         checkpoint, reranker,
         reranker.settings().sigmoid ? "scores from 0 to 1" : "scores are logits");

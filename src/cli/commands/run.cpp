@@ -24,6 +24,15 @@ std::string as_message(std::string_view text) {
   return message;
 }
 
+void note_shorter_context(const Decoder& decoder, int64_t context) {
+  if (context == decoder.spec().context) return;
+  const std::string share =
+      formatted("{} of the model's {} tokens", context, decoder.spec().context);
+  note(decoder.placement().of_output().is_host()
+           ? "Free memory limits the context to " + share
+           : formatted("The context is {}; --context sets another", share));
+}
+
 class RunCommand final : public Command {
  public:
   Usage usage() override {
@@ -56,7 +65,7 @@ class RunCommand final : public Command {
     }
     if (interactive && json_) throw UsageError("--json needs a prompt, given or piped");
 
-    algorithms_.apply();
+    algorithms_.apply(model_.device());
     const Checkpoint checkpoint = model_.open();
     Conversation conversation = start_conversation(checkpoint);
     std::optional<Conversation::Prompt> prompt;
@@ -70,13 +79,7 @@ class RunCommand final : public Command {
 
     const Decoder decoder = model_.load(checkpoint, model_.engine());
     Engine engine(decoder, model_.engine());
-    if (!model_.engine().context && engine.context() < decoder.spec().context) {
-      note(decoder.placement().of_output().is_host()
-               ? formatted("Free memory limits the context to {} of the model's {} tokens",
-                           engine.context(), decoder.spec().context)
-               : formatted("The context is {} of the model's {} tokens; --context sets another",
-                           engine.context(), decoder.spec().context));
-    }
+    if (!model_.engine().context) note_shorter_context(decoder, engine.context());
     if (auto head =
             speculation_.own_drafter(decoder, engine.context(), model_.engine().cache_type)) {
       conversation.set_drafter(std::move(head));

@@ -16,12 +16,12 @@ using Algorithms = std::vector<const Algorithm*>;
 void list_algorithms(const Algorithms& algorithms, bool json);
 
 /// Throws at the end if any is wrong.
-void check_algorithms(const Algorithms& algorithms);
+void check_algorithms(const Algorithms& algorithms, Device& device);
 
-void bench_algorithms(const Algorithms& algorithms, bool csv,
+void bench_algorithms(const Algorithms& algorithms, Device& device, bool csv,
                       const std::optional<std::string>& baseline_path);
 
-void tune_benchmarks(const Algorithms& algorithms);
+void tune_benchmarks(const Algorithms& algorithms, Device& device);
 void tune_model(const ModelArguments& model);
 
 }  // namespace sprat::cli

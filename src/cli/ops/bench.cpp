@@ -5,7 +5,6 @@
 #include "cli/ops/baseline.h"
 #include "cli/ops/columns.h"
 #include "cli/terminal.h"
-#include "sprat/backends/builtins.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/trials/timing.h"
@@ -83,16 +82,16 @@ class TimesTable {
 
 }  // namespace
 
-void bench_algorithms(const Algorithms& algorithms, bool csv,
+void bench_algorithms(const Algorithms& algorithms, Device& device, bool csv,
                       const std::optional<std::string>& baseline_path) {
   std::optional<Baseline> baseline;
   if (baseline_path) baseline.emplace(*baseline_path);
-  note(formatted("Timing on {} thread{}, {}", thread_count(), thread_count() == 1 ? "" : "s",
-                 cpu_instruction_set()));
+  note("Timing on " + describe_device(device));
   TimesTable table(algorithms, csv, std::move(baseline));
   for (size_t i = 0; i < algorithms.size(); ++i) {
     if (i > 0 && algorithms[i]->op == algorithms[i - 1]->op) continue;
-    for (const Example& example : benchmarks_of(algorithms[i]->op)) {
+    for (const Example& on_host : benchmarks_of(algorithms[i]->op)) {
+      const Example example = on_host.on(device);
       const Algorithms able = contenders(algorithms, example);
       for (size_t j = 0; const double seconds : time_algorithms(able, example)) {
         table.add(*able[j++], example, seconds);

@@ -7,7 +7,8 @@
 
 namespace sprat::cli {
 
-void check_algorithms(const Algorithms& algorithms) {
+void check_algorithms(const Algorithms& algorithms, Device& device) {
+  if (!device.is_host()) note("Checking on " + describe_device(device));
   constexpr size_t faults_shown = 3;
   constexpr std::string_view row = "{:6}  {:>7}  {:>8}  {:>7}";
   const NameColumns names(algorithms);
@@ -16,7 +17,7 @@ void check_algorithms(const Algorithms& algorithms) {
   for (const Algorithm* algorithm : algorithms) {
     print(names.of(*algorithm));  // first, so that a plug-in that crashes has been named
     const auto [accepted, declined, error, faults] =
-        check_algorithm(*algorithm, registry().algorithms());
+        check_algorithm(*algorithm, registry().algorithms(), device);
     print(formatted(row, faults.empty() ? "ok" : "WRONG", accepted, declined,
                     faults.empty() ? formatted("{:.1e}", error) : "-") +
           "\n");

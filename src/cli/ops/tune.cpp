@@ -51,7 +51,7 @@ void take_steps(const Decoder& decoder, EngineOptions options) {
 
 }  // namespace
 
-void tune_benchmarks(const Algorithms& algorithms) {
+void tune_benchmarks(const Algorithms& algorithms, Device& device) {
   std::set<std::string> with_twins;
   for (const Algorithm* algorithm : algorithms) {
     const auto twin = [&](const Algorithm* other) { return other->has_bits_of(*algorithm); };
@@ -62,7 +62,7 @@ void tune_benchmarks(const Algorithms& algorithms) {
       // Of the cases that share an entry, the first is timed.
       Examples cases = benchmarks_of(op);
       std::ranges::stable_sort(cases, std::greater(), &Example::flops);
-      for (const Example& example : cases) tuner.tune(example);
+      for (const Example& example : cases) tuner.tune(example.on(device));
     }
   });
 }

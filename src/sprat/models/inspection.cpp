@@ -51,7 +51,7 @@ Inspection inspect(const Checkpoint& checkpoint, const Mix* mix) {
   if (is_encoder_family(found.architecture)) {
     attempt([&] {
       const EncoderSpec& spec = found.encoder.emplace(describe_encoder(checkpoint)).spec;
-      found.weights = check_encoder(checkpoint, spec, nullptr);
+      found.weights = check_encoder(checkpoint, spec, nullptr).weights;
       found.parameters = found.weights->parameters;
       if (spec.labels != 0) expect_reranker(spec, checkpoint.location().name);
     });

@@ -44,7 +44,10 @@ std::string tuning_key(const Operator& op, Inputs in) {
     for (const uint64_t size : input.shape().sizes()) sizes.push_back(std::bit_ceil(size));
     types.push_back(formatted("{} [{}]", name_of(input.tensor().type()), join(sizes)));
   }
-  return formatted("{}\t{}\t{}", op.name(), thread_count(), join(types));
+  const Device& device = in.front().device();
+  const std::string where =
+      device.is_host() ? std::to_string(thread_count()) : device.description();
+  return formatted("{}\t{}\t{}", op.name(), where, join(types));
 }
 
 Tuning read_tuning(std::string_view instruction_set) {

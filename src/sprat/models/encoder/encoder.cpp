@@ -23,8 +23,10 @@ using Products = FunctionRef<std::vector<Tensor>(const Tensor& x, bool has_outli
 
 // The special tokens that begin and end a text have a few values that dwarf the rest. Rounding them
 // to 8 bits is most of what quantising costs a short text, so their `rows` are computed again.
+// A GPU would spend longer on putting rows back than on treating them all so.
 std::vector<Tensor> minding_outliers(const Tensor& x, std::span<const int32_t> rows,
                                      Products products) {
+  if (!x.device().is_host()) return products(x, true);
   std::vector<Tensor> results = products(x, false);
   if (rows.empty()) return results;
   const std::vector<Tensor> finer = products(nn::take_rows(x, Tensor::of(rows)), true);
@@ -83,9 +85,9 @@ Tensor Encoder::embed(std::span<const TypedTokens> sequences) const {
     for (const int32_t type : sequence.types) types.push_back(spec_.token_types > 1 ? type : 0);
   }
   return normalised_sum(embedding_norm_,
-                        nn::add(nn::take_rows(token_embedding_, Tensor::of(tokens)),
-                                nn::take_rows(type_embedding_, Tensor::of(types))),
-                        nn::take_rows(position_embedding_, Tensor::of(positions)));
+                        nn::add(nn::take_rows(token_embedding_, Tensor::of(tokens, device())),
+                                nn::take_rows(type_embedding_, Tensor::of(types, device()))),
+                        nn::take_rows(position_embedding_, Tensor::of(positions, device())));
 }
 
 Tensor Encoder::attend(const Layer& layer, const Tensor& x, const Tensor& starts,
@@ -124,7 +126,7 @@ Tensor Encoder::evaluate(std::span<const TypedTokens> sequences, bool only_first
       edges.insert(edges.end(), {first, offsets.back() - 1});
     }
   }
-  const Tensor starts = Tensor::of(offsets);
+  const Tensor starts = Tensor::of(offsets, device());
 
   for (const Layer& layer : layers_) {
     Tensor attended = attend(layer, x, starts, edges);

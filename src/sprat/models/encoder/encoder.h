@@ -11,12 +11,13 @@ namespace sprat {
 /// The transformer encoder. It holds no state of any sequence, and copies share their weights.
 ///
 /// Each call lays its sequences end to end, with no padding. None may be empty or longer than the
-/// context. The results for one do not depend on the others.
+/// context. On the CPU, the results for one do not depend on the others.
 class Encoder {
  public:
   Encoder(const EncoderSpec& spec, WeightSource& source);
 
   const EncoderSpec& spec() const { return spec_; }
+  Device& device() const { return token_embedding_.device(); }
 
   /// The last hidden states, [tokens, width].
   Tensor hidden_states(std::span<const TypedTokens> sequences) const;

@@ -88,7 +88,9 @@ LoadedEncoder build_encoder(const Checkpoint& checkpoint, const EncoderSpec& spe
                         as_a_mix_sees(spec), options);
   Encoder encoder(spec, weights);
   weights.expect_all_used();
-  return {std::move(encoder), weights.summary()};
+  int64_t gpu_bytes = 0;
+  for (const StoredWeights::Request& request : weights.requests()) gpu_bytes += request.bytes;
+  return {std::move(encoder), weights.summary(), gpu_bytes};
 }
 
 }  // namespace
@@ -105,15 +107,16 @@ EncoderDescription describe_encoder(const Checkpoint& checkpoint) {
   return {spec, read_sentence_settings(*checkpoint.gguf(), spec)};
 }
 
-WeightSummary check_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix) {
-  return build_encoder(checkpoint, spec, {.mix = mix, .dry_run = true}).weights;
+LoadedEncoder check_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix) {
+  return build_encoder(checkpoint, spec, {.mix = mix, .dry_run = true});
 }
 
-LoadedEncoder load_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix) {
+LoadedEncoder load_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix,
+                           Device& device) {
   if (!checkpoint.location().weight_headers.empty()) {
     fail(Fault::argument, "{} was located without its weights", checkpoint.location().name);
   }
-  return build_encoder(checkpoint, spec, {.mix = mix});
+  return build_encoder(checkpoint, spec, {.mix = mix, .placement = {&device}});
 }
 
 }  // namespace sprat

@@ -19,14 +19,18 @@ EncoderDescription describe_encoder_folder(const std::string& folder);
 
 struct LoadedEncoder {
   Encoder encoder;
-  /// The tables of embeddings stay in their file, and count only among the parameters.
+  /// The CPU leaves the tables of embeddings in their file, so they count only as parameters.
   WeightSummary weights;
+  /// What all of them would take on a GPU.
+  int64_t gpu_bytes = 0;
 };
 
 /// `mix` is as for Checkpoint::load_decoder.
-LoadedEncoder load_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix);
+LoadedEncoder load_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix,
+                           Device& device);
 
 /// Makes every check of load_encoder(), and says what it would take, without reading weights.
-WeightSummary check_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix);
+/// The encoder that it gives cannot be run.
+LoadedEncoder check_encoder(const Checkpoint& checkpoint, const EncoderSpec& spec, const Mix* mix);
 
 }  // namespace sprat

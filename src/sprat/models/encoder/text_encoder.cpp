@@ -11,6 +11,9 @@
 namespace sprat {
 namespace {
 
+constexpr int64_t cpu_batch_tokens = 256;  // whose activations stay in the cache
+constexpr int64_t gpu_batch_tokens = 8192;
+
 EncoderDescription described_for(void (*expect)(const EncoderSpec&, const std::string&),
                                  const Checkpoint& checkpoint) {
   EncoderDescription description = describe_encoder(checkpoint);
@@ -29,6 +32,14 @@ std::vector<float> finite_values(const Tensor& tensor) {
 
 }  // namespace
 
+int64_t encoder_gpu_bytes(const Checkpoint& checkpoint, const Mix* mix) {
+  constexpr int64_t bytes_for_a_float = 6;  // the pool rounds sizes up to a power of two
+  const EncoderSpec spec = describe_encoder(checkpoint).spec;
+  const int64_t tokens = std::max(gpu_batch_tokens, spec.context());
+  return check_encoder(checkpoint, spec, mix).gpu_bytes +
+         tokens * (8 * spec.width + 2 * spec.mlp.hidden) * bytes_for_a_float;
+}
+
 void expect_embedder(const EncoderSpec& spec, const std::string& name) {
   if (spec.labels == 0) return;
   fail(Fault::argument, "{} is {}, and gives scores, not embeddings; {}", name,
@@ -45,10 +56,10 @@ void expect_reranker(const EncoderSpec& spec, const std::string& name) {
 }
 
 TextEncoder::TextEncoder(const Checkpoint& checkpoint, const EncoderDescription& description,
-                         const Mix* mix)
+                         const Mix* mix, Device& device)
     : settings_(description.settings),
       tokenizer_(checkpoint.tokenizer()),
-      loaded_(load_encoder(checkpoint, description.spec, mix)) {}
+      loaded_(load_encoder(checkpoint, description.spec, mix, device)) {}
 
 std::vector<Token> TextEncoder::tokens_of(std::string_view prompt, std::string_view text) const {
   tokenization::Text whole = {std::string(prompt).append(text)};
@@ -84,8 +95,8 @@ TypedTokens TextEncoder::checked(TypedTokens input) const {
 
 void TextEncoder::for_each_batch(
     std::span<const TypedTokens> inputs,
-    FunctionRef<void(size_t first, std::span<const TypedTokens> batch)> evaluate) {
-  constexpr size_t batch_tokens = 256;  // whose activations stay in the cache
+    FunctionRef<void(size_t first, std::span<const TypedTokens> batch)> evaluate) const {
+  const size_t batch_tokens = device().is_host() ? cpu_batch_tokens : gpu_batch_tokens;
   std::vector<size_t> starts;
   for (size_t i = 0, tokens = 0; i < inputs.size(); tokens += inputs[i++].tokens.size()) {
     if (i > 0 && tokens + inputs[i].tokens.size() <= batch_tokens) continue;
@@ -98,12 +109,12 @@ void TextEncoder::for_each_batch(
     evaluate(starts[i], inputs.subspan(starts[i], starts[i + 1] - starts[i]));
   };
   // Given enough batches, each thread takes its own, and never waits for another.
-  if (batches >= 8 * thread_count()) return parallel_for(batches, run);
+  if (device().is_host() && batches >= 8 * thread_count()) return parallel_for(batches, run);
   for (int64_t i = 0; i < batches; ++i) run(i);
 }
 
-Embedder::Embedder(const Checkpoint& checkpoint, const Mix* mix)
-    : TextEncoder(checkpoint, described_for(expect_embedder, checkpoint), mix) {}
+Embedder::Embedder(const Checkpoint& checkpoint, const Mix* mix, Device& device)
+    : TextEncoder(checkpoint, described_for(expect_embedder, checkpoint), mix, device) {}
 
 TextEncoder::Prepared Embedder::prepare(std::string_view text, Overflow overflow) const {
   const std::vector<Token> tokens = tokens_of(settings().prompt, text);
@@ -138,8 +149,8 @@ std::vector<std::vector<float>> Embedder::embed(std::span<const TypedTokens> inp
   return vectors;
 }
 
-Reranker::Reranker(const Checkpoint& checkpoint, const Mix* mix)
-    : TextEncoder(checkpoint, described_for(expect_reranker, checkpoint), mix) {}
+Reranker::Reranker(const Checkpoint& checkpoint, const Mix* mix, Device& device)
+    : TextEncoder(checkpoint, described_for(expect_reranker, checkpoint), mix, device) {}
 
 TextEncoder::Prepared Reranker::prepare(std::string_view query, std::string_view text,
                                         Overflow overflow) const {

@@ -12,7 +12,8 @@ enum class Overflow { refuse, truncate };
 /// An encoder with its tokenizer and settings. Any number of threads may use one at once.
 ///
 /// Texts are first prepared one by one, so that the caller can tell which is at fault, and count
-/// tokens. They are then evaluated together, and no bit of one's result depends on the others.
+/// tokens. They are then evaluated together. On the CPU, no bit of one's result depends on the
+/// others.
 class TextEncoder {
  public:
   struct Prepared {
@@ -24,9 +25,11 @@ class TextEncoder {
   const SentenceSettings& settings() const { return settings_; }
   const Tokenizer& tokenizer() const { return tokenizer_; }
   const WeightSummary& weights() const { return loaded_.weights; }
+  Device& device() const { return encoder().device(); }
 
  protected:
-  TextEncoder(const Checkpoint& checkpoint, const EncoderDescription& description, const Mix* mix);
+  TextEncoder(const Checkpoint& checkpoint, const EncoderDescription& description, const Mix* mix,
+              Device& device);
 
   const Encoder& encoder() const { return loaded_.encoder; }
 
@@ -39,9 +42,9 @@ class TextEncoder {
   TypedTokens checked(TypedTokens input) const;
 
   /// Calls `evaluate` on runs of the inputs that cover them all, perhaps from several threads.
-  static void for_each_batch(
+  void for_each_batch(
       std::span<const TypedTokens> inputs,
-      FunctionRef<void(size_t first, std::span<const TypedTokens> batch)> evaluate);
+      FunctionRef<void(size_t first, std::span<const TypedTokens> batch)> evaluate) const;
 
  private:
   SentenceSettings settings_;
@@ -53,7 +56,8 @@ class TextEncoder {
 class Embedder final : public TextEncoder {
  public:
   /// Throws for a model that has a classifier. `mix` is as for Checkpoint::load_decoder.
-  explicit Embedder(const Checkpoint& checkpoint, const Mix* mix = nullptr);
+  explicit Embedder(const Checkpoint& checkpoint, const Mix* mix = nullptr,
+                    Device& device = host());
 
   Prepared prepare(std::string_view text, Overflow overflow) const;
   /// Each has settings().dimensions values.
@@ -67,13 +71,17 @@ class Embedder final : public TextEncoder {
 class Reranker final : public TextEncoder {
  public:
   /// Throws unless the model has a classifier with one label.
-  explicit Reranker(const Checkpoint& checkpoint, const Mix* mix = nullptr);
+  explicit Reranker(const Checkpoint& checkpoint, const Mix* mix = nullptr,
+                    Device& device = host());
 
   /// Truncation takes from the longer of the two.
   Prepared prepare(std::string_view query, std::string_view text, Overflow overflow) const;
   /// Higher is better.
   std::vector<float> score(std::span<const TypedTokens> inputs) const;
 };
+
+/// What either of those two needs on a GPU: its weights, and the activations of a batch.
+int64_t encoder_gpu_bytes(const Checkpoint& checkpoint, const Mix* mix);
 
 /// The checks that those two make of a model's head, which need no weights.
 void expect_embedder(const EncoderSpec& spec, const std::string& name);

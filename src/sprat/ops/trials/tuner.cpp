@@ -55,7 +55,8 @@ void Tuner::tune_calls_of(FunctionRef<void()> work) {
 void Tuner::check(std::span<const Algorithm* const> twins, const Example& example) {
   for (const Algorithm* twin : twins) {
     if (!checked_.insert(twin).second) continue;
-    const CheckReport report = check_algorithm(*twin, registry().algorithms());
+    const CheckReport report =
+        check_algorithm(*twin, registry().algorithms(), example.operands().front().device());
     if (!report.faults.empty()) {
       fail(Fault::numeric, "{}={} is wrong: {}", twin->op, twin->name, report.faults.front());
     }
