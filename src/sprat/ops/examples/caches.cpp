@@ -83,6 +83,8 @@ Examples paged_attention_examples(Random& random) {
     all.push_back(
         attention_example(random, {type, 1, 16}, 1, {{250, 270}}, {.scale = 1, .window = 1}));
     all.push_back(attention_example(random, {type, 1, 45, 37}, 7, {{255, 259}, {0, 3}}));
+    all.push_back(attention_example(random, {type, 1, 128}, 4, {{60, 100}}, {.scale = 0.1F}));
+    all.push_back(attention_example(random, {type, 1, 200}, 2, {{130, 131}}, {.scale = 0.1F}));
   }
   return all;
 }

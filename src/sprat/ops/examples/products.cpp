@@ -108,6 +108,7 @@ Examples linear_examples(Random& random) {
     const int64_t columns = format->quantised() ? std::max(96, format->block_values) : 37;
     for (const auto& [tokens, rows] : {std::pair(0, 5), {1, 1}, {1, 149}, {2, 48}, {9, 70}}) {
       add(lossless(random, *format, tokens, columns), rows, 0);
+      if (rows == 1) all.back().factor_error *= 10;  // a lone sum may be far less than its terms
     }
     add(lossless(random, *format, 18, 1024), 17, 0);
     add(lossless(random, *format, 17, columns), 83, 0);

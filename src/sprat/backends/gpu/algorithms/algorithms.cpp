@@ -13,6 +13,8 @@ Algorithms all_algorithms() {
   add_rotations(all);
   add_top_token(all);
   add_norms(all);
+  add_paged_attention(all);
+  add_products(all);
   return all;
 }
 

@@ -18,6 +18,8 @@ void add_reorders(Algorithms& all);
 void add_rotations(Algorithms& all);
 void add_top_token(Algorithms& all);
 void add_norms(Algorithms& all);
+void add_paged_attention(Algorithms& all);
+void add_products(Algorithms& all);
 
 inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
 

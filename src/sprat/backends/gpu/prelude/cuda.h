@@ -106,8 +106,16 @@ SPRAT_DEVICE void await_copies() {
 #endif
 }
 
-SPRAT_DEVICE void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+SPRAT_DEVICE void prefetch(const void* address, int bytes) {
+  const int lane = thread_index() % warp_lanes;
+#if __CUDA_ARCH__ >= 900
+  if (lane == 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes));
+#else
+  for (int at = 64 * lane; at < bytes; at += 64 * warp_lanes) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(address) + at));
+  }
+#endif
 }
 
 SPRAT_DEVICE void await_inputs() {

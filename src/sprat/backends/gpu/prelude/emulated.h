@@ -70,7 +70,7 @@ void await_copies() {
   emulator::await_copies(Pending);
 }
 
-inline void prefetch(const void*) {}
+inline void prefetch(const void*, int) {}
 inline void await_inputs() { emulator::await_inputs(); }
 
 template <class Kernel, class Call>

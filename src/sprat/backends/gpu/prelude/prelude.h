@@ -10,7 +10,7 @@
 //   power_of_two(x), reciprocal(x), reciprocal_root(x)    which may be out by a last place or two
 //   start_copy(chunk, source, valid)   to shared memory; zeros unless `valid`
 //   commit_copies(), await_copies<N>() until at most N of this thread's commits are pending
-//   prefetch(address)         into the last level of cache
+//   prefetch(address, bytes)  whole chunks, into the last level of cache; called by a whole warp
 //   await_inputs()            see KernelDefaults
 //
 // and, for the host, start_kernel<Kernel>(queue, blocks, call). tiles.h adds the matrix units.
@@ -96,6 +96,9 @@ SPRAT_DEVICE int shuffle(int value, int lane) {
 SPRAT_DEVICE float shuffle(float value, int lane) {
   return float_of_bits(shuffle(bits_of(value), lane));
 }
+
+/// The same as warp_index(), but the compiler then knows that it is the same for every lane.
+SPRAT_DEVICE int uniform_warp_index() { return shuffle(warp_index(), 0); }
 
 /// Combines the lanes whose indices differ only in the bits from `First` to below `End`. They all
 /// get the same bits.

@@ -14,8 +14,9 @@ inline constexpr int tile_chunks = 8;
 inline constexpr int crew_warps = 4;
 
 /// 64 by 64 16-bit floats in shared memory. The chunks of each row are in another order, so that a
-/// column of chunks meets every bank. Hopper's matrix units expect exactly this order.
-struct alignas(1024) Tile {
+/// column of chunks meets every bank. Hopper's matrix units expect exactly this order, and a
+/// multiple of 1024 bytes before it in the Shared of its kernel.
+struct Tile {
   Chunk chunks[tile_size][tile_chunks];
 
   SPRAT_DEVICE Chunk& at(int row, int chunk) { return chunks[row][chunk ^ (row & 7)]; }

@@ -1,0 +1,92 @@
+#include "sprat/backends/gpu/kernels/paged_attention.h"
+
+#include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/ops/attention.h"
+
+namespace sprat::gpu {
+namespace {
+
+int narrow(int64_t size) { return static_cast<int>(std::min<int64_t>(size, INT32_MAX)); }
+
+PagedCache cache_of(const KvLayout& layout, const Operand& pages) {
+  return {.type = element_of(layout.type),
+          .pages = pages.data<void>(),
+          .page_count = narrow(pages.shape()[0]),
+          .heads = narrow(layout.heads),
+          .head_size = narrow(layout.head_size),
+          .value_size = narrow(layout.value_size()),
+          .value_stride = narrow(layout.value_stride()),
+          .latent = layout.latent(),
+          .key_elements = narrow(layout.key_elements()),
+          .value_elements = narrow(layout.value_elements()),
+          .scale_groups = narrow(layout.scale_groups()),
+          .head_elements = narrow(layout.head_elements())};
+}
+
+void run_store(const ops::RotateAndStore& op, Inputs in, Outputs out, const Queue& queue) {
+  using Op = ops::RotateAndStore;
+  const Operand& rotations = in[Op::rotations];
+  rotate_and_store(queue, {.cache = cache_of(op.layout, in[Op::cache]),
+                           .queries = in[Op::queries].data<float>(),
+                           .keys = in[Op::keys].data<float>(),
+                           .values = in[Op::values].data<float>(),
+                           .rotations = rotations.data<float>(),
+                           .slots = in[Op::slots].data<int32_t>(),
+                           .result = out[0].data<float>(),
+                           .tokens = out[0].shape()[0],
+                           .query_heads = narrow(out[0].shape()[1] / op.layout.head_size),
+                           .pairs = rotations.present() ? narrow(rotations.shape()[2]) : 0,
+                           .finding = queue.finding});
+}
+
+PagedCall paged_call(const ops::PagedAttention& op, Inputs in) {
+  using Op = ops::PagedAttention;
+  return {.cache = cache_of(op.layout, in[Op::cache]),
+          .queries = in[Op::queries].data<float>(),
+          .positions = in[Op::positions].data<int32_t>(),
+          .sequences = in[Op::sequences].data<int32_t>(),
+          .page_table = in[Op::page_table].data<int32_t>(),
+          .sinks = in[Op::sinks].data<float>(),
+          .tokens = narrow(in[Op::queries].shape()[0]),
+          .query_heads = narrow(in[Op::queries].shape()[1] / op.layout.head_size),
+          .table_rows = narrow(in[Op::page_table].shape()[0]),
+          .table_width = narrow(in[Op::page_table].shape()[1]),
+          .scale = op.scoring.scale,
+          .cap = op.scoring.cap,
+          .window = narrow(op.scoring.window)};
+}
+
+template <auto CountSplits, auto Attend>
+void run_paged(const ops::PagedAttention& op, Inputs in, Outputs out, const Queue& queue) {
+  PagedCall call = paged_call(op, in);
+  call.result = out[0].data<float>();
+  call.finding = queue.finding;
+  call.splits = CountSplits(*queue.card, call);
+  const Tensor partials(DType::f32, {call.splits > 1 ? call.partial_floats() : 0}, device_of(in));
+  call.partials = partials.data<float>();
+  Attend(queue, call);
+  merge_splits(queue, call);
+}
+
+}  // namespace
+
+void add_paged_attention(Algorithms& all) {
+  all.push_back(gpu_algorithm(run_store));
+  // The number of splits follows that of the tokens.
+  all.push_back(gpu_algorithm("simt", {.tag = "simt", .batch_invariant = false},
+                              run_paged<splits_for_lanes, attend_by_lanes>));
+  all.push_back(gpu_algorithm("tiles",
+                              {.tag = "tiles", .batch_invariant = false, .rounds_factors = true},
+                              run_paged<splits_for_tiles, attend_by_tiles>));
+  all.back().objection = [](const Operator& op, Inputs in) -> Objection {
+    if (fits_tiles(device_of(in).card(),
+                   paged_call(static_cast<const ops::PagedAttention&>(op), in)))
+      return {};
+    return "it takes no f32 or latent cache, and no head too wide for the card's shared memory";
+  };
+  all.back().suits = [](const Operator&, Inputs in) {
+    return device_of(in).card().has_matrix_units;
+  };
+}
+
+}  // namespace sprat::gpu
