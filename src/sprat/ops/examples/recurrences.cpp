@@ -6,25 +6,25 @@ namespace sprat {
 namespace {
 
 // Three runs: from a slot and back into it with a snapshot on the way, from zeros, and of one
-// token.
+// token. Any further tokens lengthen the second.
 std::vector<std::variant<Tensor, Weight>> recurrent_inputs(Random& random, int64_t width,
-                                                           Tensor states) {
-  constexpr int64_t tokens = 41;
+                                                           Tensor states, int64_t tokens = 41) {
   std::vector<int32_t> reads(tokens, running_state);
   std::vector<int32_t> writes(tokens, no_slot);
   reads[0] = writes[36] = 2;
   writes[1] = 4;
   writes[19] = 0;
   reads[37] = fresh_state;
-  reads[40] = 3;
-  writes[40] = 1;
+  reads.back() = 3;
+  writes.back() = 1;
   return {random.tensor({tokens, width}), std::move(states), Tensor::of(reads), Tensor::of(writes)};
 }
 
 Examples causal_conv_examples(Random& random) {
   Examples all;
-  for (const auto& [channels, taps] : {std::pair(5, 2), {1100, 4}}) {
-    auto inputs = recurrent_inputs(random, channels, random.tensor({5, channels * (taps - 1)}));
+  for (const auto& [channels, taps] : {std::pair(5, 2), {1100, 4}, {33, 7}}) {
+    auto inputs = recurrent_inputs(random, channels, random.tensor({5, channels * (taps - 1)}),
+                                   taps == 7 ? 300 : 41);
     inputs.insert(inputs.end(), {random.tensor({taps, channels}),
                                  taps == 2 ? random.tensor({channels}) : Tensor()});
     all.push_back(
@@ -35,7 +35,9 @@ Examples causal_conv_examples(Random& random) {
 
 Examples gated_delta_examples(Random& random) {
   Examples all;
-  for (const ops::DeltaShape shape : {ops::DeltaShape{2, 19, 6, 37, true}, {2, 32, 4, 64, false}}) {
+  constexpr ops::DeltaShape shapes[] = {
+      {2, 19, 6, 37, true}, {2, 32, 4, 64, false}, {1, 150, 1, 5}, {1, 260, 2, 5}};
+  for (const ops::DeltaShape& shape : shapes) {
     const Tensor states = random.tensor({5, shape.state_size()});
     for (int64_t i = 0; i < states.shape().count(); ++i) {
       const int64_t strip = i / (shape.key_size * delta_strip) % shape.strips();
@@ -43,7 +45,8 @@ Examples gated_delta_examples(Random& random) {
     }
     std::vector<float> rates = random.floats(shape.value_heads);
     for (float& rate : rates) rate *= -rate;
-    auto inputs = recurrent_inputs(random, shape.input_width(), states);
+    auto inputs =
+        recurrent_inputs(random, shape.input_width(), states, shape.key_heads == 1 ? 70 : 41);
     const Shape each = {std::get<Tensor>(inputs[0]).shape()[0], shape.value_heads};
     inputs.insert(inputs.end(), {random.tensor(each, 3), random.tensor(each, 3), Tensor::of(rates),
                                  random.tensor({shape.value_heads})});

@@ -15,8 +15,11 @@ Examples routing_examples(Random& random) {
       {shared(ops::Route({.chosen = 2})),
        {random.tensor({9, 5}), Tensor(), random.tensor({5})},
        {0}},
-      {shared(ops::Route(grouped)), {random.tensor({9, 12}), random.tensor({12}), Tensor()}, {0}}};
-  for (const auto& [tokens, width] : {std::pair(0, 8), {1, 37}, {70, 300}}) {
+      {shared(ops::Route(grouped)), {random.tensor({9, 12}), random.tensor({12}), Tensor()}, {0}},
+      {shared(ops::Route({.chosen = 35, .groups = 40, .kept_groups = 3, .normalised = false})),
+       {random.tensor({2, 1040}), Tensor(), Tensor()},
+       {0}}};
+  for (const auto& [tokens, width] : {std::pair(0, 8), {1, 37}, {70, 300}, {3, 1112}}) {
     const auto choices = [&, tokens = tokens](int end, int less) {
       std::vector<int32_t> values = random.indices(tokens * 3, end + less);
       for (int32_t& value : values) value -= less;
@@ -30,6 +33,14 @@ Examples routing_examples(Random& random) {
                      {1, 2}});
     }
   }
+  // More choices and experts than a GPU sorts in one block, and more places than a warp has lanes.
+  all.push_back({shared(ops::Permute(300)),
+                 {random.tensor(DType::f16, {190, 3}),
+                  Tensor::of(random.indices(760, 299)).reshaped({190, 4})}});
+  all.push_back({shared(ops::Unpermute()),
+                 {random.tensor(DType::f16, {9, 520}),
+                  Tensor::of(random.indices(70, 9)).reshaped({2, 35}), random.tensor({2, 35})},
+                 {1, 2}});
   return all;
 }
 

@@ -12,6 +12,8 @@ Algorithms all_algorithms() {
   add_reorders(all);
   add_rotations(all);
   add_top_token(all);
+  add_recurrences(all);
+  add_routing(all);
   add_norms(all);
   add_paged_attention(all);
   add_products(all);

@@ -17,6 +17,8 @@ void add_elementwise(Algorithms& all);
 void add_reorders(Algorithms& all);
 void add_rotations(Algorithms& all);
 void add_top_token(Algorithms& all);
+void add_recurrences(Algorithms& all);
+void add_routing(Algorithms& all);
 void add_norms(Algorithms& all);
 void add_paged_attention(Algorithms& all);
 void add_products(Algorithms& all);
@@ -24,6 +26,12 @@ void add_products(Algorithms& all);
 inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
 
 constexpr Element element_of(DType type) { return static_cast<Element>(type); }
+
+/// A size that a kernel counts in 32 bits, with room to round it up. Throws if it is too large.
+inline int kernel_int(int64_t size) {
+  if (size > 1 << 30) fail_launch("the call is too large");
+  return static_cast<int>(size);
+}
 
 /// Describes the algorithm of `Op` that calls `run(op, inputs, outputs, queue)`.
 template <class Op>
