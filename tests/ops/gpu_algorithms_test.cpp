@@ -20,6 +20,9 @@ using EveryGpuAlgorithm = testing::TestWithParam<const Algorithm*>;
 
 TEST_P(EveryGpuAlgorithm, MatchesTheReferenceAndKeepsItsPromises) {
   const CheckReport report = check_algorithm(*GetParam(), device_algorithms(), test_device());
+  if (report.accepted == 0 && report.faults.back().ends_with("cuBLASLt is not installed")) {
+    GTEST_SKIP() << report.faults.back();
+  }
   for (const std::string& fault : report.faults) ADD_FAILURE() << fault;
 }
 

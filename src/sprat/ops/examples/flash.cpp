@@ -43,6 +43,7 @@ Examples flash_examples(Random& random) {
   add({1, 270, 1, 3}, 270, 1, true);
   add({1, 70, 2, 17}, 9, 1, true);
   add({1, 9, 4, 80}, 70, 2, false)[Op::v] = random.tensor({1, 70, 2, 5});
+  add({1, 5, 1, 136}, 7, 1, false);
   add({1, 5, 3, 8}, 6, 3, false)[Op::head_map] = Tensor::of(std::vector<int32_t>{2, 0, 2});
   // Another scale, and scores whose exponentials overflow unless the largest is subtracted.
   add({1, 9, 2, 8}, 70, 2, false);

@@ -8,6 +8,29 @@
 namespace sprat {
 namespace {
 
+// For matrix units: every way round, over the edges of tiles, with rows that are whole runs of 16
+// bytes and rows that are not.
+void add_narrow_products(Random& random, Examples& all) {
+  constexpr int64_t sizes[][3] = {{136, 328, 264}, {8, 136, 72}, {65, 67, 131}, {3, 0, 4}};
+  for (const auto& [rows, depth, columns] : sizes) {
+    for (int way = 0; way < 4; ++way) {
+      const DType type = (way + rows / 8) % 3 == 0 ? DType::f16 : DType::bf16;
+      const auto matrix = [&](int64_t height, int64_t width, bool transposed) {
+        return transposed ? random.tensor(type, {width, height}).transposed(0, 1)
+                          : random.tensor(type, {height, width});
+      };
+      all.push_back({shared(ops::Gemm(way == 1 ? type : DType::f32)),
+                     {matrix(rows, depth, way / 2 == 1), matrix(depth, columns, way % 2 == 1),
+                      Tensor(), Tensor()}});
+    }
+  }
+  const Tensor shifted = random.tensor(DType::f16, {2, 1, 9, 24}).narrowed(3, 3, 16);
+  const Tensor batch = random.tensor(DType::f16, {3, 16, 24});
+  all.push_back({shared(ops::Gemm(DType::f16, 0.5F)), {shifted, batch, Tensor(), Tensor()}});
+  all.push_back({shared(ops::Gemm(DType::f32, -0.7F, 1.5F)),
+                 {shifted.rows(1, 1), batch, random.tensor({3, 9, 24}), random.tensor({24})}});
+}
+
 Examples gemm_examples(Random& random) {
   Examples all;
   const auto plain = shared(ops::Gemm(DType::f32));
@@ -36,6 +59,7 @@ Examples gemm_examples(Random& random) {
   const Tensor x = random.tensor({4, 4});
   const float unread[] = {NAN};
   all.push_back({shared(ops::Gemm(DType::f32, 1, 0)), {x, x, Tensor::of(unread), Tensor()}});
+  add_narrow_products(random, all);
   return all;
 }
 

@@ -14,6 +14,10 @@ Algorithms all_algorithms() {
   add_top_token(all);
   add_recurrences(all);
   add_routing(all);
+  add_attention_gradients(all);
+  add_cublaslt(all);
+  add_float_attention(all);
+  add_gemms(all);
   add_norms(all);
   add_paged_attention(all);
   add_products(all);
