@@ -4,12 +4,16 @@ MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PROMPT ?= Why is the sky blue?
 export MODEL PROMPT ONLY PARTS
 
-.PHONY: run build test test-full lint format bench gpu-bundle clean
+.PHONY: run build program test test-full test-sycl lint format bench gpu-bundle clean
 
-run: build
+run: program
+	@scripts/build-backends --in-use || true
 	@build/sprat run "$$MODEL" "$$PROMPT" --max-tokens 400
 
-build:
+build: program
+	@scripts/build-backends
+
+program:
 	@scripts/setup build
 	@scripts/build release sprat_cli
 
@@ -21,6 +25,10 @@ test-full:
 	@scripts/setup test lint bench
 	@scripts/test-full
 
+test-sycl:
+	@scripts/setup test sycl
+	@scripts/test-sycl
+
 lint:
 	@scripts/setup lint
 	@scripts/lint
@@ -29,7 +37,7 @@ format:
 	@scripts/setup lint
 	@scripts/lint --fix
 
-bench: build
+bench: program
 	@scripts/setup bench test
 	@scripts/bench
 

@@ -1,6 +1,17 @@
 # The GPU back ends: libsprat-KIND.so, beside the library. Each is the same host code, one driver,
 # and the same kernels as its own compiler builds them. The target `backends` makes all that can be.
 
+# Defines a cached string, which the environment variable of its name changes.
+function(sprat_setting name default description)
+  set(${name} "${default}" CACHE STRING "${description}")
+  if(NOT "$ENV{${name}}" STREQUAL "")
+    set(${name} "$ENV{${name}}" CACHE STRING "${description}" FORCE)
+  endif()
+endfunction()
+
+sprat_setting(SPRAT_BACKENDS "cuda rocm sycl"
+  "The back ends to build beside the emulator, if their compilers are installed")
+
 set(gpu_folder ${PROJECT_SOURCE_DIR}/src/sprat/backends/gpu)
 file(GLOB gpu_kernels CONFIGURE_DEPENDS ${gpu_folder}/kernels/*.cpp)
 file(GLOB gpu_host_sources CONFIGURE_DEPENDS ${gpu_folder}/*.cpp ${gpu_folder}/algorithms/*.cpp)
@@ -23,11 +34,13 @@ function(sprat_backend kind)
   target_link_libraries(backend_${kind} PRIVATE gpu_host gpu_build_id sprat sprat_options)
   target_link_options(backend_${kind} PRIVATE LINKER:--version-script=${exports})
   set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind}
-    LINK_DEPENDS ${exports})
+    LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  set_property(GLOBAL APPEND PROPERTY sprat_backends backend_${kind})
   add_dependencies(backends backend_${kind})
 endfunction()
 
-# Compiles SOURCES with COMMAND, a compiler that CMake cannot drive, and sets `objects`.
+# Compiles SOURCES with COMMAND, a compiler that CMake cannot drive, and sets `objects`. What the
+# compiler says of each is kept beside it.
 function(sprat_device_objects kind)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;SOURCES")
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${kind})
@@ -36,8 +49,8 @@ function(sprat_device_objects kind)
     cmake_path(GET source STEM name)
     set(object ${PROJECT_BINARY_DIR}/${kind}/${name}.o)
     add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
-      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${arg_COMMAND} -std=c++20 -I${PROJECT_SOURCE_DIR}/src
-        -MD -MF ${object}.d -c ${source} -o ${object}
+      COMMAND sh ${PROJECT_SOURCE_DIR}/cmake/keep_report.sh ${object}.txt ${arg_COMMAND}
+        -std=c++20 -I${PROJECT_SOURCE_DIR}/src -MD -MF ${object}.d -c ${source} -o ${object}
       COMMENT "Building ${name} for ${kind}")
     list(APPEND objects ${object})
   endforeach()
@@ -45,4 +58,11 @@ function(sprat_device_objects kind)
 endfunction()
 
 include(${CMAKE_CURRENT_LIST_DIR}/gpu_emulated.cmake)
-include(${CMAKE_CURRENT_LIST_DIR}/gpu_cuda.cmake)
+foreach(kind cuda rocm sycl)
+  if(SPRAT_BACKENDS MATCHES ${kind})
+    include(${CMAKE_CURRENT_LIST_DIR}/gpu_${kind}.cmake)
+  endif()
+  if(NOT TARGET backend_${kind})
+    file(REMOVE ${PROJECT_BINARY_DIR}/libsprat-${kind}.so)  # it could only grow stale
+  endif()
+endforeach()

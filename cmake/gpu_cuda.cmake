@@ -1,4 +1,4 @@
-set(SPRAT_CUDA_ARCHS "$ENV{SPRAT_CUDA_ARCHS}" CACHE STRING
+sprat_setting(SPRAT_CUDA_ARCHS ""
   "Such as '80 90'. By default those of the cards that are present, or else 90")
 
 find_package(CUDAToolkit 12 QUIET)
@@ -19,8 +19,8 @@ string(REGEX MATCHALL "[0-9]+" cuda_archs "${cuda_archs}")
 list(REMOVE_DUPLICATES cuda_archs)
 list(SORT cuda_archs COMPARE NATURAL)
 
-set(nvcc ${CUDAToolkit_NVCC_EXECUTABLE} -x cu -O2 --expt-relaxed-constexpr -Xcompiler=-fPIC
-  -Xptxas=--warn-on-spills -Xfatbin=-compress-all)
+set(nvcc ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -x cu -O2
+  --expt-relaxed-constexpr -Xcompiler=-fPIC -Xptxas=-v -Xfatbin=-compress-all)
 foreach(arch IN LISTS cuda_archs)
   set(newest ${arch})
   string(REGEX REPLACE "^90$" 90a arch ${arch})  # for its own matrix instructions

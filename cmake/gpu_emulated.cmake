@@ -10,4 +10,9 @@ sprat_backend(emulated ${gpu_kernels}
 target_compile_definitions(backend_emulated PRIVATE SPRAT_EMULATED_LANES=${SPRAT_EMULATED_LANES})
 # Kernels read arrays in chunks of another type, as GPU compilers allow.
 target_compile_options(backend_emulated PRIVATE -fno-strict-aliasing -fvisibility-inlines-hidden)
+# ThreadSanitizer would lose track of the stack at each switch, and fibres cannot race.
+if(CMAKE_CXX_FLAGS MATCHES sanitize=thread)
+  set_source_files_properties(${gpu_kernels} ${gpu_folder}/drivers/emulator.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 target_link_libraries(backend_emulated PRIVATE ${BOOST_CONTEXT_LIBRARY})

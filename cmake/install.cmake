@@ -1,5 +1,5 @@
-# What `cmake --install` gives: the program, the library with its header and CMake package, and
-# shell completion.
+# What `cmake --install` gives: the program, the library with its header and CMake package, the
+# GPU back ends that were built, and shell completion.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -19,7 +19,7 @@ add_custom_command(OUTPUT ${completion_scripts} COMMAND completion_writer ${comp
   DEPENDS completion_writer VERBATIM)
 add_custom_target(completion_scripts ALL DEPENDS ${completion_scripts})
 
-# `make build` builds the program alone, so installing brings the scripts up to date.
+# `make build` leaves the scripts out, so installing brings them up to date.
 install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
   \"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --target completion_scripts)")
 install(FILES ${completion}/sprat DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -30,6 +30,16 @@ install(FILES ${completion}/sprat.fish
 file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(sprat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${program_to_library}")
 install(TARGETS sprat_cli)
+
+# Only a back end of the very same build is loaded, so each is first brought up to date.
+get_property(backends GLOBAL PROPERTY sprat_backends)
+foreach(backend IN LISTS backends)
+  install(CODE "if(EXISTS \"$<TARGET_FILE:${backend}>\")
+    execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
+      \"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --target ${backend})
+  endif()")
+  install(TARGETS ${backend} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
+endforeach()
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/sprat)
 target_compile_features(sprat INTERFACE cxx_std_20)

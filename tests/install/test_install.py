@@ -53,6 +53,15 @@ def test_program_finds_the_installed_library(prefix):
     assert not re.search("curl|crypto", libraries)
 
 
+def test_the_back_ends_that_were_built_are_found(prefix, tiny_llama):
+    built = {path.name for path in BUILD.glob("libsprat-*.so")}
+    assert {path.name for path in prefix.glob("lib*/libsprat-*.so")} == built
+    for name in built:
+        assert f"libsprat.so => {prefix}/" in output(*prefix.glob(f"lib*/{name}"), program="ldd")
+    command = ("run", tiny_llama, "hi", "--raw", "-n", "1", "--device", "emulated")
+    output(*command, program=prefix / "bin" / "sprat")
+
+
 def test_another_project_builds_against_the_package(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
     source = documented_code("cpp.md", "cpp")

@@ -1,17 +1,49 @@
-// NVIDIA's cards, through the CUDA runtime.
-#include <cuda_runtime_api.h>
+// NVIDIA's cards through the CUDA runtime, and AMD's through HIP, which mirrors it.
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <mutex>
 
 #include "sprat/backends/gpu/driver.h"
+#include "sprat/backends/gpu/drivers/cuda_names.h"
 #include "sprat/backends/gpu/drivers/probe.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
 
 namespace sprat::gpu {
 namespace {
+
+#ifdef __HIP_PLATFORM_AMD__
+constexpr bool is_nvidia = false;
+
+size_t most_shared_bytes(const cudaDeviceProp& properties) { return properties.sharedMemPerBlock; }
+
+std::string driver_problem(cudaError_t /*status*/) {
+  if (access("/dev/kfd", R_OK | W_OK) == 0) return {};
+  return errno == EACCES ? "the driver's /dev/kfd is closed to this user; join the group 'render'"
+                         : "AMD's driver is not installed";
+}
+#else
+constexpr bool is_nvidia = true;
+
+size_t most_shared_bytes(const cudaDeviceProp& properties) {
+  return properties.sharedMemPerBlockOptin;
+}
+
+std::string driver_problem(cudaError_t status) {
+  int driver = 0;
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+    return "NVIDIA's driver is not installed";
+  }
+  if (status == cudaErrorInsufficientDriver) {
+    return formatted("the driver serves CUDA {}.{}, and this build needs {}; update the driver",
+                     driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
+  }
+  return {};
+}
+#endif
 
 void check(cudaError_t status, std::string_view action) {
   if (status == cudaSuccess) return;
@@ -104,8 +136,8 @@ class CudaDriver final : public Driver {
     description_ = properties.name;
     card_ = {.index = index,
              .multiprocessors = properties.multiProcessorCount,
-             .shared_bytes = static_cast<int>(properties.sharedMemPerBlockOptin),
-             .has_matrix_units = true};
+             .shared_bytes = static_cast<int>(most_shared_bytes(properties)),
+             .has_matrix_units = is_nvidia};
   }
 
   const Card& card() const override { return card_; }
@@ -188,7 +220,7 @@ class CudaDriver final : public Driver {
              "this build has no kernels for the {}; run 'make build' on this machine",
              description_);
       }
-      card_.overlaps_kernels = architecture >= 90;
+      card_.overlaps_kernels = is_nvidia && architecture >= 90;
       context_ = std::make_unique<Context>();
       check(cudaHostAlloc(reinterpret_cast<void**>(&context_->finding), sizeof(Finding),
                           cudaHostAllocMapped),
@@ -205,14 +237,7 @@ class CudaDriver final : public Driver {
 };
 
 std::string problem_of(cudaError_t status) {
-  int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
-    return "NVIDIA's driver is not installed";
-  }
-  if (status == cudaErrorInsufficientDriver) {
-    return formatted("the driver serves CUDA {}.{}, and this build needs {}; update the driver",
-                     driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
-  }
+  if (std::string problem = driver_problem(status); !problem.empty()) return problem;
   return status == cudaErrorNoDevice || status == cudaSuccess
              ? "the driver finds no card"
              : formatted("the driver fails: {}", cudaGetErrorString(status));
@@ -220,7 +245,7 @@ std::string problem_of(cudaError_t status) {
 
 }  // namespace
 
-const DeviceKind device_kind = DeviceKind::cuda;
+const DeviceKind device_kind = is_nvidia ? DeviceKind::cuda : DeviceKind::rocm;
 
 Drivers find_drivers() {
   int count = 0;

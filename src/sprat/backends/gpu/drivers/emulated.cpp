@@ -107,9 +107,11 @@ class Stream final : public Plan {
 
 class EmulatedDriver final : public Driver {
  public:
+  // It resembles NVIDIA's best card, or with wider waves one of AMD's.
+  static constexpr bool is_narrow = emulator::wave_lanes == warp_lanes;
   static constexpr Card traits = {.multiprocessors = 2,
-                                  .shared_bytes = 227 << 10,
-                                  .has_matrix_units = emulator::wave_lanes == warp_lanes};
+                                  .shared_bytes = (is_narrow ? 227 : 64) << 10,
+                                  .has_matrix_units = is_narrow};
 
   const Card& card() const override { return traits; }
   std::string description() const override {

@@ -1,7 +1,8 @@
 // Compiled as the kernels are.
 #include "sprat/backends/gpu/drivers/probe.h"
 
-#include <cuda_runtime.h>
+#include "sprat/backends/gpu/drivers/cuda_names.h"
+#include "sprat/backends/gpu/prelude/prelude.h"
 
 namespace sprat::gpu {
 namespace {
@@ -12,7 +13,9 @@ __global__ void do_nothing() {}
 
 int kernel_architecture() {
   cudaFuncAttributes attributes = {};
-  return cudaFuncGetAttributes(&attributes, do_nothing) == cudaSuccess ? attributes.ptxVersion : 0;
+  const auto* kernel = reinterpret_cast<const void*>(do_nothing);
+  if (cudaFuncGetAttributes(&attributes, kernel) != cudaSuccess) return 0;
+  return greater(attributes.ptxVersion, 1);  // which AMD's runtime need not fill in
 }
 
 }  // namespace sprat::gpu

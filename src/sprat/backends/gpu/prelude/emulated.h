@@ -5,6 +5,7 @@
 
 #include "sprat/backends/gpu/drivers/emulator.h"
 #include "sprat/backends/gpu/prelude/basics.h"
+#include "sprat/backends/gpu/prelude/plain_bytes.h"
 #include "sprat/quant/float16.h"
 
 #define SPRAT_DEVICE inline
@@ -17,22 +18,12 @@ using emulator::barrier;
 using emulator::commit_copies;
 using emulator::wave_lanes;
 using emulator::wave_shuffle;
+using plain::dot4;
+using plain::pick_bytes;
 
 inline int thread_index() { return emulator::place.thread; }
 inline int block_index() { return emulator::place.block; }
 inline int block_count() { return emulator::place.blocks; }
-
-inline int dot4(uint32_t a, uint32_t b, int sum) {
-  for (int i = 0; i < 32; i += 8) sum += static_cast<int8_t>(a >> i) * static_cast<int8_t>(b >> i);
-  return sum;
-}
-
-inline uint32_t pick_bytes(uint32_t a, uint32_t b, uint32_t picks) {
-  const uint64_t both = uint64_t{b} << 32 | a;
-  uint32_t picked = 0;
-  for (int i = 0; i < 4; ++i) picked |= (both >> 8 * (picks >> 4 * i & 7) & 0xFF) << 8 * i;
-  return picked;
-}
 
 inline float float_of_bits(uint32_t bits) { return std::bit_cast<float>(bits); }
 inline uint32_t bits_of(float value) { return std::bit_cast<uint32_t>(value); }
