@@ -3,6 +3,7 @@
 // costs nothing while the memory sets the pace.
 #include "sprat/backends/gpu/kernels/cached_head.h"
 #include "sprat/backends/gpu/kernels/octets.h"
+#include "sprat/backends/gpu/kernels/tile_attention.h"
 #include "sprat/backends/gpu/kernels/tile_softmax.h"
 
 namespace sprat::gpu {
@@ -49,7 +50,7 @@ struct PagedSource {
     const CachedHead<Stored> head(call.cache, page, key_head);
     const Stored* source = of_value ? &head.value(position, i) : &head.key(position, i);
     if constexpr (is_half<Stored>) {
-      start_copy(target, valid ? source : call.cache.pages, valid);
+      start_copy(target, source, valid);
     } else {
       float values[octet_size] = {};
       if (valid) {
@@ -129,16 +130,11 @@ struct PagedTilesKernel : KernelDefaults {
 
   SPRAT_DEVICE static void run(const PagedCall& call, Shared& shared) {
     // The latest tokens have the most to read, so they start first.
-    int number = block_count() - 1 - block_index();
-    const auto next_digit = [&](int base) {
-      const int digit = number % base;
-      number /= base;
-      return digit;
-    };
-    const int split = next_digit(call.splits);
-    const int first_column = next_digit(value_parts<Softmax>(call)) * Softmax::value_columns;
-    const int key_head = next_digit(call.cache.heads);
-    const int first_token = number * block_tokens(call);
+    Digits digits = {block_count() - 1 - block_index()};
+    const int split = digits.next(call.splits);
+    const int first_column = digits.next(value_parts<Softmax>(call)) * Softmax::value_columns;
+    const int key_head = digits.next(call.cache.heads);
+    const int first_token = digits.rest * block_tokens(call);
     const int end_token = lesser(call.tokens, first_token + block_tokens(call));
     const int sharing = sharing_heads(call);
     const int size = call.cache.head_size;
@@ -196,10 +192,8 @@ struct PagedTilesKernel : KernelDefaults {
 
 bool fits_tiles(const Card& card, const PagedCall& call) {
   const PagedCache& cache = call.cache;
-  const int shared_bytes = with_softmax<Half>(cache.head_size, []<class Softmax>(Softmax) {
-    return static_cast<int>(sizeof(typename Softmax::Shared));
-  });
-  return cache.type != Element::f32 && !cache.latent && cache.head_size <= widest_tiled_head &&
+  const int shared_bytes = tile_attention_bytes(cache.head_size);
+  return cache.type != Element::f32 && !cache.latent && shared_bytes != 0 &&
          sharing_heads(call) <= attention_rows && shared_bytes <= card.shared_bytes;
 }
 

@@ -148,6 +148,17 @@ struct TileSoftmax {
   }
 };
 
+/// Takes a block's number apart, the fastest index first.
+struct Digits {
+  int rest;
+
+  SPRAT_DEVICE int next(int base) {
+    const int digit = rest % base;
+    rest /= base;
+    return digit;
+  }
+};
+
 /// Calls `visit(row, key, score)` for each of a lane's scores, where `key` is within the tile.
 template <class Visit>
 SPRAT_DEVICE void for_each_score(Sums& scores, Visit visit) {

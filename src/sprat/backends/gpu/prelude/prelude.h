@@ -8,7 +8,7 @@
 //   to_float(Half), halves_of(low, high), bfloats_of(low, high), float_of_bits(), bits_of()
 //   subtract_halves(a, b), multiply_add_halves(a, b, c)   on pairs of f16
 //   power_of_two(x), reciprocal(x), reciprocal_root(x)    which may be out by a last place or two
-//   start_copy(chunk, source, valid)   to shared memory; zeros unless `valid`
+//   start_copy(chunk, source, valid)   to shared memory; or zeros, with nothing read
 //   commit_copies(), await_copies<N>() until at most N of this thread's commits are pending
 //   prefetch(address, bytes)  whole chunks, into the last level of cache; called by a whole warp
 //   await_inputs()            see KernelDefaults
