@@ -135,7 +135,7 @@ std::string describe_device(const Device& device) {
 
 std::string describe_placement(const Decoder& decoder, const WeightShares& shares) {
   const Placement& placement = decoder.placement();
-  const std::string device = describe_device(placement.of_output());
+  std::string device = describe_device(placement.of_output());
   if (!placement.is_split(decoder.spec())) return device;
   const int64_t layers = std::ssize(decoder.spec().layers);
   const bool lacks_experts = placement.cpu_experts && decoder.spec().find_experts() != nullptr;

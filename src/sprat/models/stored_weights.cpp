@@ -38,7 +38,7 @@ void StoredWeights::expect_all_used() const {
 
 TensorView StoredWeights::Request::wanted() const {
   Sizes shape = {rows.count()};
-  if (held != nullptr) shape.push_back(whole.columns());
+  if (held != nullptr || stays_in_file()) shape.push_back(whole.columns());
   return picked(whole, shape, [rows = rows](int64_t row) { return rows.stored_row(row); });
 }
 
@@ -68,7 +68,7 @@ Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t 
   const Format& stored = *request.whole.format;
   summary_.parameters += rows.count() * columns;
   Device& device = options_.placement.of_tensor(spec_, name);
-  if (sensitivity == Sensitivity::lookup && request.whole.is_plain) {
+  if (request.stays_in_file()) {
     request.bytes = Weight::packed_bytes(unrounded(stored), rows.count(), columns);
     if (!device.is_host()) return pack(request, unrounded(stored), device);
     const StoredTensor& tensor = *request.whole.sources.front();
@@ -120,7 +120,7 @@ WeightShares StoredWeights::shares(const Placement& placement) const {
   for (const Request& request : requests_) {
     if (!placement.of_tensor(spec_, request.name).is_host()) {
       shares.gpu += request.bytes;
-    } else if (request.held != nullptr || request.sensitivity != Sensitivity::lookup) {
+    } else if (!request.stays_in_file()) {
       shares.cpu += request.bytes;
     }
   }

@@ -54,6 +54,8 @@ class StoredWeights final : public WeightSource {
     /// What it takes in memory. On a GPU, so does a matrix that could stay in its file.
     int64_t bytes = 0;
 
+    /// That is, unless it goes to a GPU.
+    bool stays_in_file() const { return sensitivity == Sensitivity::lookup && whole.is_plain; }
     TensorView wanted() const;
   };
 

@@ -1,0 +1,80 @@
+"""Every family on a GPU, against transformers: the emulated one, or SPRAT_TEST_DEVICE."""
+
+import numpy as np
+import pytest
+import transformers
+from support.families import FAMILIES, LENGTH, WINDOW
+from support.family_models import TOKENS, draft_logits
+from support.models import load_reference, logits, mean_kl_divergence, reference_logits, save_random
+from support.program import TEST_DEVICE
+
+# Between them they have most mechanisms. The emulator is too slow for all in the quick tier.
+QUICK = {"gemma4_shared", "gpt_oss", "deepseek_v3", "qwen3_5_moe"}
+# One may round activations to 8 bits. The other magnifies an f16 cache's error, on the CPU too.
+SENSITIVE = {"gpt_oss_mxfp4": 0.15, "muse_glimmer": 0.06}
+# Steps this small round nothing, given float weights and an f32 cache.
+EXACT = {"device": TEST_DEVICE, "batch": 7}
+STEPPED = WINDOW + 5 if TEST_DEVICE == "emulated" else LENGTH
+
+
+def tiered(names):
+    quick = QUICK if TEST_DEVICE == "emulated" else names
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
+
+
+def assert_close(name, found, expected):
+    if FAMILIES[name].is_mxfp4:  # products with quantised weights round their activations
+        assert mean_kl_divergence(expected, found) < 1e-3
+    else:
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", tiered(FAMILIES))
+def test_small_steps_give_the_logits_of_transformers(saved, name):
+    folder, expected = saved(name)
+    assert_close(name, logits(folder, TOKENS[:STEPPED], **EXACT), expected[:STEPPED])
+
+
+@pytest.mark.parametrize("name", tiered(FAMILIES))
+def test_a_whole_prompt_with_an_f16_cache_comes_close(saved, name):
+    folder, expected = saved(name)
+    errors = np.abs(logits(folder, TOKENS, kv="f16", device=TEST_DEVICE) - expected).max(-1)
+    # Rounding may tip a router's close choice, and a few tokens' logits then differ widely.
+    share = 0.9 if any("expert" in key for key in FAMILIES[name].settings) else 1
+    assert np.quantile(errors, share) < SENSITIVE.get(name, 0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [
+        ("gemma4_shared", {"gpu_layers": 2}),  # they borrow caches that are on the CPU
+        ("gemma4_moe", {"gpu_layers": 2, "cpu_experts": True, "mapped": True}),
+    ],
+)
+def test_a_split_model_gives_them_too(saved, tmp_path, name, split):
+    folder, expected = saved(name)
+    found = logits(folder, TOKENS[:STEPPED], env={"SPRAT_CACHE": tmp_path}, **EXACT, **split)
+    assert_close(name, found, expected[:STEPPED])
+
+
+@pytest.mark.parametrize("split", [{}, {"gpu_layers": 1}])
+def test_learned_positions_and_a_tied_output(tmp_path, split):
+    config = transformers.GPT2Config(vocab_size=258, n_embd=48, n_head=4, n_layer=2)
+    expected = reference_logits(load_reference(save_random(tmp_path, config)), TOKENS[:10])
+    found = logits(tmp_path, TOKENS[:10], **EXACT, **split)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)
+
+
+def test_mapped_weights_give_the_same_bits(saved, tmp_path):
+    request = {"model": saved("gemma4_shared")[0], "tokens": TOKENS[:4], "quant": "q8_0", **EXACT}
+    mapped = logits(**request, mapped=True, env={"SPRAT_CACHE": tmp_path})
+    assert list(tmp_path.iterdir())
+    np.testing.assert_array_equal(mapped, logits(**request))
+
+
+@pytest.mark.parametrize("split", [{}, {"gpu_layers": 1}])
+def test_the_draft_head_follows_its_formula(saved, split):
+    name, length = "qwen3_5_multimodal", 8
+    folder = saved(name)[0]
+    found = logits(folder, TOKENS[:length], draft_head=True, rows=length - 1, **EXACT, **split)
+    assert_close(name, found, draft_logits(folder, FAMILIES[name])[: length - 1])
