@@ -93,6 +93,30 @@ Examples flash_benchmarks(Random& random) {
   return all;
 }
 
+// For a backward pass on matrix units: one 16-bit type, and head sizes that are multiples of 8.
+Examples with_narrow_heads(Random& random) {
+  using Op = ops::FlashAttention;
+  Examples all = flash_examples(random);
+  const auto add = [&](DType type, const Shape& q, const Shape& v, bool causal) -> auto& {
+    all.push_back({shared(Op(0.1F, causal)),
+                   {any_view(random, type, q), random.tensor(type, v.with_size(3, q[3])),
+                    random.tensor(type, v), Tensor(), Tensor(), Tensor()}});
+    return all.back().inputs;
+  };
+  add(DType::bf16, {1, 130, 2, 128}, {1, 130, 1, 128}, true);
+  add(DType::f16, {2, 9, 2, 72}, {2, 70, 2, 8}, false);
+  add(DType::f16, {1, 70, 3, 16}, {1, 9, 3, 24}, true)[Op::head_map] =
+      Tensor::of(std::vector<int32_t>{2, 0, 2});
+  add(DType::bf16, {1, 140, 1, 64}, {1, 140, 1, 64}, false)[Op::starts] =
+      Tensor::of(std::vector<int32_t>{0, 1, 1, 66, 140});
+  add(DType::f16, {1, 128, 2, 8}, {1, 200, 1, 8}, false)[Op::mask] =
+      block_mask(random, DType::f32, {2, 128, 200}, 64, 40);
+  add(DType::bf16, {1, 70, 1, 8}, {1, 70, 1, 8}, true)[Op::mask] =
+      block_mask(random, DType::bf16, {70, 70}, 5, 50);
+  add(DType::f16, {1, 3, 1, 8}, {1, 0, 1, 8}, false);
+  return all;
+}
+
 template <Examples (*forward)(Random&)>
 Examples backward_of(Random& random) {
   Examples all = forward(random);
@@ -114,7 +138,7 @@ Examples backward_of(Random& random) {
 
 Catalogue flash_catalogue() {
   return {{ops::FlashAttention::id, flash_examples, flash_benchmarks},
-          {ops::FlashAttentionBackward::id, backward_of<flash_examples>,
+          {ops::FlashAttentionBackward::id, backward_of<with_narrow_heads>,
            backward_of<flash_benchmarks>}};
 }
 

@@ -31,6 +31,9 @@ inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front
 
 constexpr Element element_of(DType type) { return static_cast<Element>(type); }
 
+/// On the same device.
+Tensor contiguous_copy(const Tensor& tensor);
+
 /// A size that a kernel counts in 32 bits, with room to round it up. Throws if it is too large.
 inline int kernel_int(int64_t size) {
   if (size > 1 << 30) fail_launch("the call is too large");

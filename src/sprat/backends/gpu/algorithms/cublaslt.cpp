@@ -1,15 +1,12 @@
 // NVIDIA's product, for comparison with ours. The library is opened when the algorithm is first
 // named, and its interface is declared here, so that neither building nor running needs it.
-#include <algorithm>
 #include <map>
 #include <mutex>
 
 #include "sprat/backends/gpu/algorithms/algorithms.h"
 #include "sprat/base/error.h"
 #include "sprat/base/shared_library.h"
-#include "sprat/ops/call.h"
 #include "sprat/ops/gemm.h"
-#include "sprat/ops/reorder.h"
 
 namespace sprat::gpu {
 namespace {
@@ -114,12 +111,6 @@ class Operand {
       if (tensor.stride(i) != tensor.stride(i + 1) * tensor.shape()[i + 1]) return false;
     }
     return has_lines(tensor, last, last - 1) || has_lines(tensor, last - 1, last);
-  }
-
-  static Tensor contiguous_copy(const Tensor& tensor) {
-    Tensor copy(tensor.type(), tensor.shape(), tensor.device());
-    call(ops::Copy(), {tensor, copy});
-    return copy;
   }
 
   uint64_t size(size_t dimension) const { return tensor_.shape()[dimension]; }

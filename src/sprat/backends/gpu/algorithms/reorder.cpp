@@ -79,6 +79,13 @@ void run_last_token(const ops::LastToken& op, Inputs in, Outputs out, const Queu
 
 }  // namespace
 
+Tensor contiguous_copy(const Tensor& tensor) {
+  Tensor copy(tensor.type(), tensor.shape(), tensor.device());
+  const Operand in[] = {tensor, copy};
+  run_copy({}, in, {}, device_of(in).queue());
+  return copy;
+}
+
 void add_reorders(Algorithms& all) {
   all.push_back(gpu_algorithm(run_copy));
   all.push_back(gpu_algorithm(run_fold));

@@ -29,11 +29,11 @@ struct HeadSums {
 
   /// Adds the shared weights times the first 64 of `rows`.
   SPRAT_DEVICE void add(SquareAttentionKernel::Shared& shared, const Factor& rows) {
-    SPRAT_UNROLL
-    for (int i = 0; i < squares; ++i) {
-      const Factor columns = rows.transposed().from_line(first_column + i * square_size);
-      if (columns.lines > 0) shared.weights.add_product(patches[i], columns, shared.slabs[0]);
-    }
+    // nvcc would not unroll a loop over the two, and would keep the sums in memory.
+    const Factor left = rows.transposed().from_line(first_column);
+    const Factor right = left.from_line(square_size);
+    if (left.lines > 0) shared.weights.add_product(patches[0], left, shared.slabs[0]);
+    if (right.lines > 0) shared.weights.add_product(patches[1], right, shared.slabs[0]);
   }
 
   SPRAT_DEVICE void scale_row(int row, float factor) {
@@ -49,13 +49,12 @@ struct HeadSums {
     SPRAT_UNROLL
     for (int y = 0; y < patch_size; ++y) {
       const int row = tile.first + patch_row() + y;
-      if (row >= rows) break;
       const int64_t start = ((int64_t{tile.item} * rows + row) * heads + tile.head) * columns;
       SPRAT_UNROLL
       for (int i = 0; i < squares * patch_size; ++i) {
         const int x = first_column + i / patch_size * square_size + patch_column() + i % patch_size;
         const float value = patches[i / patch_size].values[y][i % patch_size];
-        if (x < columns) store_element(target, type, start + x, value);
+        if (row < rows && x < columns) store_element(target, type, start + x, value);
       }
     }
   }

@@ -68,6 +68,9 @@ struct TileGemmKernel : KernelDefaults {
   static constexpr int crews = 2;
   static constexpr int threads = crews * crew_warps * warp_lanes;
   static constexpr int resident_blocks = Across == 2 ? 2 : 1;
+  // With a stage to spare, products run on through the barrier that opens the next.
+  static constexpr int lag = Stages > 2 ? 1 : 0;
+  static constexpr int ahead = Stages - 1 - lag;
   using Grid = GemmGrid<crews * tile_size, Across * tile_size>;
 
   struct Stage {
@@ -79,22 +82,25 @@ struct TileGemmKernel : KernelDefaults {
     FinishedProducts<crews * tile_size> finished;
   };
 
+  // Through half the depth of a stage, from `first_step` on.
   SPRAT_DEVICE static void start_multiplies(Sums (&sums)[Across], const Stage& stage,
-                                            bool a_runs_deep) {
+                                            int first_step, bool a_runs_deep) {
+    constexpr int steps = tile_steps / 2;
     const Tile& a = stage.a[warp_index() / crew_warps];
-    const int first = warp_index() % crew_warps * fragment_size;
-    Fragment fragments[tile_steps];
+    const int row = warp_index() % crew_warps * fragment_size;
+    Fragment fragments[steps];
     if (a_runs_deep) {
       SPRAT_UNROLL
-      for (int i = 0; i < tile_steps; ++i) fragments[i] = fragment_of(a, first, i);
+      for (int i = 0; i < steps; ++i) fragments[i] = fragment_of(a, row, first_step + i);
     } else {
       SPRAT_UNROLL
-      for (int i = 0; i < tile_steps; ++i) fragments[i] = transposed_fragment_of(a, first, i);
+      for (int i = 0; i < steps; ++i) fragments[i] = transposed_fragment_of(a, row, first_step + i);
     }
     begin_multiplies();
     SPRAT_UNROLL
-    for (int i = 0; i < tile_steps * Across; ++i) {
-      multiply<T, Way>(sums[i % Across], fragments[i / Across], stage.b[i % Across], i / Across);
+    for (int i = 0; i < steps * Across; ++i) {
+      multiply<T, Way>(sums[i % Across], fragments[i / Across], stage.b[i % Across],
+                       first_step + i / Across);
     }
     commit_multiplies();
   }
@@ -128,21 +134,25 @@ struct TileGemmKernel : KernelDefaults {
     };
 
     SPRAT_KEEP_LOOP
-    for (int step = 0; step < Stages - 1; ++step) fetch(step);
+    for (int step = 0; step < ahead; ++step) fetch(step);
     Sums sums[Across] = {};
+    SPRAT_UNROLL
+    for (int i = 0; i < Across; ++i) settle(sums[i]);
     SPRAT_KEEP_LOOP
     for (int step = 0; step < steps; ++step) {
-      await_copies<Stages - 2>();
+      await_copies<ahead - 1>();
       publish_tiles();
       barrier();
-      // With stages to spare, copies can wait until the matrix units have their work.
-      if (Stages == 2) fetch(step + 1);
-      start_multiplies(sums, shared.stages[step % Stages], a_runs_deep);
-      if (Stages > 2) fetch(step + Stages - 1);
-      await_multiplies<0>();
-      SPRAT_UNROLL
-      for (int i = 0; i < Across; ++i) settle(sums[i]);
+      const Stage& stage = shared.stages[step % Stages];
+      start_multiplies(sums, stage, 0, a_runs_deep);
+      fetch(step + ahead);
+      await_multiplies<1>();
+      start_multiplies(sums, stage, tile_steps / 2, a_runs_deep);
+      await_multiplies<lag>();
     }
+    await_multiplies<0>();
+    SPRAT_UNROLL
+    for (int i = 0; i < Across; ++i) settle(sums[i]);
     SPRAT_UNROLL
     for (int i = 0; i < Across; ++i) {
       finish(call, sums[i], {corner.matrix, corner.row, corner.column + i * tile_size}, shared);

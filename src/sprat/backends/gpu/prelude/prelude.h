@@ -56,6 +56,16 @@ SPRAT_DEVICE bool is_aligned(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % sizeof(Chunk) == 0;
 }
 
+/// In one instruction. Left to itself, nvcc sometimes makes four, which each fill a part of a line.
+SPRAT_DEVICE void store_chunk(Chunk* target, const Chunk& chunk) {
+#ifdef __NVCC__
+  asm volatile("st.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(target), "r"(chunk.words[0]),
+               "r"(chunk.words[1]), "r"(chunk.words[2]), "r"(chunk.words[3]) : "memory");
+#else
+  *target = chunk;
+#endif
+}
+
 /// Whether an index that a kernel has read is in [0, count). If not, the host will throw.
 SPRAT_DEVICE bool in_range(int64_t index, int64_t count, Finding what, Finding* finding) {
   if (index >= 0 && index < count) return true;

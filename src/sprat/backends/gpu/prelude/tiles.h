@@ -7,7 +7,8 @@
 // They may run in the background, so they come between begin_multiplies() and commit_multiplies().
 // Their tiles must stay as they are, and their sums unread, until await_multiplies<N>() has left at
 // most the N latest commits pending, and settle(sums) has been called. Whoever has written to a
-// tile calls publish_tiles() before the barrier that hands it over.
+// tile calls publish_tiles() before the barrier that hands it over. Settling sums or a fragment
+// before begin_multiplies() keeps the compiler from computing them between the products.
 #pragma once
 
 #include "sprat/backends/gpu/prelude/tile_types.h"
@@ -32,6 +33,7 @@ SPRAT_DEVICE void commit_multiplies() {}
 template <int Pending>
 SPRAT_DEVICE void await_multiplies() {}
 SPRAT_DEVICE void settle(Sums&) {}
+SPRAT_DEVICE void settle(Fragment&) {}
 
 }  // namespace sprat::gpu
 #endif

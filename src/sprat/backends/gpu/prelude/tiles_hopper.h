@@ -50,6 +50,12 @@ SPRAT_DEVICE void await_multiplies() {
 
 SPRAT_DEVICE void settle(Sums& sums) { asm volatile("" : SPRAT_SUMS : : "memory"); }
 
+SPRAT_DEVICE void settle(Fragment& a) {
+  asm volatile(""
+               : "+r"(a.pairs[0][0]), "+r"(a.pairs[0][1]), "+r"(a.pairs[1][0]),
+                 "+r"(a.pairs[1][1]));
+}
+
 }  // namespace sprat::gpu
 
 #undef SPRAT_WGMMA
