@@ -93,7 +93,7 @@ Examples flash_benchmarks(Random& random) {
   return all;
 }
 
-// For a backward pass on matrix units: one 16-bit type, and head sizes that are multiples of 8.
+// For matrix units: one 16-bit type, and head sizes that are multiples of 8.
 Examples with_narrow_heads(Random& random) {
   using Op = ops::FlashAttention;
   Examples all = flash_examples(random);
@@ -113,6 +113,7 @@ Examples with_narrow_heads(Random& random) {
       block_mask(random, DType::f32, {2, 128, 200}, 64, 40);
   add(DType::bf16, {1, 70, 1, 8}, {1, 70, 1, 8}, true)[Op::mask] =
       block_mask(random, DType::bf16, {70, 70}, 5, 50);
+  add(DType::f16, {1, 5, 1, 200}, {1, 66, 1, 136}, false);
   add(DType::f16, {1, 3, 1, 8}, {1, 0, 1, 8}, false);
   return all;
 }
@@ -137,7 +138,7 @@ Examples backward_of(Random& random) {
 }  // namespace
 
 Catalogue flash_catalogue() {
-  return {{ops::FlashAttention::id, flash_examples, flash_benchmarks},
+  return {{ops::FlashAttention::id, with_narrow_heads, flash_benchmarks},
           {ops::FlashAttentionBackward::id, backward_of<with_narrow_heads>,
            backward_of<flash_benchmarks>}};
 }

@@ -16,7 +16,7 @@ Algorithms all_algorithms() {
   add_routing(all);
   add_attention_gradients(all);
   add_cublaslt(all);
-  add_float_attention(all);
+  add_attention_forward(all);
   add_gemms(all);
   add_norms(all);
   add_paged_attention(all);

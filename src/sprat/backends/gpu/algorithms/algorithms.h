@@ -21,7 +21,7 @@ void add_recurrences(Algorithms& all);
 void add_routing(Algorithms& all);
 void add_attention_gradients(Algorithms& all);
 void add_cublaslt(Algorithms& all);
-void add_float_attention(Algorithms& all);
+void add_attention_forward(Algorithms& all);
 void add_gemms(Algorithms& all);
 void add_norms(Algorithms& all);
 void add_paged_attention(Algorithms& all);

@@ -1,7 +1,5 @@
 #include "sprat/backends/gpu/kernels/attention_gradients.h"
 
-#include <algorithm>
-
 #include "sprat/backends/gpu/algorithms/dense_attention.h"
 #include "sprat/backends/gpu/algorithms/tile_operands.h"
 
@@ -32,30 +30,12 @@ void run_attention_backward(const Backward& op, Inputs in, Outputs out, const Qu
 constexpr int tile_factors[] = {Backward::q, Backward::k, Backward::v, Backward::result_gradient};
 
 void run_tile_backward(const Backward& op, Inputs in, Outputs out, const Queue& queue) {
-  std::vector<Operand> operands(in.begin(), in.end());
-  std::vector<Tensor> copies(in.size());
-  for (const int i : tile_factors) {
-    if (!has_whole_chunks(in[i].tensor()))
-      operands[i] = copies[i] = contiguous_copy(in[i].tensor());
-  }
-  run_attention_backward<attention_gradients_in_tiles>(op, operands, out, queue);
+  const ChunkedFactors chunked(in, tile_factors);
+  run_attention_backward<attention_gradients_in_tiles>(op, chunked.operands(), out, queue);
 }
 
 Objection object_to_tile_backward(const Operator&, Inputs in) {
-  const DType type = in[Backward::q].tensor().type();
-  int64_t widest = 0;
-  for (const int i : tile_factors) {
-    if (type == DType::f32 || in[i].tensor().type() != type) {
-      return "q, k, v and the gradient should all be f16, or all bf16";
-    }
-    const int64_t size = in[i].shape()[3];
-    if (size % chunk_halves != 0 || size > widest_tile_gradients) {
-      return formatted("a head size should be a multiple of {} up to {}, not {}", chunk_halves,
-                       widest_tile_gradients, size);
-    }
-    widest = std::max(widest, size);
-  }
-  return lack_of_shared_memory(in, tile_gradients_bytes(kernel_int(widest)));
+  return objection_to_heads(in, tile_factors, widest_tile_gradients, tile_gradients_bytes);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/backends/gpu/algorithms/tile_operands.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
 
@@ -66,6 +66,32 @@ MaskView SurveyedAttention::mask_view(const Tensor& mask) {
           .kinds = tile_kinds_.data<TileKind>(),
           .distinct_items = items,
           .distinct_heads = heads};
+}
+
+ChunkedFactors::ChunkedFactors(Inputs in, std::span<const int> factors)
+    : copies_(in.size()), operands_(in.begin(), in.end()) {
+  for (const int i : factors) {
+    if (has_whole_chunks(in[i].tensor())) continue;
+    operands_[i] = copies_[i] = contiguous_copy(in[i].tensor());
+  }
+}
+
+Objection objection_to_heads(Inputs in, std::span<const int> factors, int widest,
+                             int (*shared_bytes)(int size)) {
+  const DType type = in.front().tensor().type();
+  int64_t largest = 0;
+  for (const int i : factors) {
+    if (type == DType::f32 || in[i].tensor().type() != type) {
+      return "the factors should all be f16, or all bf16";
+    }
+    const int64_t size = in[i].shape()[3];
+    if (size % chunk_halves != 0 || size > widest) {
+      return formatted("a head size should be a multiple of {} up to {}, not {}", chunk_halves,
+                       widest, size);
+    }
+    largest = std::max(largest, size);
+  }
+  return lack_of_shared_memory(in, shared_bytes(kernel_int(largest)));
 }
 
 }  // namespace sprat::gpu

@@ -3,6 +3,7 @@
 
 #include "sprat/backends/gpu/kernels/dense_attention.h"
 #include "sprat/ops/flash_attention.h"
+#include "sprat/ops/registry.h"
 
 namespace sprat::gpu {
 
@@ -24,5 +25,22 @@ class SurveyedAttention {
   Tensor tile_kinds_;
   DenseAttentionCall call_;
 };
+
+/// A call's inputs, with copies of those `factors` whose rows are not whole, aligned chunks.
+class ChunkedFactors {
+ public:
+  ChunkedFactors(Inputs in, std::span<const int> factors);
+  ChunkedFactors(const ChunkedFactors&) = delete;
+
+  Inputs operands() const { return operands_; }
+
+ private:
+  std::vector<Tensor> copies_;
+  std::vector<Operand> operands_;
+};
+
+/// Why the matrix units cannot take these inputs as factors, in a kernel for heads up to `widest`.
+Objection objection_to_heads(Inputs in, std::span<const int> factors, int widest,
+                             int (*shared_bytes)(int size));
 
 }  // namespace sprat::gpu

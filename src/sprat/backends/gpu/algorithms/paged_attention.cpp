@@ -1,6 +1,6 @@
 #include "sprat/backends/gpu/kernels/paged_attention.h"
 
-#include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/backends/gpu/algorithms/tile_operands.h"
 #include "sprat/ops/attention.h"
 
 namespace sprat::gpu {
@@ -84,9 +84,7 @@ void add_paged_attention(Algorithms& all) {
       return {};
     return "it takes no f32 or latent cache, and no head too wide for the card's shared memory";
   };
-  all.back().suits = [](const Operator&, Inputs in) {
-    return device_of(in).card().has_matrix_units;
-  };
+  all.back().suits = has_matrix_units;
 }
 
 }  // namespace sprat::gpu

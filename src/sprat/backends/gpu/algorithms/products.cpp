@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/backends/gpu/algorithms/tile_operands.h"
 #include "sprat/backends/gpu/kernels/take_rows.h"
-#include "sprat/ops/call.h"
 #include "sprat/ops/elementwise.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
@@ -38,8 +37,7 @@ class Products {
  public:
   Products(Method method, const Tensor& x, const Queue& queue, Activation activation)
       : method_(method), device_(x.device()), queue_(queue), x_(x) {
-    if (reinterpret_cast<uintptr_t>(x.data<float>()) % 16 != 0)
-      x_ = call(ops::ScaledSum(), {x, {}})[0];
+    if (reinterpret_cast<uintptr_t>(x.data<float>()) % 16 != 0) x_ = contiguous_copy(x);
     call_ = {
         .activation = activation, .x = x_.data<float>(), .matrices = 1, .finding = queue.finding};
   }
@@ -142,7 +140,7 @@ Objection unreadable_weight(const Operator&, Inputs in) {
 }
 
 Objection objection_to_tiles(const Operator& op, Inputs in) {
-  if (device_of(in).card().shared_bytes < 64 << 10) return "the card has too little shared memory";
+  if (Objection lack = lack_of_shared_memory(in, tile_product_bytes)) return lack;
   for (const Operand& input : in) {
     if (input.is_weight() && &input.weight().format() == &formats::f32)
       return "it would round f32 weights";
@@ -155,7 +153,7 @@ bool has_many_rows(const Operator& op, Inputs in) {
   constexpr int64_t most_for_dots = 8;
   const int64_t matrices =
       op.name() == ops::GroupedLinear::id ? in[ops::GroupedLinear::starts].shape()[0] - 1 : 1;
-  return device_of(in).card().has_matrix_units && in.front().shape()[0] > most_for_dots * matrices;
+  return has_matrix_units(op, in) && in.front().shape()[0] > most_for_dots * matrices;
 }
 
 template <class Run>

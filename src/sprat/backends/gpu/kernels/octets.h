@@ -53,7 +53,8 @@ template <class T>
 SPRAT_DEVICE void store_octet(T* target, const Octet<T>& octet, int64_t count = octet_size) {
   if (count >= octet_size && is_aligned(target)) {
     SPRAT_UNROLL
-    for (int i = 0; i < Octet<T>::chunk_count; ++i) store_chunk(reinterpret_cast<Chunk*>(target) + i, octet.chunks[i]);
+    for (int i = 0; i < Octet<T>::chunk_count; ++i)
+      store_chunk(reinterpret_cast<Chunk*>(target) + i, octet.chunks[i]);
     return;
   }
   SPRAT_UNROLL

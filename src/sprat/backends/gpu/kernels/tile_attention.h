@@ -4,6 +4,8 @@
 
 namespace sprat::gpu {
 
+inline constexpr int widest_tiled_head = 256;
+
 /// The shared memory that attend_on_tiles() takes for heads of a size, or 0 if it is too wide.
 int tile_attention_bytes(int size);
 

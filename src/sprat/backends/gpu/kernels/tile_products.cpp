@@ -288,6 +288,7 @@ struct TileKernel : KernelDefaults {
     Conveyor<Stage, threads> conveyor;
     StagedSums sums;
   };
+  static_assert(sizeof(Shared) == tile_product_bytes);
 
   SPRAT_DEVICE static void add_products(const TileCall& call, Shared& shared, const Stage* x,
                                         const Unit& unit, int first, int end, WarpSums& sums) {

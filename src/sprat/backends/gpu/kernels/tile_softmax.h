@@ -168,8 +168,6 @@ SPRAT_DEVICE void for_each_score(Sums& scores, Visit visit) {
   }
 }
 
-inline constexpr int widest_tiled_head = 4 * tile_size;
-
 /// On the host: calls `visit` with the TileSoftmax for heads of a size.
 template <class T, class Visit>
 auto with_softmax(int size, Visit visit) {

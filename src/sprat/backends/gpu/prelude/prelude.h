@@ -60,7 +60,8 @@ SPRAT_DEVICE bool is_aligned(const void* address) {
 SPRAT_DEVICE void store_chunk(Chunk* target, const Chunk& chunk) {
 #ifdef __NVCC__
   asm volatile("st.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(target), "r"(chunk.words[0]),
-               "r"(chunk.words[1]), "r"(chunk.words[2]), "r"(chunk.words[3]) : "memory");
+               "r"(chunk.words[1]), "r"(chunk.words[2]), "r"(chunk.words[3])
+               : "memory");
 #else
   *target = chunk;
 #endif
