@@ -13,7 +13,9 @@ class Strip {
   SPRAT_DEVICE explicit Strip(const GatedDeltaCall& call)
       : call_(call),
         head_(block_index() / call.strips % call.value_heads),
-        first_column_(block_index() % call.strips * delta_strip) {}
+        first_column_(block_index() % call.strips * delta_strip),
+        rate_(call.rates[head_]),
+        a_bias_(call.a_bias[head_]) {}
 
   SPRAT_DEVICE int first_token() const { return block_index() / call_.strips / call_.value_heads; }
   SPRAT_DEVICE int columns() const { return call_.value_size - first_column_; }
@@ -38,8 +40,8 @@ class Strip {
     return matrix[int64_t{token} * call_.value_heads + head_];
   }
   SPRAT_DEVICE float decay(float a) const {
-    const float step = a + call_.a_bias[head_];
-    return expf(call_.rates[head_] * (fmaxf(step, 0) + log1pf(expf(-fabsf(step)))));
+    const float step = a + a_bias_;
+    return expf(rate_ * (fmaxf(step, 0) + log1pf(expf(-fabsf(step)))));
   }
   // From the sum of the squares.
   SPRAT_DEVICE float key_scale(float squares) const {
@@ -62,6 +64,8 @@ class Strip {
   const GatedDeltaCall& call_;
   int head_;
   int first_column_;
+  float rate_;
+  float a_bias_;
 };
 
 // The state stays in registers. A team of lanes has two columns and each lane 16 rows of them, so a

@@ -48,7 +48,7 @@ SPRAT_DEVICE Octet<T> load_octet(const T* source, int64_t count = octet_size) {
   return Octet<T>::rounding(values);
 }
 
-/// Writes at most `count` elements, which may be none.
+/// Writes at most `count` elements to global memory, which may be none.
 template <class T>
 SPRAT_DEVICE void store_octet(T* target, const Octet<T>& octet, int64_t count = octet_size) {
   if (count >= octet_size && is_aligned(target)) {

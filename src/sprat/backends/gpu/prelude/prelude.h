@@ -56,11 +56,11 @@ SPRAT_DEVICE bool is_aligned(const void* address) {
   return reinterpret_cast<uintptr_t>(address) % sizeof(Chunk) == 0;
 }
 
-/// In one instruction. Left to itself, nvcc sometimes makes four, which each fill a part of a line.
+/// To global memory, in one instruction. Left to itself, nvcc sometimes makes four.
 SPRAT_DEVICE void store_chunk(Chunk* target, const Chunk& chunk) {
 #ifdef __NVCC__
-  asm volatile("st.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(target), "r"(chunk.words[0]),
-               "r"(chunk.words[1]), "r"(chunk.words[2]), "r"(chunk.words[3])
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(target)),
+               "r"(chunk.words[0]), "r"(chunk.words[1]), "r"(chunk.words[2]), "r"(chunk.words[3])
                : "memory");
 #else
   *target = chunk;
