@@ -194,7 +194,7 @@ def test_perplexity_and_the_check_of_quantize_agree_with_the_cpu(tiny_llama, tex
     assert notes(*check, *EMULATED).count(": emulated:0 (emulator") == 2
 
 
-@pytest.mark.parametrize(("quant", "tolerance"), [("none", 1e-2), ("q8_0", 1e-1)])
+@pytest.mark.parametrize(("quant", "tolerance"), [("none", 1e-4), ("f16", 1e-2), ("q8_0", 1e-1)])
 def test_encoders_agree_with_the_cpu(encoder, tmp_path, quant, tolerance):
     ranker = save_cross_encoder(tmp_path, "roberta")
     for answer in (partial(embed, encoder), partial(rerank, ranker, "fish")):

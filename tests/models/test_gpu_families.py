@@ -1,25 +1,36 @@
 """Every family on a GPU, against transformers: the emulated one, or SPRAT_TEST_DEVICE."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 import transformers
 from support.families import FAMILIES, LENGTH, WINDOW
-from support.family_models import TOKENS, draft_logits
+from support.family_models import TOKENS, draft_logits, save_family
 from support.models import load_reference, logits, mean_kl_divergence, reference_logits, save_random
 from support.program import TEST_DEVICE
 
 # Between them they have most mechanisms. The emulator is too slow for all in the quick tier.
 QUICK = {"gemma4_shared", "gpt_oss", "deepseek_v3", "qwen3_5_moe"}
-# One may round activations to 8 bits. The other magnifies an f16 cache's error, on the CPU too.
-SENSITIVE = {"gpt_oss_mxfp4": 0.15, "muse_glimmer": 0.06}
 # Steps this small round nothing, given float weights and an f32 cache.
 EXACT = {"device": TEST_DEVICE, "batch": 7}
-STEPPED = WINDOW + 5 if TEST_DEVICE == "emulated" else LENGTH
+COUNT = WINDOW + 5 if TEST_DEVICE == "emulated" else LENGTH
 
 
 def tiered(names):
     quick = QUICK if TEST_DEVICE == "emulated" else names
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
+
+
+def choosing_every_expert(family):
+    """Otherwise rounding would now and then tip a router's choice, and change all that follows."""
+    settings = family.settings
+    kinds = ("num_experts", "num_local_experts", "n_routed_experts")
+    count = sum(settings.get(key, 0) for key in kinds)
+    every = {"num_experts_per_tok": count, "top_k_experts": count}
+    every["topk_group"] = settings.get("n_group")
+    changed = {key: every.get(key, value) for key, value in settings.items()}
+    return dataclasses.replace(family, settings=changed)
 
 
 def assert_close(name, found, expected):
@@ -32,16 +43,16 @@ def assert_close(name, found, expected):
 @pytest.mark.parametrize("name", tiered(FAMILIES))
 def test_small_steps_give_the_logits_of_transformers(saved, name):
     folder, expected = saved(name)
-    assert_close(name, logits(folder, TOKENS[:STEPPED], **EXACT), expected[:STEPPED])
+    assert_close(name, logits(folder, TOKENS[:COUNT], **EXACT), expected[:COUNT])
 
 
 @pytest.mark.parametrize("name", tiered(FAMILIES))
-def test_a_whole_prompt_with_an_f16_cache_comes_close(saved, name):
-    folder, expected = saved(name)
-    errors = np.abs(logits(folder, TOKENS, kv="f16", device=TEST_DEVICE) - expected).max(-1)
-    # Rounding may tip a router's close choice, and a few tokens' logits then differ widely.
-    share = 0.9 if any("expert" in key for key in FAMILIES[name].settings) else 1
-    assert np.quantile(errors, share) < SENSITIVE.get(name, 0.02)
+def test_a_whole_prompt_on_the_matrix_units_comes_close(tmp_path, name):
+    expected = save_family(tmp_path, choosing_every_expert(FAMILIES[name]))
+    found = logits(tmp_path, TOKENS[:COUNT], quant="f16", kv="f16", device=TEST_DEVICE)
+    errors = np.abs(found - expected[:COUNT]).max(-1)
+    assert np.median(errors) < 0.04
+    assert errors.max() < 0.15
 
 
 @pytest.mark.parametrize(
@@ -53,8 +64,8 @@ def test_a_whole_prompt_with_an_f16_cache_comes_close(saved, name):
 )
 def test_a_split_model_gives_them_too(saved, tmp_path, name, split):
     folder, expected = saved(name)
-    found = logits(folder, TOKENS[:STEPPED], env={"SPRAT_CACHE": tmp_path}, **EXACT, **split)
-    assert_close(name, found, expected[:STEPPED])
+    found = logits(folder, TOKENS[:COUNT], env={"SPRAT_CACHE": tmp_path}, **EXACT, **split)
+    assert_close(name, found, expected[:COUNT])
 
 
 @pytest.mark.parametrize("split", [{}, {"gpu_layers": 1}])
