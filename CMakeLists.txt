@@ -32,7 +32,7 @@ target_compile_options(sprat_options INTERFACE
   -ffp-contract=off -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_libraries(sprat_options INTERFACE deps::fmt deps::json)
 
-set(libraries deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads)
+set(libraries deps::beast deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads)
 add_library(sprat SHARED src/sprat/sprat.cpp)
 target_link_libraries(sprat PRIVATE sprat_options ${libraries} ${CMAKE_DL_LIBS})
 
@@ -49,7 +49,7 @@ foreach(source IN LISTS sources)
     set_target_properties(${objects} PROPERTIES ${unity})
     target_link_libraries(${objects} PRIVATE sprat_options ${libraries})
     target_sources(sprat PRIVATE $<TARGET_OBJECTS:${objects}>)
-    if(folder MATCHES "^(io|models|ops/|text/jinja)|^(backends|text)$")
+    if(folder MATCHES "^(io|models|server|ops/|text/jinja)|^(backends|text)$")
       target_compile_options(${objects} PRIVATE -O1)  # nothing here is hot
     elseif(folder MATCHES "^(quant|tensor)")
       target_compile_options(${objects} PRIVATE -O3)  # loading depends on its loops vectorising

@@ -67,6 +67,7 @@ sprat_headers(fmt HEADER fmt/core.h PACKAGE libfmt-dev FOLDER include
 sprat_headers(cli11 HEADER CLI/CLI.hpp PACKAGE libcli11-dev FOLDER include
   URL https://github.com/CLIUtils/CLI11/archive/v2.4.2.tar.gz
   SHA256 f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
+sprat_headers(beast HEADER boost/beast.hpp PACKAGE libboost-dev)
 
 # These are opened at their first use, so the headers must be those of the system's copy.
 sprat_headers(curl_headers HEADER curl/curl.h PACKAGE libcurl4-openssl-dev)

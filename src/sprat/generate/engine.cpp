@@ -43,6 +43,23 @@ int64_t Engine::cache_bytes() const {
   return bytes;
 }
 
+int64_t Engine::pages() const {
+  int64_t count = 0;
+  for (const CacheGroup& group : capacity_.groups) count += group.pages;
+  return count;
+}
+
+int64_t Engine::free_pages() const {
+  int64_t count = 0;
+  for (size_t i = 0; i < capacity_.groups.size(); ++i) count += scheduler_.ledger(i).free_pages();
+  return count;
+}
+
+bool Engine::needs_marks() const {
+  return std::ranges::any_of(
+      capacity_.groups, [](const CacheGroup& group) { return group.retention != Retention(); });
+}
+
 bool Engine::step() {
   const Scheduler::Plan plan = scheduler_.plan();
   if (plan.slices.empty()) return false;

@@ -27,6 +27,12 @@ class Engine {
   int64_t evaluated_tokens() const { return evaluated_tokens_; }
   /// The memory that the cache has taken so far.
   int64_t cache_bytes() const;
+  /// Of all groups together.
+  int64_t pages() const;
+  int64_t free_pages() const;
+  int64_t preemptions() const { return scheduler_.preemptions(); }
+  /// Whether a sequence can go back only to its marks (Sequence::mark).
+  bool needs_marks() const;
 
   /// Evaluates one batch and calls the handlers of its logits. False if there was nothing to do.
   /// If handlers throw, their requests end, the others are served, and the first is rethrown.

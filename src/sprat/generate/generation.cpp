@@ -71,7 +71,7 @@ void Generation::request(std::span<const Token> tokens, int64_t wanted) {
   const auto on_top_token = [this](int64_t position, Token token) {
     receive(position, [token] { return token; });
   };
-  const bool needs_logits = options_.logprobs || !sampler_.takes_top_token();
+  const bool needs_logits = options_.logprobs || options_.on_token || !sampler_.takes_top_token();
   sequence_.append(tokens, wanted, on_logits, needs_logits ? TopTokenHandler() : on_top_token);
 }
 
@@ -105,6 +105,7 @@ void Generation::request_after(int64_t position, Token token) {
 Token Generation::sample(int64_t position, std::span<const float> logits) {
   const Token token = sampler_.sample(logits, position);
   if (options_.logprobs) completion_.logprobs.push_back(log_probability(logits, token));
+  if (options_.on_token) options_.on_token(token, logits);
   return token;
 }
 

@@ -31,6 +31,8 @@ struct GenerationOptions {
   std::function<std::string_view(Token, bool starts_text)> spell;
   /// Gets the text as it is released.
   std::function<void(std::string_view)> on_text;
+  /// Gets each token before its text, with the model's raw logits.
+  std::function<void(Token, std::span<const float> logits)> on_token;
 };
 
 enum class FinishReason { stop, length, cancelled };
@@ -64,6 +66,9 @@ class Generation {
 
   /// How many of the prompt's tokens were in the cache already.
   int64_t reused_tokens() const { return reused_tokens_; }
+
+  /// The stop string that ended the text, or else nothing.
+  std::string_view stop() const { return stream_.stop(); }
 
   /// The result so far. Rethrows an error that ended this generation; others are not affected.
   const Completion& completion() const;

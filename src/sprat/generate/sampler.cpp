@@ -83,7 +83,8 @@ Sampler::Sampler(const Sampling& sampling, std::span<const Token> prompt) : samp
 
 bool Sampler::penalises() const {
   return sampling_.repetition_penalty != 1 || sampling_.presence_penalty != 0 ||
-         sampling_.frequency_penalty != 0 || !sampling_.suppressed.empty();
+         sampling_.frequency_penalty != 0 || !sampling_.biases.empty() ||
+         !sampling_.suppressed.empty();
 }
 
 std::span<const float> Sampler::penalised(std::span<const float> logits) {
@@ -96,6 +97,7 @@ std::span<const float> Sampler::penalised(std::span<const float> logits) {
     if (count > 0) logit -= sampling_.presence_penalty + sampling_.frequency_penalty * count;
     scratch_[token] = static_cast<float>(logit);
   }
+  for (const auto& [token, bias] : sampling_.biases) scratch_.at(token) += bias;
   for (const Token token : sampling_.suppressed) {
     if (token < std::ssize(scratch_)) scratch_[token] = -std::numeric_limits<float>::max();
   }
@@ -139,6 +141,16 @@ double log_probability(std::span<const float> logits, Token token) {
   double total = 0;
   for (const float logit : logits) total += std::exp(logit - top);
   return logits[token] - top - std::log(total);
+}
+
+TokenScore score_token(std::span<const float> logits, Token token, int64_t likeliest) {
+  TokenScore score = {token, log_probability(logits, token)};
+  const double shift = logits[token] - score.log_probability;
+  for (const auto& [other, logit] : largest(logits, std::max<int64_t>(likeliest, 1))) {
+    score.likeliest.emplace_back(other, other == token ? score.log_probability : logit - shift);
+  }
+  score.likeliest.resize(std::min(likeliest, std::ssize(score.likeliest)));
+  return score;
 }
 
 }  // namespace sprat

@@ -44,4 +44,14 @@ class Sampler {
 /// The natural logarithm of a token's probability under the softmax of `logits`.
 double log_probability(std::span<const float> logits, Token token);
 
+/// The same for a token, and for the likeliest few in order.
+struct TokenScore {
+  Token token;
+  double log_probability;
+  std::vector<std::pair<Token, double>> likeliest;
+};
+
+/// Throws if a logit is NaN or infinite.
+TokenScore score_token(std::span<const float> logits, Token token, int64_t likeliest);
+
 }  // namespace sprat

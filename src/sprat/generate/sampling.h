@@ -23,6 +23,8 @@ struct Sampling {
   /// Keeps tokens at least this share as likely as the likeliest.
   double min_p = 0;
   uint64_t seed = 0;
+  /// Each is added to its token's logit.
+  std::vector<std::pair<Token, float>> biases;
   /// Tokens that are never drawn.
   std::vector<Token> suppressed;
 

@@ -94,8 +94,10 @@ bool Scheduler::evict_for(Id id) {
     victim = entry.first;
     if (!entry.second.busy) break;
   }
-  if (victim) rewind(*victim, 0);
-  return victim.has_value();
+  if (!victim) return false;
+  if (busy(*victim)) ++preemptions_;
+  rewind(*victim, 0);
+  return true;
 }
 
 bool Scheduler::drop_bookmarks(Id id) {

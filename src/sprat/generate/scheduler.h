@@ -73,6 +73,8 @@ class Scheduler {
   /// How many of its tokens need not be evaluated.
   int64_t cached(Id id) const { return sequences_.at(id).cached; }
   const Ledger& ledger(size_t group) const { return *ledgers_[group]; }
+  /// How often a sequence that had a request lost its pages.
+  int64_t preemptions() const { return preemptions_; }
 
  private:
   struct State {
@@ -95,6 +97,7 @@ class Scheduler {
   std::vector<std::unique_ptr<Ledger>> ledgers_;
   std::map<Id, State> sequences_;
   Id next_id_ = 0;
+  int64_t preemptions_ = 0;
 };
 
 }  // namespace sprat

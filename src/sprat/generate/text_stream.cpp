@@ -50,7 +50,7 @@ std::string TextStream::release(bool is_end) {
   stopped_ = first_match.first != std::string::npos;
   const size_t count = stopped_ ? first_match.second : held_.size() - undecided;
   std::string text = held_.substr(0, count);
-  held_.erase(0, count);
+  held_ = held_.substr(count, stopped_ ? first_match.first - count : std::string::npos);
   return text;
 }
 

@@ -20,6 +20,8 @@ class TextStream {
   std::string finish();
 
   bool stopped() const { return stopped_; }
+  /// Which it was; empty until then.
+  std::string_view stop() const { return stopped_ ? held_ : std::string_view(); }
 
  private:
   std::string release(bool is_end);
