@@ -10,8 +10,8 @@ from support.family_models import TOKENS, draft_logits, save_family
 from support.models import load_reference, logits, mean_kl_divergence, reference_logits, save_random
 from support.program import TEST_DEVICE
 
-# Between them they have most mechanisms. The emulator is too slow for all in the quick tier.
-QUICK = {"gemma4_shared", "gpt_oss", "deepseek_v3", "qwen3_5_moe"}
+# The emulator is too slow for all of them in the quick tier.
+QUICK = {"gemma4_shared", "deepseek_v3"}
 # Steps this small round nothing, given float weights and an f32 cache.
 EXACT = {"device": TEST_DEVICE, "batch": 7}
 COUNT = WINDOW + 5 if TEST_DEVICE == "emulated" else LENGTH
