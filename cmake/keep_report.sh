@@ -5,6 +5,9 @@ report=$1
 shift
 "$@" >"$report" 2>&1
 status=$?
-grep -vE '^ptxas info +: ([0-9]+ bytes gmem|Compil|Function prop|Used|Overriding)' "$report" |
-  grep -v ' 0 bytes spill stores, 0 bytes spill loads' >&2
+grep -vE '^ptxas info +: ([0-9]+ bytes gmem|Compil|Function prop|Used|Overriding)|bytes spill' \
+  "$report" >&2
+if grep -qE ' [1-9][0-9]* bytes spill stores' "$report"; then
+  echo "note: some kernels spill registers; $report names them" >&2
+fi
 exit $status
