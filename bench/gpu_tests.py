@@ -53,7 +53,10 @@ def run_gtest(part: Part, work: str, program: str, tool: Command = (), skip: str
 
 
 def registry(part: Part) -> list[Row]:
-    return [run_gtest(part, "Every algorithm against its reference", "gpu_algorithms_test")]
+    rows = [run_gtest(part, "Every algorithm against its reference", "gpu_algorithms_test")]
+    if not part.only:
+        rows.append(run_gtest(part, "Bad indices and hidden tiles", "gpu_operators_test"))
+    return rows
 
 
 def decoders(part: Part) -> list[Row]:

@@ -72,6 +72,17 @@ Logits reference_logits(const Decoder& decoder, const EngineOptions& options) {
   return logits;
 }
 
+bool has_matrix_units() {
+  static const bool found = [] {
+    Profile profile;
+    prompt_and_steps(on_gpu(one_layer_spec()), {});
+    return std::ranges::any_of(profile.take(), [](const Profile::Entry& entry) {
+      return entry.choice.algorithm->numerics.rounds_factors;
+    });
+  }();
+  return found;
+}
+
 // For each token, relative to its largest logit. From the least to the greatest.
 std::vector<float> sorted_errors(const Logits& found, const Logits& expected) {
   std::vector<float> errors;
@@ -133,10 +144,15 @@ TEST_P(GpuDecoder, MatchesTheCpuInOtherFormatsAndCaches) {
                                               {&formats::q8_0, DType::f16, 0.05},
                                               {&formats::q4_0, DType::f32, 0.05}}) {
     const EngineOptions options = {.cache_type = cache};
+    const Decoder on_cpu = tiny_decoder(*format, spec);
+    const Logits expected = reference_logits(on_cpu, options);
     const std::vector<float> errors =
-        sorted_errors(prompt_and_steps(on_gpu(spec, *format), options),
-                      reference_logits(tiny_decoder(*format, spec), options));
-    EXPECT_LT(errors[errors.size() / 2], median) << format->name;
+        sorted_errors(prompt_and_steps(on_gpu(spec, *format), options), expected);
+    const size_t middle = errors.size() / 2;
+    // Without matrix units the prompt too has 8-bit activations, so it may err as the CPU does.
+    const double of_cpu =
+        has_matrix_units() ? 0 : sorted_errors(prompt_and_steps(on_cpu, options), expected)[middle];
+    EXPECT_LT(errors[middle], std::max(median, of_cpu)) << format->name;
     // Rounding may tip a router's close choice, and that token's logits then differ widely.
     const size_t tipped = spec.find_experts() != nullptr ? 2 : 0;
     EXPECT_LT(errors[errors.size() - 1 - tipped], 5 * median) << format->name;
