@@ -4,6 +4,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/generate/engine.h"
+#include "sprat/text/grammar/token_matcher.h"
 
 namespace sprat {
 
@@ -32,6 +33,11 @@ Generation::Generation(Sequence& sequence, std::span<const Token> prompt, Genera
   check_prompt_fits(std::ssize(prompt), sequence.engine().context());
   if (most_tokens_ <= 0) {
     completion_.finish_reason = FinishReason::length;
+    return;
+  }
+  if (options_.grammar) matcher_ = std::make_unique<TokenMatcher>(options_.grammar, options_.spell);
+  if (matcher_ && matcher_->is_exhausted()) {
+    completion_.finish_reason = FinishReason::stop;
     return;
   }
   // The last token is evaluated even if it is there, because its logits are needed.
@@ -71,7 +77,8 @@ void Generation::request(std::span<const Token> tokens, int64_t wanted) {
   const auto on_top_token = [this](int64_t position, Token token) {
     receive(position, [token] { return token; });
   };
-  const bool needs_logits = options_.logprobs || options_.on_token || !sampler_.takes_top_token();
+  const bool needs_logits =
+      options_.logprobs || options_.on_token || matcher_ || !sampler_.takes_top_token();
   sequence_.append(tokens, wanted, on_logits, needs_logits ? TopTokenHandler() : on_top_token);
 }
 
@@ -103,7 +110,7 @@ void Generation::request_after(int64_t position, Token token) {
 }
 
 Token Generation::sample(int64_t position, std::span<const float> logits) {
-  const Token token = sampler_.sample(logits, position);
+  const Token token = sampler_.sample(logits, position, matcher_ ? &matcher_->allowed() : nullptr);
   if (options_.logprobs) completion_.logprobs.push_back(log_probability(logits, token));
   if (options_.on_token) options_.on_token(token, logits);
   return token;
@@ -111,8 +118,11 @@ Token Generation::sample(int64_t position, std::span<const float> logits) {
 
 void Generation::advance(int64_t position, Token token) {
   sampler_.accept(token);
+  if (matcher_) matcher_->accept(token);
   completion_.tokens.push_back(token);
-  if (std::ranges::count(options_.end_tokens, token) != 0) return finish(FinishReason::stop);
+  const bool is_end =
+      matcher_ ? matcher_->had_end_token() : std::ranges::count(options_.end_tokens, token) != 0;
+  if (is_end) return finish(FinishReason::stop);
 
   if (options_.spell) {
     const std::string_view bytes = options_.spell(token, !has_bytes_);
@@ -120,7 +130,8 @@ void Generation::advance(int64_t position, Token token) {
     emit(stream_.push(bytes));
   }
   if (done()) return;  // cancelled by on_text
-  if (stream_.stopped()) return finish(FinishReason::stop);
+  if (stream_.stopped() || (matcher_ && matcher_->is_exhausted()))
+    return finish(FinishReason::stop);
   if (std::ssize(completion_.tokens) == most_tokens_) return finish(FinishReason::length);
   request_after(position, token);
 }

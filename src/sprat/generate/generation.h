@@ -15,6 +15,9 @@
 
 namespace sprat {
 
+struct TokenGrammar;
+class TokenMatcher;
+
 struct GenerationOptions {
   Sampling sampling;
   /// By default, as many as the context has room for.
@@ -26,6 +29,9 @@ struct GenerationOptions {
   std::vector<int64_t> marks;
   /// Null for no speculation.
   std::shared_ptr<Drafter> drafter;
+  /// Null for none. Otherwise only tokens that keep the text within it are drawn, and its own end
+  /// tokens only where the text is complete. Log-probabilities stay the model's own.
+  std::shared_ptr<const TokenGrammar> grammar;
   /// The bytes that a token adds to the text, given whether the text is still empty. Without
   /// this there is no text.
   std::function<std::string_view(Token, bool starts_text)> spell;
@@ -85,6 +91,7 @@ class Generation {
   Sequence& sequence_;
   GenerationOptions options_;
   Sampler sampler_;
+  std::unique_ptr<TokenMatcher> matcher_;
   TextStream stream_;
   int64_t most_tokens_;
   int64_t reused_tokens_ = 0;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "sprat/base/error.h"
+#include "sprat/text/grammar/token_mask.h"
 
 namespace sprat {
 namespace {
@@ -104,8 +105,28 @@ std::span<const float> Sampler::penalised(std::span<const float> logits) {
   return scratch_;
 }
 
-std::vector<Candidate> Sampler::candidates(std::span<const float> logits) {
+std::vector<Candidate> Sampler::candidates(std::span<const float> logits,
+                                           const TokenMask* allowed) {
   logits = penalised(logits);
+  if (allowed == nullptr) return likely(logits);
+
+  // The allowed logits move to the front of the scratch, which may be where they already are.
+  scratch_.resize(logits.size());
+  allowed_tokens_.resize(logits.size());
+  size_t count = 0;
+  allowed->for_each([&](Token token) {
+    if (token >= std::ssize(logits)) return;
+    scratch_[count] = logits[token];
+    allowed_tokens_[count++] = token;
+  });
+  if (count == 0)
+    fail(Fault::unsupported, "the model has no token for what its grammar needs next");
+  std::vector<Candidate> kept = likely({scratch_.data(), count});
+  for (Candidate& entry : kept) entry.token = allowed_tokens_[entry.token];
+  return kept;
+}
+
+std::vector<Candidate> Sampler::likely(std::span<const float> logits) const {
   const bool limited = sampling_.top_k > 0 && sampling_.top_k < std::ssize(logits);
   const bool greedy = sampling_.temperature == 0;
   std::vector<Candidate> kept = largest(logits, limited && !greedy ? sampling_.top_k : 1);
@@ -126,8 +147,8 @@ std::vector<Candidate> Sampler::candidates(std::span<const float> logits) {
   return kept;
 }
 
-Token Sampler::sample(std::span<const float> logits, int64_t position) {
-  const std::vector<Candidate> kept = candidates(logits);
+Token Sampler::sample(std::span<const float> logits, int64_t position, const TokenMask* allowed) {
+  const std::vector<Candidate> kept = candidates(logits, allowed);
   double left = uniform(sampling_.seed, position) * total_weight(kept);
   for (const Candidate& candidate : kept) {
     left -= candidate.weight;

@@ -9,6 +9,8 @@
 
 namespace sprat {
 
+class TokenMask;
+
 struct Candidate {
   Token token;
   /// Proportional to the token's probability.
@@ -20,11 +22,13 @@ class Sampler {
  public:
   Sampler(const Sampling& sampling, std::span<const Token> prompt);
 
-  /// The tokens that could be drawn. Throws if a logit is NaN or infinite.
-  std::vector<Candidate> candidates(std::span<const float> logits);
+  /// The tokens that could be drawn, as if the model had only those in `allowed`, if given. Throws
+  /// if one of their logits is NaN or infinite.
+  std::vector<Candidate> candidates(std::span<const float> logits,
+                                    const TokenMask* allowed = nullptr);
 
   /// The draw depends on the seed and the position, and not on any draw before it.
-  Token sample(std::span<const float> logits, int64_t position);
+  Token sample(std::span<const float> logits, int64_t position, const TokenMask* allowed = nullptr);
 
   /// Whether the draw is always the token with the largest logit.
   bool takes_top_token() const { return sampling_.temperature == 0 && !penalises(); }
@@ -34,11 +38,13 @@ class Sampler {
  private:
   bool penalises() const;
   std::span<const float> penalised(std::span<const float> logits);
+  std::vector<Candidate> likely(std::span<const float> logits) const;
 
   Sampling sampling_;
   /// The prompt's tokens are here too, with a count of zero.
   std::unordered_map<Token, int64_t> output_counts_;
   std::vector<float> scratch_;
+  std::vector<Token> allowed_tokens_;
 };
 
 /// The natural logarithm of a token's probability under the softmax of `logits`.
