@@ -1,5 +1,4 @@
 // A card for tests, whose memory can be reached only while a kernel or a copy runs.
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -11,6 +10,13 @@
 #include "sprat/backends/gpu/drivers/emulator.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
+
+// Clang has this header only if its sanitizers are installed.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#endif
 
 namespace sprat::gpu {
 namespace {
