@@ -131,9 +131,9 @@ struct QuantisedGroup {
 
   // Under the byte 0x64, an unsigned byte b is the f16 1024 + b.
   template <bool Signed>
-  SPRAT_DEVICE static uint32_t widened(uint32_t bytes, int pair, int excess = 0) {
+  SPRAT_DEVICE static uint32_t widened(uint32_t codes, int pair, int excess = 0) {
     const uint32_t lifted =
-        pick_bytes(Signed ? bytes ^ 0x80 * each_byte : bytes, 0x64, 0x4140 + 0x202 * pair);
+        pick_bytes(Signed ? codes ^ 0x80 * each_byte : codes, 0x64, 0x4140 + 0x202 * pair);
     return subtract_halves(lifted, 0x00010001 * (0x6400 + (Signed ? 128 : excess)));
   }
 

@@ -67,7 +67,7 @@ inline void await_inputs() { emulator::await_inputs(); }
 template <class Kernel, class Call>
 void start_kernel(const Queue& queue, int blocks, const Call& call) {
   using Shared = typename Kernel::Shared;
-  static_assert(Kernel::threads % warp_lanes == 0);
+  static_assert(Kernel::threads % warp_lanes == 0 && Kernel::resident_blocks > 0);
   emulator::submit(queue.stream, {.blocks = blocks,
                                   .threads = Kernel::threads,
                                   .shared_bytes = sizeof(Shared),
