@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +23,14 @@ struct ReplyEvent {
   bool operator==(const ReplyEvent&) const = default;
 };
 
+/// Receives a reply's text outside calls as it was written, as soon as its side is known. Thinking
+/// and all markers are `aside`.
+using ReplyEcho = std::function<void(std::string_view text, bool aside)>;
+
 /// Reads one reply as it streams. What the events add up to does not depend on how the text is cut.
-/// No text makes it throw, and none is lost: what turns out not to be a call is content.
+/// No text makes it throw, and none is lost: what turns out not to be a call is content. A call
+/// that goes wrong after it was announced keeps its unfinished arguments, so that no client runs
+/// it, and the rest of its text is content.
 class ReplyParser {
  public:
   virtual ~ReplyParser() = default;

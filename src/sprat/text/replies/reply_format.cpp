@@ -1,0 +1,108 @@
+#include "sprat/text/replies/reply_format.h"
+
+#include <algorithm>
+
+#include "sprat/base/strings.h"
+#include "sprat/text/replies/detection.h"
+#include "sprat/text/replies/reply_grammar.h"
+#include "sprat/text/replies/reply_reader.h"
+#include "sprat/text/tokenizer.h"
+
+namespace sprat {
+namespace {
+
+// Every spelling of every marker, each on its own line.
+std::string all_markers(const replies::Detected& found) {
+  const replies::Framing& framing = *found.framing;
+  std::vector<replies::Marker> markers = {
+      {framing.opens, framing.closes}, framing.answer, framing.breaks};
+  if (const replies::CallSyntax* const calls = found.calls) {
+    markers.insert(markers.end(), {calls->opens, calls->head, calls->tail, calls->between});
+    markers.push_back({calls->closes, calls->tags.key, calls->tags.closes});
+    if (calls->arguments == replies::Arguments::gemma) {
+      markers.push_back({std::string(replies::gemma_quote)});
+    }
+  }
+  std::string text;
+  for (const replies::Marker& marker : markers) text += join(marker, "\n") + "\n";
+  return text;
+}
+
+}  // namespace
+
+struct ReplyFormat::State {
+  replies::Detected found;
+  /// Sorted.
+  std::vector<Token> markers;
+  std::vector<Token> ends;
+  /// Whether the model has a token with which to open its thinking.
+  bool thinks = false;
+};
+
+ReplyFormat::ReplyFormat(const ChatTemplate& chat, const Tokenizer& tokenizer) {
+  State state = {replies::detect(chat)};
+  const replies::Framing& framing = *state.found.framing;
+  const std::string markers = all_markers(state.found);
+  for (Token token = 0; token < tokenizer.size(); ++token) {
+    if (!tokenizer.is_special(token)) continue;
+    const std::string_view text = tokenizer.piece(token);
+    if (text.size() > 1 && markers.find(text) != std::string::npos) state.markers.push_back(token);
+  }
+
+  std::vector<std::string> ends = framing.ends;
+  if (const auto* const calls = state.found.calls) {
+    ends.insert(ends.end(), calls->ends.begin(), calls->ends.end());
+  }
+  for (const std::string& name : ends) {
+    if (const auto token = tokenizer.find(name)) state.ends.push_back(*token);
+  }
+  state.thinks = tokenizer.find(framing.closes).has_value();
+  state_ = std::make_shared<const State>(std::move(state));
+}
+
+bool ReplyFormat::knows_calls() const {
+  return state_->found.shows_tools && state_->found.calls != nullptr;
+}
+
+std::optional<std::string> ReplyFormat::tool_instructions(std::string_view tools) const {
+  const replies::CallSyntax* const calls = state_->found.calls;
+  if (calls == nullptr || knows_calls() || calls->arguments != replies::Arguments::json) {
+    return std::nullopt;
+  }
+  const std::string head = replies::spelt(calls->opens[0] + calls->head[0], "NAME");
+  return formatted(
+      "## Tools\n\nYou can call these tools:\n{}\n\n"
+      "To call one, write exactly this, with its NAME and its ARGUMENTS as a JSON object:\n"
+      "{}ARGUMENTS{}{}",
+      tools, head, calls->tail[0], calls->closes);
+}
+
+std::string_view ReplyFormat::call_syntax() const {
+  return state_->found.calls != nullptr ? state_->found.calls->name : "none";
+}
+
+bool ReplyFormat::is_marker(Token token) const {
+  return std::ranges::binary_search(state_->markers, token);
+}
+
+std::vector<Token> ReplyFormat::end_tokens(std::vector<Token> of_model) const {
+  // Without the syntax's own ends this is another family's model, whose ends are all that it has.
+  if (!state_->ends.empty()) std::erase_if(of_model, [&](Token end) { return is_marker(end); });
+  for (const Token end : state_->ends) {
+    if (std::ranges::find(of_model, end) == of_model.end()) of_model.push_back(end);
+  }
+  return of_model;
+}
+
+std::unique_ptr<ReplyParser> ReplyFormat::parser(std::string_view prompt, const ReplyRules& rules,
+                                                 ReplyEcho echo) const {
+  return std::make_unique<replies::ReplyReader>(*state_->found.framing, state_->found.calls, prompt,
+                                                rules, std::move(echo));
+}
+
+std::optional<Grammar> ReplyFormat::grammar(std::string_view prompt,
+                                            const ReplyRules& rules) const {
+  return replies::reply_grammar(state_->found, state_->thinks, prompt, rules);
+}
+
+}  // namespace sprat
