@@ -8,7 +8,9 @@
 #include "cli/speculation_arguments.h"
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
+#include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
+#include "sprat/text/grammar/token_grammar.h"
 
 namespace sprat::cli {
 namespace {
@@ -45,6 +47,7 @@ class RunCommand final : public Command {
                     {"--template", &template_,
                      "A Jinja file to use instead of the model's template", "FILE"},
                     {"--raw", &raw_, "Continue the prompt as it is, with no chat template"},
+                    {"--schema", &schema_, "Write only JSON that fits this JSON Schema", "FILE"},
                     {"--json", &json_,
                      "Print the tokens, their log-probabilities and the text as JSON"}},
         .examples = {"sprat run smollm2", "sprat run smollm2 'Why is the sea salty?'",
@@ -66,8 +69,9 @@ class RunCommand final : public Command {
     if (interactive && json_) throw UsageError("--json needs a prompt, given or piped");
 
     algorithms_.apply(model_.device());
+    const std::optional<Grammar> grammar = read_schema();
     const Checkpoint checkpoint = model_.open();
-    Conversation conversation = start_conversation(checkpoint);
+    Conversation conversation = start_conversation(checkpoint, grammar);
     std::optional<Conversation::Prompt> prompt;
     if (!interactive) {
       // Checked before the weights are loaded, which can take a while.
@@ -91,7 +95,13 @@ class RunCommand final : public Command {
   }
 
  private:
-  Conversation start_conversation(const Checkpoint& checkpoint) const {
+  std::optional<Grammar> read_schema() const {
+    if (!schema_) return std::nullopt;
+    return Grammar::of_schema(utf8_text(read_file(*schema_), *schema_), *schema_);
+  }
+
+  Conversation start_conversation(const Checkpoint& checkpoint,
+                                  const std::optional<Grammar>& grammar) const {
     const Tokenizer tokenizer = checkpoint.tokenizer();
     for (const std::string& warning : tokenizer.warnings()) note(warning);
     auto chat_template = raw_ ? std::nullopt : checkpoint.chat_template(template_);
@@ -102,6 +112,7 @@ class RunCommand final : public Command {
     }
     GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
     options.logprobs = json_;
+    if (grammar) options.grammar = GrammarVocabulary(tokenizer, options.end_tokens).bind(*grammar);
     options.drafter = speculation_.drafter(tokenizer, model_);
     std::optional<std::string> system;
     if (system_) system = as_message(utf8_text(*system_, "--system"));
@@ -142,6 +153,7 @@ class RunCommand final : public Command {
   std::optional<std::string> prompt_;
   std::optional<std::string> system_;
   std::optional<std::string> template_;
+  std::optional<std::string> schema_;
   bool raw_ = false;
   bool json_ = false;
 };
