@@ -4,16 +4,20 @@
 
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
-#include "sprat/generate/thinking.h"
 
 namespace sprat::cli {
 namespace {
 
-void show(const ThinkingSplitter::Parts& parts) {
-  if (!is_terminal(Stream::output)) return print(parts.thinking + parts.answer);
-  constexpr std::string_view layout = "\n\r\t";
-  print(styled(printable(parts.thinking, layout), Style::dim, Stream::output) +
-        printable(parts.answer, layout));
+std::string for_output(std::string_view text, bool is_dim) {
+  if (!is_terminal(Stream::output)) return std::string(text);
+  const std::string safe = printable(text, "\n\r\t");
+  return is_dim ? styled(safe, Style::dim, Stream::output) : safe;
+}
+
+void add_to_turn(ChatMessage& turn, const std::vector<ReplyEvent>& events) {
+  for (const ReplyEvent& event : events) {
+    (event.kind == ReplyEvent::Kind::reasoning ? turn.reasoning : turn.content) += event.text;
+  }
 }
 
 bool is_spoken(const ChatMessage& turn) { return turn.role != "system"; }
@@ -24,6 +28,7 @@ Conversation::Conversation(Tokenizer tokenizer, std::optional<ChatTemplate> chat
                            const std::optional<std::string>& system, GenerationOptions options)
     : tokenizer_(std::move(tokenizer)),
       template_(std::move(chat_template)),
+      format_(template_ ? ReplyFormat(*template_, tokenizer_) : ReplyFormat(tokenizer_)),
       options_(std::move(options)) {
   if (system) turns_.push_back({.role = "system", .content = *system});
 }
@@ -61,31 +66,26 @@ std::vector<int64_t> Conversation::likely_partings(const Prompt& prompt) const {
 std::string_view Conversation::spell(Token token, bool starts_text) const {
   // A continuation is never the start of a text, and keeps its leading space.
   const std::string_view bytes = tokenizer_.piece(token, starts_text && has_template());
-  const bool marks_thinking = bytes == thinking_opens || bytes == thinking_closes;
-  return tokenizer_.is_special(token) && !marks_thinking ? "" : bytes;
+  return tokenizer_.is_special(token) && !format_.is_marker(token) ? "" : bytes;
 }
 
 Answer Conversation::reply(Sequence& sequence, const Prompt& prompt, bool shown) {
-  ThinkingSplitter splitter(prompt.text);
+  const auto parser = format_.parser(prompt.text, {}, [&](std::string_view text, bool is_aside) {
+    if (shown) print(for_output(text, is_aside));
+  });
+  ChatMessage turn = {.role = "assistant"};
   GenerationOptions options = options_;
   if (template_) options.marks = likely_partings(prompt);
   options.spell = [this](Token token, bool starts_text) { return spell(token, starts_text); };
-  options.on_text = [&](std::string_view text) {
-    const ThinkingSplitter::Parts parts = splitter.push(text);
-    if (shown) show(parts);
-  };
+  options.on_text = [&](std::string_view text) { add_to_turn(turn, parser->push(text)); };
   Answer answer = generate_answer(sequence, prompt.tokens, std::move(options));
   ++options_.sampling.seed;  // so that asking the same again gives another reply
 
-  const ThinkingSplitter::Parts rest = splitter.finish();
-  if (shown) {
-    show(rest);
-    if (!answer.completion.text.ends_with('\n')) print("\n");
-  }
+  add_to_turn(turn, parser->finish());
+  if (shown && !answer.completion.text.ends_with('\n')) print("\n");
   if (template_ && !answer.completion.tokens.empty()) {
-    auto [thinking, content] = splitter.message();
     turns_.push_back({.role = "user", .content = prompt.message});
-    turns_.push_back({"assistant", std::move(content), std::move(thinking)});
+    turns_.push_back(std::move(turn));
   }
   return answer;
 }

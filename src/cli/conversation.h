@@ -6,6 +6,7 @@
 
 #include "cli/answer.h"
 #include "sprat/text/chat_template.h"
+#include "sprat/text/replies/reply_format.h"
 #include "sprat/text/tokenizer.h"
 
 namespace sprat::cli {
@@ -42,6 +43,7 @@ class Conversation {
 
   Tokenizer tokenizer_;
   std::optional<ChatTemplate> template_;
+  ReplyFormat format_;
   GenerationOptions options_;
   std::vector<ChatMessage> turns_;
 };

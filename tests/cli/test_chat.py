@@ -76,6 +76,15 @@ def test_thinking_is_dimmed_and_kept_apart(terminal, tmp_path):
     assert r"['hi', 'ok\x1b', 'tell'] ['hm']" in terminal.enter("tell")
 
 
+def test_thinking_is_found_as_the_template_marks_it(terminal, tmp_path):
+    script = ["]", "[THINK]", "h", "m", "[/THINK]", "o", "k", END]
+    save_telltale(tmp_path, script, ["[THINK]", "[/THINK]"])
+    (tmp_path / "chat_template.jinja").write_text("Use [THINK]." + TELLTALE)
+    terminal.start(tmp_path)
+    assert terminal.enter("hi").startswith("[THINK]hm[/THINK]ok\n")
+    assert "['hi', 'ok', 'tell'] ['hm']" in terminal.enter("tell")
+
+
 def test_a_full_context_loses_nothing(terminal, model):
     terminal.start(model, "--context", "40")
     terminal.enter("one")

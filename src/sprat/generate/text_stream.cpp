@@ -7,12 +7,16 @@
 #include "sprat/base/utf8.h"
 
 namespace sprat {
+namespace {
 
+// The length of the longest end of `text` that `marker` starts with, short of all of `marker`.
 size_t partial_match(std::string_view text, std::string_view marker) {
   size_t length = std::min(text.size(), marker.size() - 1);
   while (length > 0 && !text.ends_with(marker.substr(0, length))) --length;
   return length;
 }
+
+}  // namespace
 
 TextStream::TextStream(std::vector<std::string> stops) : stops_(std::move(stops)) {
   for (const std::string& stop : stops_) {

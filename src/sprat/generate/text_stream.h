@@ -32,7 +32,4 @@ class TextStream {
   bool stopped_ = false;
 };
 
-/// The length of the longest end of `text` that `marker` starts with, short of all of `marker`.
-size_t partial_match(std::string_view text, std::string_view marker);
-
 }  // namespace sprat

@@ -62,20 +62,17 @@ Grammar arguments_of(const CallSyntax& syntax, const ToolSchema& schema) {
 
 std::vector<ToolGrammar> argument_grammars(const CallSyntax& syntax, std::string_view tools,
                                            const std::optional<std::string>& only) {
-  const Schema list = parse_tools(tools);
+  const Schema list = parse_list(tools, "tools");
   std::vector<ToolGrammar> grammars;
   for (const Schema& tool : list) {
-    const Schema& function = member_or_null(tool, "function");
-    const Schema& named = member_or_null(function, "name");
-    if (!named.is_string()) fail(Fault::argument, "each tool should have a function.name");
-    const std::string& name = named.get_ref<const std::string&>();
+    const std::string& name = function_name(tool, "tools");
     if (only && name != *only) continue;
     if (!is_name(name)) {
       fail(Fault::argument,
            "the tool {} cannot be called; use letters, digits, _ and - in its name",
            json_quote(name));
     }
-    const ToolSchema schema(name, member_or_null(function, "parameters"));
+    const ToolSchema schema(name, member_or_null(tool["function"], "parameters"));
     grammars.push_back({name, arguments_of(syntax, schema)});
   }
   if (!grammars.empty()) return grammars;

@@ -9,13 +9,13 @@ CallReader::CallReader(const CallSyntax& syntax, const ReplyRules& rules, EventW
       events_(events),
       tools_(rules.tools),
       parallel_(rules.parallel),
-      has_schema_(rules.schema.has_value()),
+      is_forced_(rules.is_forced()),
       first_(lead_after(syntax.opens)),
       next_(lead_after(syntax.between)) {}
 
 CallReader::Lead CallReader::lead_after(const Marker& before) const {
-  // Under a schema a grammar writes the calls, so any other object is content and need not wait.
-  const bool reads_objects = syntax_.is_object && !has_schema_;
+  // A grammar writes only heads, so under one any other object is content and need not wait.
+  const bool reads_objects = syntax_.is_object && !is_forced_;
   return {syntax_.head_after(before), reads_objects ? joined(before, {"{"}) : Marker()};
 }
 
@@ -34,7 +34,7 @@ Progress CallReader::begin_call(const Lead& lead, std::string_view& text, bool e
 
   if (has_head) add_call(start.capture);
   if (syntax_.arguments == Arguments::tags) {
-    tags_.emplace(syntax_, tools_, std::string(start.capture));
+    tags_.emplace(syntax_, tools_, std::string(start.capture), is_forced_);
   }
   literal_ = LiteralReader(syntax_.arguments == Arguments::python);
   state_ = has_head ? State::arguments : State::object;

@@ -38,7 +38,7 @@ class CallReader {
   const CallSyntax& syntax_;
   EventWriter& events_;
   ToolSet tools_;
-  bool parallel_, has_schema_;
+  bool parallel_, is_forced_;
   Lead first_, next_;
   bool has_called_ = false;
 

@@ -68,11 +68,11 @@ Detected detect(const ChatTemplate& chat) {
   found.framing = &*std::ranges::find_if(
       framings(), [&](const Framing& framing) { return has(answered, framing.sign); });
   const size_t parting = std::ranges::mismatch(called, prompt).in1 - called.begin();
-  const bool writes_calls = has(std::string_view(called).substr(parting), trial_name);
+  found.writes_calls = has(std::string_view(called).substr(parting), trial_name);
   for (const CallSyntax& syntax : call_syntaxes()) {
     const auto is_shown = [&](const std::string& sign) { return has(prompt, sign); };
-    if (writes_calls ? is_written_in(*found.framing, syntax, called, parting)
-                     : std::ranges::any_of(syntax.signs, is_shown)) {
+    if (found.writes_calls ? is_written_in(*found.framing, syntax, called, parting)
+                           : std::ranges::any_of(syntax.signs, is_shown)) {
       found.calls = &syntax;
       break;
     }

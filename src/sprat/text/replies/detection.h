@@ -11,6 +11,7 @@ struct Detected {
   /// Null if the template's calls are in no syntax of ours.
   const CallSyntax* calls = nullptr;
   bool shows_tools = false;
+  bool writes_calls = false;
 };
 
 /// Learns a template's ways by rendering small conversations. One that fails shows nothing.

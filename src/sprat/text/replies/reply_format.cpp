@@ -6,6 +6,7 @@
 #include "sprat/text/replies/detection.h"
 #include "sprat/text/replies/reply_grammar.h"
 #include "sprat/text/replies/reply_reader.h"
+#include "sprat/text/replies/template_gaps.h"
 #include "sprat/text/tokenizer.h"
 
 namespace sprat {
@@ -36,29 +37,35 @@ struct ReplyFormat::State {
   std::vector<Token> markers;
   std::vector<Token> ends;
   /// Whether the model has a token with which to open its thinking.
-  bool thinks = false;
+  bool thinks;
+
+  State(const replies::Detected& detected, const Tokenizer& tokenizer);
 };
 
-ReplyFormat::ReplyFormat(const ChatTemplate& chat, const Tokenizer& tokenizer) {
-  State state = {replies::detect(chat)};
-  const replies::Framing& framing = *state.found.framing;
-  const std::string markers = all_markers(state.found);
+ReplyFormat::State::State(const replies::Detected& detected, const Tokenizer& tokenizer)
+    : found(detected), thinks(tokenizer.find(found.framing->closes).has_value()) {
+  const std::string spellings = all_markers(found);
   for (Token token = 0; token < tokenizer.size(); ++token) {
     if (!tokenizer.is_special(token)) continue;
     const std::string_view text = tokenizer.piece(token);
-    if (text.size() > 1 && markers.find(text) != std::string::npos) state.markers.push_back(token);
+    if (text.size() > 1 && spellings.find(text) != std::string::npos) markers.push_back(token);
   }
 
-  std::vector<std::string> ends = framing.ends;
-  if (const auto* const calls = state.found.calls) {
-    ends.insert(ends.end(), calls->ends.begin(), calls->ends.end());
+  std::vector<std::string> names = found.framing->ends;
+  if (found.calls != nullptr) {
+    names.insert(names.end(), found.calls->ends.begin(), found.calls->ends.end());
   }
-  for (const std::string& name : ends) {
-    if (const auto token = tokenizer.find(name)) state.ends.push_back(*token);
+  for (const std::string& name : names) {
+    if (const auto token = tokenizer.find(name)) ends.push_back(*token);
   }
-  state.thinks = tokenizer.find(framing.closes).has_value();
-  state_ = std::make_shared<const State>(std::move(state));
 }
+
+ReplyFormat::ReplyFormat(const ChatTemplate& chat, const Tokenizer& tokenizer)
+    : state_(std::make_shared<const State>(replies::detect(chat), tokenizer)) {}
+
+ReplyFormat::ReplyFormat(const Tokenizer& tokenizer)
+    : state_(std::make_shared<const State>(replies::Detected{&replies::framings().back()},
+                                           tokenizer)) {}
 
 bool ReplyFormat::knows_calls() const {
   return state_->found.shows_tools && state_->found.calls != nullptr;
@@ -69,12 +76,12 @@ std::optional<std::string> ReplyFormat::tool_instructions(std::string_view tools
   if (calls == nullptr || knows_calls() || calls->arguments != replies::Arguments::json) {
     return std::nullopt;
   }
-  const std::string head = replies::spelt(calls->opens[0] + calls->head[0], "NAME");
-  return formatted(
-      "## Tools\n\nYou can call these tools:\n{}\n\n"
-      "To call one, write exactly this, with its NAME and its ARGUMENTS as a JSON object:\n"
-      "{}ARGUMENTS{}{}",
-      tools, head, calls->tail[0], calls->closes);
+  return replies::instructions_in(*calls, tools);
+}
+
+std::optional<std::string> ReplyFormat::calls_as_content(std::string_view tool_calls) const {
+  if (state_->found.calls == nullptr || state_->found.writes_calls) return std::nullopt;
+  return replies::calls_in(*state_->found.calls, tool_calls);
 }
 
 std::string_view ReplyFormat::call_syntax() const {

@@ -22,6 +22,8 @@ class ReplyFormat {
  public:
   /// Learns it from what the template renders. A broken template gives <think> and no calls.
   ReplyFormat(const ChatTemplate& chat, const Tokenizer& tokenizer);
+  /// For a model with no template: <think> and no calls.
+  explicit ReplyFormat(const Tokenizer& tokenizer);
 
   /// Whether the template shows tools to the model, and its calls are in a syntax of ours.
   bool knows_calls() const;
@@ -29,6 +31,9 @@ class ReplyFormat {
   /// For those alone, this is text that shows `tools`, to be added to the system message. Calls
   /// then work as they do under `knows_calls`.
   std::optional<std::string> tool_instructions(std::string_view tools) const;
+  /// Others, such as LFM2.5's, show the tools but drop a turn's calls. For those alone, this is
+  /// OpenAI's `tool_calls` array as text, to be added to the content of that turn.
+  std::optional<std::string> calls_as_content(std::string_view tool_calls) const;
   /// A name for the log, or "none".
   std::string_view call_syntax() const;
 

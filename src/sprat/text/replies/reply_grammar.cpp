@@ -66,15 +66,13 @@ Grammar content_grammar(const Framing& framing, std::string_view schema) {
 
 std::optional<Grammar> reply_grammar(const Detected& format, bool thinks, std::string_view prompt,
                                      const ReplyRules& rules) {
-  const bool may_call = rules.calls != ReplyRules::Calls::never;
-  const bool must_call = rules.calls == ReplyRules::Calls::required || (may_call && rules.function);
-  if (!must_call && !rules.schema) return std::nullopt;
+  if (!rules.is_forced()) return std::nullopt;
 
   const Framing& framing = *format.framing;
   std::vector<Grammar> bodies;
   if (rules.schema) bodies.push_back(content_grammar(framing, *rules.schema));
-  if (must_call) bodies.clear();  // the schema was still checked
-  if (may_call) bodies.push_back(calls_grammar(format.calls, rules));
+  if (rules.must_call()) bodies.clear();  // the schema was still checked
+  if (rules.calls != ReplyRules::Calls::never) bodies.push_back(calls_grammar(format.calls, rules));
   const Grammar body = Grammar::choice(bodies);
 
   const bool has_headers = !framing.resumes.empty();

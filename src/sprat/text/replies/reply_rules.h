@@ -19,6 +19,10 @@ struct ReplyRules {
   bool parallel = true;
   /// A JSON Schema that the content must match.
   std::optional<std::string> schema;
+
+  bool must_call() const { return calls == Calls::required || (calls != Calls::never && function); }
+  /// Whether a grammar shapes the reply.
+  bool is_forced() const { return must_call() || schema; }
 };
 
 }  // namespace sprat

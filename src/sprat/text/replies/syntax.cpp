@@ -125,6 +125,24 @@ CallSyntax mistral_nemo() {
           .is_object = true};
 }
 
+CallSyntax granite() {
+  CallSyntax syntax = mistral_nemo();
+  syntax.name = "Granite";
+  syntax.opens = {"<|tool_call|>[", "<|tool_call|> ["};
+  syntax.tail = {"}"};
+  syntax.signs = {"<|tool_call|> followed by a JSON list"};
+  return syntax;
+}
+
+CallSyntax apertus() {
+  return {.name = "Apertus",
+          .opens = {"<|tools_prefix|>["},
+          .head = {R"({"$": )"},
+          .tail = {"}"},
+          .between = {", "},
+          .closes = "]<|tools_suffix|>"};
+}
+
 CallSyntax llama3() {
   return {.name = "Llama 3",
           .opens = {"", "<|python_tag|> "},
@@ -167,15 +185,17 @@ std::span<const Framing> framings() {
        .closes = "<channel|>",
        .ends = {"<turn|>", "<|tool_response>", "<eos>"}},
       {.sign = "<seed:think>", .opens = "<seed:think>", .closes = "</seed:think>"},
+      {.sign = "<|assistant_start|>", .opens = "<|inner_prefix|>", .closes = "<|inner_suffix|>"},
       {.sign = "[THINK]", .opens = "[THINK]", .closes = "[/THINK]"},
       {.opens = "<think>", .closes = "</think>"}};
   return all;
 }
 
 std::span<const CallSyntax> call_syntaxes() {
-  static const CallSyntax all[] = {
-      hermes(),       qwen_xml(),     seed(),        glm(),     gemma4(),       lfm2(),  harmony(),
-      muse_glimmer(), deepseek_v31(), deepseek_r1(), mistral(), mistral_nemo(), llama3()};
+  static const CallSyntax all[] = {hermes(),       qwen_xml(),    seed(),    glm(),
+                                   gemma4(),       lfm2(),        harmony(), muse_glimmer(),
+                                   deepseek_v31(), deepseek_r1(), mistral(), mistral_nemo(),
+                                   granite(),      apertus(),     llama3()};
   return all;
 }
 

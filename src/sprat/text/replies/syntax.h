@@ -49,7 +49,6 @@ struct CallSyntax {
   Marker head;
   Arguments arguments = Arguments::json;
   Tags tags;
-  /// Only the first spelling is written.
   Marker tail = {""};
   /// Empty if a reply holds only one call.
   Marker between;
@@ -61,7 +60,8 @@ struct CallSyntax {
   bool begins_message = false;
   /// Whether only the name of a known tool tells a call from content.
   bool is_unmarked = false;
-  /// In a prompt, names this syntax for a template that never writes calls itself.
+  /// In a prompt, names this syntax for a template that never writes calls itself. See
+  /// `calls_in` for which syntaxes can have these.
   std::vector<std::string> signs;
   /// Tokens that end a reply.
   std::vector<std::string> ends;

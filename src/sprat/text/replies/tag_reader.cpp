@@ -4,10 +4,12 @@
 
 namespace sprat::replies {
 
-TagReader::TagReader(const CallSyntax& syntax, const ToolSet& tools, std::string function)
+TagReader::TagReader(const CallSyntax& syntax, const ToolSet& tools, std::string function,
+                     bool is_exact)
     : syntax_(syntax),
       tools_(tools),
       function_(std::move(function)),
+      is_exact_(is_exact),
       key_({syntax.tags.key}),
       close_({syntax.tags.closes}),
       enders_(syntax.tail) {
@@ -118,6 +120,7 @@ Progress TagReader::read_text(std::string_view& text, bool ended, std::string& j
 // Nothing is escaped, so a closing tag counts only if what follows it belongs to the call.
 Match TagReader::match_close(std::string_view text, bool ended) const {
   const size_t padding = text.starts_with(syntax_.tags.padding) ? syntax_.tags.padding.size() : 0;
+  if (is_exact_ && padding < syntax_.tags.padding.size()) return {};
   text.remove_prefix(padding);
   Match close = match(close_, text, ended);
   if (close.found()) close.progress = match(followers_, text, ended).progress;

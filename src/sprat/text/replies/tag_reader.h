@@ -13,8 +13,8 @@ namespace sprat::replies {
 /// string unless it reads as something else that the tool's schema allows.
 class TagReader {
  public:
-  /// Keeps references to `syntax` and `tools`.
-  TagReader(const CallSyntax& syntax, const ToolSet& tools, std::string function);
+  /// Keeps references to `syntax` and `tools`. Unless `is_exact`, padding may be missing.
+  TagReader(const CallSyntax& syntax, const ToolSet& tools, std::string function, bool is_exact);
 
   /// As `LiteralReader::read`. It stops before the call's tail.
   Progress read(std::string_view& text, bool ended, std::string& json);
@@ -33,6 +33,7 @@ class TagReader {
   const CallSyntax& syntax_;
   const ToolSet& tools_;
   std::string function_;
+  bool is_exact_;
   Marker key_, close_;
   Marker enders_;     ///< of the arguments
   Marker followers_;  ///< of a value

@@ -1,6 +1,7 @@
 #include "sprat/text/replies/tool_schema.h"
 
 #include <algorithm>
+#include <array>
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
@@ -21,16 +22,32 @@ bool move_references(Schema& part) {
 
 }  // namespace
 
-Schema parse_tools(std::string_view tools) {
-  if (tools.empty()) return Schema::array();
-  const auto bound_depth = [](int depth, Schema::parse_event_t, Schema&) {
-    constexpr int deepest = 128;
-    if (depth > deepest) fail(Fault::argument, "tools nest more than {} levels deep", deepest);
+Schema parse_in_order(std::string_view text, std::string_view source) {
+  // Adding a member takes time in proportion to those before it.
+  constexpr int deepest = 128, widest = 4096;
+  std::array<int, deepest + 2> widths = {};
+  const auto bound = [&](int depth, Schema::parse_event_t event, Schema&) {
+    using Event = Schema::parse_event_t;
+    if (depth > deepest) fail(Fault::argument, "{}: more than {} levels deep", source, deepest);
+    if (event == Event::object_start || event == Event::array_start) widths.at(depth + 1) = 0;
+    if ((event == Event::key || event == Event::object_start) && ++widths.at(depth) > 2 * widest) {
+      fail(Fault::argument, "{}: more than {} members in one object or list", source, widest);
+    }
     return true;
   };
-  Schema list = Schema::parse(tools, bound_depth, /*allow_exceptions=*/false);
-  if (!list.is_array()) fail(Fault::argument, "tools should be a JSON array");
+  return Schema::parse(text, bound, /*allow_exceptions=*/false);
+}
+
+Schema parse_list(std::string_view text, std::string_view source) {
+  Schema list = parse_in_order(text.empty() ? "[]" : text, source);
+  if (!list.is_array()) fail(Fault::argument, "{} should be a JSON array", source);
   return list;
+}
+
+const std::string& function_name(const Schema& item, std::string_view source) {
+  const Schema& name = member_or_null(member_or_null(item, "function"), "name");
+  if (!name.is_string()) fail(Fault::argument, "each of {} should have a function.name", source);
+  return name.get_ref<const std::string&>();
 }
 
 const Schema& member_or_null(const Schema& object, const std::string& key) {

@@ -12,8 +12,12 @@ namespace sprat::replies {
 /// Keeps the order of keys, which `Json` does not.
 using Schema = nlohmann::ordered_json;
 
-/// Throws unless `tools` is an array of bounded depth. Empty text is an empty one.
-Schema parse_tools(std::string_view tools);
+/// A discarded value if `text` is not JSON. Throws, naming `source`, if it is too deep or too wide.
+Schema parse_in_order(std::string_view text, std::string_view source);
+/// Also throws unless it is an array. Empty text is an empty one.
+Schema parse_list(std::string_view text, std::string_view source);
+/// Of a tool or a call in that list. Throws if there is none.
+const std::string& function_name(const Schema& item, std::string_view source);
 const Schema& member_or_null(const Schema& object, const std::string& key);
 
 /// One tool's parameters, for syntaxes that spell an object's members themselves and so need

@@ -1,0 +1,1 @@
+from support.replies import formats  # noqa: F401
