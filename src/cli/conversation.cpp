@@ -33,6 +33,11 @@ Conversation::Conversation(Tokenizer tokenizer, std::optional<ChatTemplate> chat
   if (system) turns_.push_back({.role = "system", .content = *system});
 }
 
+void Conversation::set_schema(std::string schema) {
+  schema_ = std::move(schema);
+  vocabulary_.emplace(tokenizer_, options_.end_tokens);
+}
+
 Conversation::Prompt Conversation::prompt_for(const std::string& message) const {
   if (!template_) return {message, message, tokenizer_.encode(message)};
   std::vector<ChatMessage> turns = turns_;
@@ -70,12 +75,19 @@ std::string_view Conversation::spell(Token token, bool starts_text) const {
 }
 
 Answer Conversation::reply(Sequence& sequence, const Prompt& prompt, bool shown) {
-  const auto parser = format_.parser(prompt.text, {}, [&](std::string_view text, bool is_aside) {
-    if (shown) print(for_output(text, is_aside));
+  const ReplyRules rules = {.schema = schema_};
+  const auto parser = format_.parser(prompt.text, rules, [&](std::string_view text, bool is_aside) {
+    if (!shown) return;
+    if (!is_aside || !schema_ || !template_) return print(for_output(text, is_aside));
+    print_status(styled(printable(text, "\n\r\t"), Style::dim, Stream::error));
   });
   ChatMessage turn = {.role = "assistant"};
   GenerationOptions options = options_;
   if (template_) options.marks = likely_partings(prompt);
+  if (schema_) {
+    options.grammar = vocabulary_->bind(template_ ? *format_.grammar(prompt.text, rules)
+                                                  : Grammar::of_schema(*schema_, "--schema"));
+  }
   options.spell = [this](Token token, bool starts_text) { return spell(token, starts_text); };
   options.on_text = [&](std::string_view text) { add_to_turn(turn, parser->push(text)); };
   Answer answer = generate_answer(sequence, prompt.tokens, std::move(options));

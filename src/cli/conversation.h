@@ -6,6 +6,7 @@
 
 #include "cli/answer.h"
 #include "sprat/text/chat_template.h"
+#include "sprat/text/grammar/token_grammar.h"
 #include "sprat/text/replies/reply_format.h"
 #include "sprat/text/tokenizer.h"
 
@@ -28,6 +29,9 @@ class Conversation {
 
   void set_drafter(std::shared_ptr<Drafter> drafter) { options_.drafter = std::move(drafter); }
 
+  /// Every answer will fit this JSON Schema. Thinking then goes to standard error.
+  void set_schema(std::string schema);
+
   /// The prompt that asks for a reply to `message`.
   Prompt prompt_for(const std::string& message) const;
 
@@ -45,6 +49,8 @@ class Conversation {
   std::optional<ChatTemplate> template_;
   ReplyFormat format_;
   GenerationOptions options_;
+  std::optional<std::string> schema_;
+  std::optional<GrammarVocabulary> vocabulary_;
   std::vector<ChatMessage> turns_;
 };
 

@@ -1,5 +1,6 @@
 """Runs the built command as a user would."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -40,3 +41,16 @@ def refusal(*arguments, **options):
     lines = process.stderr.splitlines()
     assert [line for line in lines if line.startswith("sprat: ")] == lines[-1:], process.stderr
     return lines[-1]
+
+
+def start_on_small_stack(tool):
+    """Starts a program of tests/tools with pipes to and from it. Deep recursion would kill it."""
+    command = ["sh", "-c", 'ulimit -s 256 && exec "$0"', BUILD / "tests" / tool]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def exchange(process, request):
+    """Sends such a program a line of JSON, and returns the one that it answers with."""
+    process.stdin.write(json.dumps(request).encode() + b"\n")
+    process.stdin.flush()
+    return json.loads(process.stdout.readline())

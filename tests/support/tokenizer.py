@@ -1,12 +1,11 @@
 """Drives sprat's tokenizer, and writes the files that describe one."""
 
 import json
-import subprocess
 
 import gguf
 import pytest
 
-from support.program import BUILD
+from support.program import exchange, start_on_small_stack
 
 AWKWARD = [
     "",
@@ -38,9 +37,7 @@ class Driver:
         self.process = process
 
     def ask(self, **request):
-        self.process.stdin.write(json.dumps(request).encode() + b"\n")
-        self.process.stdin.flush()
-        answer = json.loads(self.process.stdout.readline())
+        answer = exchange(self.process, request)
         if "error" in answer:
             raise TokenizerError(answer["error"])
         return answer
@@ -61,8 +58,7 @@ class Driver:
 
 @pytest.fixture(name="driver")
 def driver_fixture():
-    command = ["sh", "-c", 'ulimit -s 256 && exec "$0"', BUILD / "tests" / "tokenizer_driver"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with start_on_small_stack("tokenizer_driver") as process:
         yield Driver(process)
 
 

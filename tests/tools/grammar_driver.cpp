@@ -55,7 +55,7 @@ class GrammarDriver {
     return formatted(R"({{"seconds": {}}})", cpu_seconds() - start);
   }
 
-  // Counts what a mask adds to a greedy draw too.
+  // Counts a greedy draw from each mask too.
   std::string follow(const std::string& text) {
     const std::vector<Token> tokens = tokenizer_.value().encode(text, {.add_special = false});
     const std::vector<float> logits(tokenizer_->size());
@@ -67,10 +67,7 @@ class GrammarDriver {
       sampler.sample(logits, 0, &matcher.allowed());
       matcher.accept(token);
     }
-    const double masked = cpu_seconds();
-    for (size_t step = 0; step < tokens.size(); ++step) sampler.sample(logits, 0);
-    return formatted(R"({{"tokens": {}, "seconds": {}}})", tokens.size(),
-                     masked - start - (cpu_seconds() - masked));
+    return formatted(R"({{"tokens": {}, "seconds": {}}})", tokens.size(), cpu_seconds() - start);
   }
 
   // Short tokens and those with punctuation are favoured, or no string would ever end.

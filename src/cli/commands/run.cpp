@@ -10,7 +10,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
-#include "sprat/text/grammar/token_grammar.h"
+#include "sprat/text/grammar/grammar.h"
 
 namespace sprat::cli {
 namespace {
@@ -69,9 +69,10 @@ class RunCommand final : public Command {
     if (interactive && json_) throw UsageError("--json needs a prompt, given or piped");
 
     algorithms_.apply(model_.device());
-    const std::optional<Grammar> grammar = read_schema();
+    const std::optional<std::string> schema = read_schema();
     const Checkpoint checkpoint = model_.open();
-    Conversation conversation = start_conversation(checkpoint, grammar);
+    Conversation conversation = start_conversation(checkpoint);
+    if (schema) conversation.set_schema(*schema);
     std::optional<Conversation::Prompt> prompt;
     if (!interactive) {
       // Checked before the weights are loaded, which can take a while.
@@ -95,13 +96,14 @@ class RunCommand final : public Command {
   }
 
  private:
-  std::optional<Grammar> read_schema() const {
+  std::optional<std::string> read_schema() const {
     if (!schema_) return std::nullopt;
-    return Grammar::of_schema(utf8_text(read_file(*schema_), *schema_), *schema_);
+    std::string schema(utf8_text(read_file(*schema_), *schema_));
+    Grammar::of_schema(schema, *schema_);  // refuses it by its name, and before anything is loaded
+    return schema;
   }
 
-  Conversation start_conversation(const Checkpoint& checkpoint,
-                                  const std::optional<Grammar>& grammar) const {
+  Conversation start_conversation(const Checkpoint& checkpoint) const {
     const Tokenizer tokenizer = checkpoint.tokenizer();
     for (const std::string& warning : tokenizer.warnings()) note(warning);
     auto chat_template = raw_ ? std::nullopt : checkpoint.chat_template(template_);
@@ -112,7 +114,6 @@ class RunCommand final : public Command {
     }
     GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
     options.logprobs = json_;
-    if (grammar) options.grammar = GrammarVocabulary(tokenizer, options.end_tokens).bind(*grammar);
     options.drafter = speculation_.drafter(tokenizer, model_);
     std::optional<std::string> system;
     if (system_) system = as_message(utf8_text(*system_, "--system"));

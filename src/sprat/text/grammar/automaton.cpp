@@ -103,6 +103,29 @@ Automaton text_before(std::string_view marker, Budget& budget) {
   return avoiding(marker, /*marker_follows=*/true, budget);
 }
 
+Automaton minimized(const Automaton& automaton, Budget& budget) {
+  // Each state is represented by the first that, so far, behaves as it does.
+  std::vector<int32_t> like(automaton.states.size());
+  for (std::vector<int32_t> before; before != like;) {
+    before = like;
+    std::map<std::u32string, int32_t> firsts;
+    for (int32_t number = 0; number < std::ssize(like); ++number) {
+      const Automaton::State& state = automaton.states[number];
+      budget.spend(16 + 2 * state.edges.size());
+      std::u32string behaviour(1, state.accepts);
+      for (const auto& [first, last, target] : state.edges) {
+        behaviour += {first, last, static_cast<char32_t>(before[target])};
+      }
+      like[number] = firsts.try_emplace(behaviour, number).first->second;
+    }
+  }
+  return explore(int32_t{0}, budget, [&](int32_t number, const auto& add) {
+    const Automaton::State& state = automaton.states[number];
+    for (const auto& [first, last, target] : state.edges) add(first, last, like[target]);
+    return state.accepts;
+  });
+}
+
 Automaton intersection(const Automaton& a, const Automaton& b, Budget& budget) {
   return explore(std::pair(0, 0), budget, [&](std::pair<int, int> pair, const auto& add) {
     const Automaton::State& left = a.states[pair.first];

@@ -73,6 +73,9 @@ Automaton text_lacking(std::string_view marker, Budget& budget);
 /// Texts such that, with `marker` appended, that is the first one in them.
 Automaton text_before(std::string_view marker, Budget& budget);
 
+/// With the states that no text tells apart merged. It makes a pass for each character of the
+/// longest text needed to tell two apart.
+Automaton minimized(const Automaton& automaton, Budget& budget);
 Automaton intersection(const Automaton& a, const Automaton& b, Budget& budget);
 Automaton complement(const Automaton& automaton, Budget& budget);
 

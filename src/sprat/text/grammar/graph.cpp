@@ -1,6 +1,7 @@
 #include "sprat/text/grammar/graph.h"
 
 #include <unordered_map>
+#include <utility>
 
 namespace sprat::grammars {
 namespace {
@@ -13,6 +14,17 @@ int64_t parts_needed(const Node& node) {
 }
 
 }  // namespace
+
+// Takes over what its own graphs keep, so that a long chain of them is freed without recursion.
+Graph::~Graph() {
+  while (!kept_.empty()) {
+    const std::shared_ptr<const Graph> other = std::move(kept_.back());
+    kept_.pop_back();
+    if (other.use_count() == 1) {
+      for (auto& graph : std::exchange(other->kept_, {})) kept_.push_back(std::move(graph));
+    }
+  }
+}
 
 const Node* Graph::leaf(std::unique_ptr<Scanner> scanner) {
   if (!scanner) return choice();

@@ -25,6 +25,11 @@ struct Node {
 /// Owns nodes.
 class Graph {
  public:
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph();
+
   /// Without a scanner, it matches nothing.
   const Node* leaf(std::unique_ptr<Scanner> scanner);
   const Node* sequence(Nodes parts);
@@ -41,7 +46,7 @@ class Graph {
 
  private:
   std::deque<Node> nodes_;
-  std::vector<std::shared_ptr<const Graph>> kept_;
+  mutable std::vector<std::shared_ptr<const Graph>> kept_;
 };
 
 }  // namespace sprat::grammars

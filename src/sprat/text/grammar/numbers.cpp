@@ -111,7 +111,8 @@ TextSet number_texts(const NumberRules& rules, bool integers_only, Budget& budge
     }
   }
   for (const Decimal& step : rules.steps) {
-    texts.automaton = intersection(texts.automaton, multiples_of(step, budget), budget);
+    const Automaton multiples = minimized(multiples_of(step, budget), budget);
+    texts.automaton = intersection(texts.automaton, multiples, budget);
   }
   return texts;
 }

@@ -94,7 +94,12 @@ Recognizer::State Recognizer::state_of(Stacks stacks) {
   if (is_new) {
     store_.spend(64);
     stacks_.push_back(stacks);
-    steps_.resize(steps_.size() + 256, unknown);
+    const auto row = steps_.insert(steps_.end(), 256, dead);
+    for (const Frame& frame : store_.tops(stacks)) {
+      if (frame.node == nullptr) continue;
+      const auto [first, end] = frame.node->scanner->next_bytes(frame.place);
+      std::fill(row + first, row + end, unknown);
+    }
   }
   return entry->second;
 }

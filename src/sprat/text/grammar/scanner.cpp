@@ -21,9 +21,7 @@ class WordsScanner final : public Scanner {
 
   State step(State state, uint8_t byte) const override {
     const auto place = std::bit_cast<Place>(state);
-    const auto next_byte = [&](const std::string& word) {
-      return place.length < word.size() ? static_cast<uint8_t>(word[place.length]) : -1;
-    };
+    const auto next_byte = [&](const std::string& word) { return byte_at(word, place.length); };
     const auto kept = std::ranges::equal_range(
         words_.begin() + place.before, words_.end() - place.after, int{byte}, {}, next_byte);
     if (kept.empty()) return stuck;
@@ -37,6 +35,12 @@ class WordsScanner final : public Scanner {
     return words_[place.before].size() == place.length;
   }
 
+  ByteRange next_bytes(State state) const override {
+    const auto place = std::bit_cast<Place>(state);
+    return {std::max(byte_at(words_[place.before], place.length), 0),
+            byte_at(words_[words_.size() - 1 - place.after], place.length) + 1};
+  }
+
   bool takes_special_tokens() const override { return special_; }
 
  private:
@@ -45,6 +49,10 @@ class WordsScanner final : public Scanner {
   struct Place {
     State before : 21, after : 21, length : 22;
   };
+
+  static int byte_at(const std::string& word, size_t at) {
+    return at < word.size() ? static_cast<uint8_t>(word[at]) : -1;
+  }
 
   std::vector<std::string> words_;
   bool special_;
@@ -61,6 +69,7 @@ class WhiteSpaceScanner final : public Scanner {
   }
 
   bool accepts(State) const override { return true; }
+  ByteRange next_bytes(State) const override { return {'\t', ' ' + 1}; }
 
  private:
   static constexpr State full = 1 + 40;

@@ -1,5 +1,6 @@
 #include "sprat/text/grammar/text_scanner.h"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 
@@ -36,6 +37,17 @@ class TextScanner final : public Scanner {
   bool accepts(State state) const override {
     const Place place = unpack(state);
     return quoted_ ? place.phase == closed : place.phase == between && may_end(place);
+  }
+
+  ByteRange next_bytes(State state) const override {
+    switch (unpack(state).phase) {
+      case opening: return {'"', '"' + 1};
+      case closed: return {};
+      case between: return {0, 256};
+      case in_utf8:
+      case in_decided_utf8: return {0x80, 0xC0};
+      default: return {'"', 'u' + 1};
+    }
   }
 
   int64_t plain_room(State state) const override {
@@ -91,6 +103,13 @@ class TextScanner final : public Scanner {
     return false;
   }
 
+  // Printable ASCII is never written as \uXXXX. A model whose favourite token is masked would
+  // otherwise slip into spelling a date that way.
+  bool allows_any_unit(Place place, char32_t first, char32_t last) const {
+    return allows_any(place, first, std::min<char32_t>(last, 0x1F)) ||
+           allows_any(place, std::max<char32_t>(first, 0x7F), last);
+  }
+
   // Moves past a character if one edge takes all from `first` to `last`.
   State decide(Place place, char32_t first, char32_t last, Phase phase, int missing) const {
     const auto edges = paths_.state(place.state).edges_from(first);
@@ -106,7 +125,10 @@ class TextScanner final : public Scanner {
   State start_character(Place place, uint8_t byte) const {
     if (quoted_ && byte == '"') return may_end(place) ? pack({}, closed) : stuck;
     if (quoted_ && byte == '\\') {
-      return allows_any(place, 0, last_code) ? pack(place, after_backslash) : stuck;
+      const auto may_follow = [&](char next) { return read_escape(place, next) != stuck; };
+      return std::ranges::any_of(std::string_view(R"(u"\/)"), may_follow)
+                 ? pack(place, after_backslash)
+                 : stuck;
     }
     if (byte < 0x80) return quoted_ && byte < ' ' ? stuck : take(place, byte);
     if (byte < 0xC2 || byte > 0xF4) return stuck;
@@ -136,7 +158,7 @@ class TextScanner final : public Scanner {
   }
 
   State read_escape(Place place, uint8_t byte) const {
-    if (byte == 'u') return pack(place, in_unit, 4);
+    if (byte == 'u') return allows_any_unit(place, 0, last_code) ? pack(place, in_unit, 4) : stuck;
     const size_t at = std::string_view(R"("\/bfnrt)").find(static_cast<char>(byte));
     return at == std::string_view::npos ? stuck : take(place, "\"\\/\b\f\n\r\t"[at]);
   }
@@ -155,9 +177,11 @@ class TextScanner final : public Scanner {
 
   State narrow_unit(Place place, char32_t first, int missing) const {
     const char32_t last = first + (1 << 4 * missing) - 1;
-    const State decided = decide(place, first, last, in_decided_unit, missing);
+    const bool has_printable = first < 0x7F && last > 0x1F;
+    const State decided =
+        has_printable ? stuck : decide(place, first, last, in_decided_unit, missing);
     if (decided != stuck) return decided;
-    if (allows_any(place, first, last)) return pack(place, in_unit, missing, first);
+    if (allows_any_unit(place, first, last)) return pack(place, in_unit, missing, first);
 
     // A high surrogate stands for 1,024 characters beyond the first plane.
     if (last < 0xD800 || first > 0xDBFF) return stuck;

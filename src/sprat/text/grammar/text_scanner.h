@@ -7,7 +7,7 @@ namespace sprat::grammars {
 
 enum class Spelling {
   plain,  ///< as UTF-8
-  json,   ///< between quotes, with any of JSON's escapes
+  json,   ///< between quotes, with JSON's escapes
 };
 
 /// Reads one text of the set. Null if the set is empty.
