@@ -16,6 +16,7 @@ namespace {
 template <class Range, class Spell>
 std::string json_list(const Range& items, const Spell& spell) {
   std::vector<std::string> parts;
+  parts.reserve(items.size());
   for (const auto& item : items) parts.push_back(spell(item));
   return "[" + join(parts) + "]";
 }

@@ -57,7 +57,7 @@ Grammar calls_grammar(const CallSyntax* syntax, const ReplyRules& rules) {
 }
 
 Grammar content_grammar(const Framing& framing, std::string_view schema) {
-  const Grammar value = Grammar::of_schema(schema, "the reply's schema");
+  Grammar value = Grammar::of_schema(schema, "the reply's schema");
   if (framing.answer.empty()) return value;
   return Grammar::sequence({Grammar::literal(framing.answer[0]), value});
 }

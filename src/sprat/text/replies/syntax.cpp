@@ -28,14 +28,13 @@ CallSyntax qwen_xml() {
 }
 
 CallSyntax seed() {
-  return {.name = "Seed",
-          .opens = {"<seed:tool_call>\n"},
-          .head = {"<function=$>\n"},
-          .arguments = Arguments::tags,
-          .tags = {"<parameter=@>", "", "</parameter>\n"},
-          .tail = {"</function>"},
-          .between = {"\n</seed:tool_call>\n<seed:tool_call>\n"},
-          .closes = "\n</seed:tool_call>"};
+  CallSyntax syntax = qwen_xml();
+  syntax.name = "Seed";
+  syntax.opens = {"<seed:tool_call>\n"};
+  syntax.tags.padding = "";
+  syntax.between = {"\n</seed:tool_call>\n<seed:tool_call>\n"};
+  syntax.closes = "\n</seed:tool_call>";
+  return syntax;
 }
 
 CallSyntax glm() {

@@ -7,7 +7,7 @@ namespace sprat::replies {
 namespace {
 
 std::string arguments_in(const CallSyntax& syntax, const Schema& given) {
-  const std::string text = given.is_string() ? given.get<std::string>() : given.dump();
+  std::string text = given.is_string() ? given.get<std::string>() : given.dump();
   const Schema arguments = parse_in_order(text.empty() || given.is_null() ? "{}" : text, "a call");
   if (!arguments.is_object()) return text;  // a call that went wrong is shown as it was
   if (syntax.arguments == Arguments::json) return arguments.dump();
