@@ -4,6 +4,7 @@ namespace sprat::cli {
 
 // Each is defined in commands/NAME.cpp.
 std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_serve_command();
 std::unique_ptr<Command> make_embed_command();
 std::unique_ptr<Command> make_rerank_command();
 std::unique_ptr<Command> make_bench_command();
@@ -21,6 +22,7 @@ std::unique_ptr<Command> make_rm_command();
 Commands all_commands() {
   Commands commands;
   commands.push_back(make_run_command());
+  commands.push_back(make_serve_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_rerank_command());
   commands.push_back(make_bench_command());

@@ -38,6 +38,8 @@ class ModelArguments {
   void set_model(const std::string& model) { model_ = model; }
   bool has_quant_or_batch() const { return quant_ || batch_; }
 
+  /// load() does this too.
+  void use_thread_count() const { use_threads(threads_); }
   const DeviceArguments& device() const { return device_; }
 
   /// open_model(), and a check of the other arguments against it.

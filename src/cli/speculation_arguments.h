@@ -9,6 +9,7 @@ namespace sprat::cli {
 class SpeculationArguments {
  public:
   std::vector<Option> options();
+  bool is_enabled() const { return !disabled_; }
 
   /// Loads the draft model, if one was named. Null if there is to be no speculation.
   std::shared_ptr<Drafter> drafter(const Tokenizer& tokenizer, const ModelArguments& model) const;

@@ -124,13 +124,19 @@ Scheduler::Plan Scheduler::plan() {
     if (!reserved) break;  // younger ones would only take the pages that it is waiting for
     ready.emplace_back(id, &state);
   }
-  std::ranges::stable_partition(ready, [](auto entry) { return entry.second->pending() == 1; });
+  const auto pending = [](auto entry) { return entry.second->pending(); };
+  const auto prompts =
+      std::ranges::stable_partition(ready, [&](auto entry) { return pending(entry) == 1; });
+  const auto shortest = std::ranges::min_element(prompts, {}, pending);
+  const State* overtaker = shortest != prompts.begin() ? shortest->second : nullptr;
+  if (overtaker != nullptr) std::rotate(prompts.begin(), shortest, shortest + 1);
 
   int64_t tokens_left = limits_.step_tokens;
   int64_t rows_left = limits_.step_rows;
   for (const auto& [id, state] : ready) {
     const int64_t unwanted = std::max<int64_t>(0, state->wanted_from - state->cached);
-    const int64_t count = std::min({state->pending(), tokens_left, unwanted + rows_left});
+    const int64_t share = state == overtaker ? tokens_left / 2 : tokens_left;
+    const int64_t count = std::min({state->pending(), share, unwanted + rows_left});
     if (count == 0) continue;
     plan.slices.push_back({id, state->cached, count, std::max<int64_t>(0, count - unwanted)});
     tokens_left -= count;

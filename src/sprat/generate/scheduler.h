@@ -61,7 +61,9 @@ class Scheduler {
   void mark_all_from(Id id, int64_t length) { sequences_.at(id).bookmarks.all_from = length; }
 
   /// The work of the next step; none if no sequence has a request. Older sequences get pages
-  /// first. Those that need one token go first, so that a long prompt does not stall them.
+  /// first. Those that need one token go first, so that a long prompt does not stall them; for
+  /// the same reason the shortest prompt may have half of what is left, and the oldest has the
+  /// rest.
   Plan plan();
   /// Records that a plan was evaluated. Only this or abandon() may follow plan().
   void commit(const Plan& plan);

@@ -1,0 +1,120 @@
+#include "sprat/server/protocols/reply.h"
+
+#include "sprat/base/strings.h"
+
+namespace sprat::server {
+
+std::string Answer::joined(ReplyEvent::Kind kind) const {
+  std::string text;
+  for (const Block& block : blocks) text += block.kind == kind ? block.text : "";
+  return text;
+}
+
+Reply::Reply(const Call& call, const ServedModel& model, std::string id)
+    : model_(model),
+      id_(std::move(id)),
+      visit_(call.visit),
+      streams_(call.body["stream"].boolean_or(false)) {}
+
+void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
+  body.expect_all_read();
+  task_ = std::make_shared<Task>(std::move(task));
+  unended_ = task_->choices();
+  scores_taken_.resize(unended_);
+  for (size_t i = 0; i < unended_; ++i) {
+    answers_.push_back({.index = i});
+    if (make_parser) parsers_.push_back(make_parser());
+  }
+  if (streams_) {
+    const std::lock_guard lock(mutex_);
+    visit_->begin_stream([weak = weak_from_this()] {
+      const std::shared_ptr<Reply> reply = weak.lock();
+      if (!reply) return;
+      const std::lock_guard held(reply->mutex_);
+      if (reply->unended_ > 0) reply->on_silence();
+    });
+    on_start();
+  }
+  model_.text->batcher().submit(task_, shared_from_this());
+}
+
+void Reply::score(size_t choice, TokenScore score) {
+  const std::lock_guard lock(mutex_);
+  answers_[choice].scores.push_back(std::move(score));
+}
+
+void Reply::text(size_t choice, std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  if (!parsers_.empty()) return add(answers_[choice], parsers_[choice]->push(text));
+  add(answers_[choice], {{ReplyEvent::Kind::content, std::string(text)}});
+}
+
+void Reply::add(Answer& answer, std::vector<ReplyEvent> events) {
+  using Kind = ReplyEvent::Kind;
+  for (auto& [kind, text] : events) {
+    if (kind == Kind::call ||
+        (kind != Kind::arguments && (answer.blocks.empty() || answer.blocks.back().kind != kind))) {
+      if (streams_ && !answer.blocks.empty()) on_block_end(answer);
+      // Mistral's templates take back no other id than nine letters and digits.
+      answer.blocks.push_back(kind == Kind::call ? Block{kind, "", text, new_id("", 9)}
+                                                 : Block{kind, "", "", new_id("")});
+      if (streams_) on_block_start(answer);
+    }
+    if (kind == Kind::call) continue;
+    answer.blocks.back().text += text;
+    if (streams_) on_block_text(answer, text);
+  }
+}
+
+void Reply::finish(size_t choice, const Ending& ending) {
+  const std::lock_guard lock(mutex_);
+  Answer& answer = answers_[choice];
+  if (!parsers_.empty()) add(answer, parsers_[choice]->finish());
+  answer.ending = ending;
+  if (streams_ && !failure_) {
+    if (!answer.blocks.empty()) on_block_end(answer);
+    on_answer_end(answer);
+  }
+  end_choice();
+}
+
+void Reply::fail(size_t /*choice*/, const std::exception_ptr& failure) {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = Refusal::of(failure);
+  failed_ = true;
+  end_choice();
+}
+
+void Reply::end_choice() {
+  if (--unended_ > 0) return;
+  const Usage used = usage();
+  visit_->remark(formatted("{} prompt tokens ({} cached), {} generated", used.prompt, used.cached,
+                           used.generated));
+  if (!streams_)
+    return failure_ ? visit_->refuse(*failure_) : visit_->respond({.body = dumped(whole())});
+  failure_ ? on_failure(*failure_) : on_end();
+  visit_->end_stream(failure_ ? failure_->status : 200);
+}
+
+std::span<const TokenScore> Reply::take_scores(const Answer& answer) {
+  return std::span(answer.scores)
+      .subspan(std::exchange(scores_taken_[answer.index], answer.scores.size()));
+}
+
+const Answer& Reply::first_unended() const {
+  return *std::ranges::find_if(answers_, [](const Answer& answer) { return !answer.ending; });
+}
+
+// A prompt counts once, however many choices continue it.
+Usage Reply::usage() const {
+  Usage sum;
+  for (const Answer& answer : answers_) {
+    const bool is_first = answer.index % task_->choices_each == 0;
+    if (is_first) sum.prompt += std::ssize(task_->prompt_of(answer.index).tokens);
+    if (is_first && answer.ending) sum.cached += answer.ending->cached_tokens;
+    if (answer.ending) sum.generated += answer.ending->tokens;
+  }
+  return sum;
+}
+
+}  // namespace sprat::server

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "sprat/server/task.h"
+
+namespace sprat::server {
+
+/// One choice of a task.
+struct Job {
+  std::shared_ptr<const Task> task;
+  std::shared_ptr<Listener> listener;
+  size_t choice;
+
+  const std::vector<Token>& prompt() const { return task->prompt_of(choice).tokens; }
+};
+
+/// A job on a sequence: the scoring of its prompt, if that is wanted, and then its generation.
+class RunningChoice {
+ public:
+  RunningChoice(Job job, Sequence sequence, std::shared_ptr<Drafter> drafter);
+  RunningChoice(const RunningChoice&) = delete;
+
+  const Job& job() const { return job_; }
+  const Sequence& sequence() const { return sequence_; }
+
+  /// To be called after each step. Returns whether it has ended, and throws if it has failed.
+  bool advance();
+  /// Cancels it unless it has ended.
+  Ending ending();
+  /// Must be the last call.
+  Sequence release();
+
+ private:
+  void score_prompt();
+  void generate();
+
+  Job job_;
+  Sequence sequence_;
+  std::shared_ptr<Drafter> drafter_;
+  std::optional<Generation> generation_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace sprat::server

@@ -1,0 +1,54 @@
+// The one request that every protocol is translated into.
+#pragma once
+
+#include <exception>
+
+#include "sprat/generate/generation.h"
+
+namespace sprat::server {
+
+struct Prompt {
+  std::vector<Token> tokens;
+  /// As GenerationOptions::marks.
+  std::vector<int64_t> marks;
+};
+
+struct Ending {
+  FinishReason reason;
+  /// The stop string, if one ended it.
+  std::string stop;
+  int64_t tokens;
+  int64_t cached_tokens;
+};
+
+/// Hears of a task on the engine's thread. Each choice ends once, by finish() or fail().
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  /// Once true, the choices that are left are cancelled.
+  virtual bool abandoned() const = 0;
+  /// Comes before the token's text. The first token of a prompt has no score.
+  virtual void score(size_t choice, TokenScore score) = 0;
+  virtual void text(size_t choice, std::string_view text) = 0;
+  virtual void finish(size_t choice, const Ending& ending) = 0;
+  virtual void fail(size_t choice, const std::exception_ptr& failure) = 0;
+};
+
+struct Task {
+  std::vector<Prompt> prompts;
+  /// Choice c continues prompt c / choices_each.
+  size_t choices_each = 1;
+  /// Without marks, a drafter or listeners.
+  GenerationOptions options;
+  /// If present, each token is scored, along with so many of the likeliest.
+  std::optional<int64_t> likeliest;
+  bool scores_prompt = false;
+  /// Only tasks with the same one share a cache.
+  std::string cache_salt;
+
+  size_t choices() const { return prompts.size() * choices_each; }
+  const Prompt& prompt_of(size_t choice) const { return prompts[choice / choices_each]; }
+};
+
+}  // namespace sprat::server
