@@ -9,7 +9,7 @@ import jsonschema
 import pydantic
 import pytest
 
-from support.program import exchange, start_on_small_stack
+from support.program import SANITIZED, exchange, start_on_small_stack
 
 FAULTS = ["argument", "file", "unsupported", "network", "resource", "numeric"]
 
@@ -54,5 +54,6 @@ class GrammarDriver:
 
 @pytest.fixture(name="grammar", scope="module")
 def grammar_fixture():
-    with start_on_small_stack("grammar_driver") as process:
+    # Sanitizers make each of the frames of a nested pattern many times larger.
+    with start_on_small_stack("grammar_driver", 2048 if SANITIZED else 256) as process:
         yield GrammarDriver(process)

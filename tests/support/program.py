@@ -43,9 +43,9 @@ def refusal(*arguments, **options):
     return lines[-1]
 
 
-def start_on_small_stack(tool):
+def start_on_small_stack(tool, kilobytes=256):
     """Starts a program of tests/tools with pipes to and from it. Deep recursion would kill it."""
-    command = ["sh", "-c", 'ulimit -s 256 && exec "$0"', BUILD / "tests" / tool]
+    command = ["sh", "-c", f'ulimit -s {kilobytes} && exec "$0"', BUILD / "tests" / tool]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 

@@ -26,6 +26,7 @@ class SchemaReader {
  private:
   [[noreturn]] void reject(const JsonTree& part, std::string_view expected) const;
   const JsonTree& expect(const JsonTree& part, JsonTree::Kind kind) const;
+  const JsonTree& expect(JsonTree&& part, JsonTree::Kind kind) const = delete;
   int64_t count_of(const JsonTree& part) const;
 
   const Schema* schema_of(const JsonTree& part);

@@ -27,7 +27,7 @@ class TextScanner final : public Scanner {
       case in_decided_unit:
       case in_low_unit: return read_digit(place, byte);
       case before_low_unit:
-        if (byte != (place.missing == 2 ? '\\' : 'u')) return stuck;
+        if (static_cast<char>(byte) != (place.missing == 2 ? '\\' : 'u')) return stuck;
         return place.missing == 2 ? pack(place, before_low_unit, 1, place.code)
                                   : pack(place, in_low_unit, 4, place.code);
       default: return stuck;
