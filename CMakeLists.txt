@@ -58,6 +58,7 @@ foreach(source IN LISTS sources)
   target_sources(${objects} PRIVATE ${source})
 endforeach()
 include(cmake/kernels.cmake)
+include(cmake/chat_page.cmake)
 
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions

@@ -1,7 +1,30 @@
 #include "sprat/server/chat_page.h"
 
 namespace sprat::server {
+namespace {
 
-HttpResponse chat_page() { return {200, "sprat is serving; see /v1/models\n", "text/plain"}; }
+constexpr std::pair<std::string_view, std::string_view> page_files[] = {
+#include "page_files.inc"
+};
+
+}  // namespace
+
+std::optional<HttpResponse> chat_page_file(std::string_view path) {
+  const std::string_view wanted = path == "/" ? "index.html" : path.substr(page_folder.size());
+  for (const auto& [name, text] : page_files) {
+    if (name != wanted) continue;
+    const std::string type = name.ends_with(".js")    ? "javascript"
+                             : name.ends_with(".css") ? "css"
+                                                      : "html";
+    return HttpResponse{
+        200,
+        std::string(text),
+        "text/" + type + "; charset=utf-8",
+        {{"Content-Security-Policy",
+          "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"},
+         {"Cache-Control", "no-cache"}}};
+  }
+  return std::nullopt;
+}
 
 }  // namespace sprat::server

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "sprat/server/http/exchange.h"
 
 namespace sprat::server {
 
-/// The page at /, with all that it needs.
-HttpResponse chat_page();
+inline constexpr std::string_view page_folder = "/page/";
+
+/// The page at /, or a file of its folder, all of which are built in.
+std::optional<HttpResponse> chat_page_file(std::string_view path);
 
 }  // namespace sprat::server

@@ -32,6 +32,7 @@ constexpr Route routes[] = {{"/v1/chat/completions", chat_completions},
                             {"/"}};
 
 const Route* route_of(std::string_view path) {
+  if (path.starts_with(page_folder) && chat_page_file(path)) path = "/";
   const auto* found =
       std::ranges::find(routes, path.starts_with(model_path) ? "/v1/models" : path, &Route::path);
   return found != std::end(routes) ? found : nullptr;
@@ -117,7 +118,7 @@ HttpResponse Service::get(const HttpRequest& head) {
   if (head.path == "/health") return {.body = R"({"status":"ok"})"};
   if (head.path == "/metrics")
     return {200, metrics_.text(models_, open_requests_), "text/plain; version=0.0.4"};
-  if (head.path == "/") return chat_page();
+  if (route_of(head.path)->path == "/") return *chat_page_file(head.path);
   return describe_models(percent_decoded(
       std::string_view(head.path).substr(std::min(model_path.size(), head.path.size()))));
 }

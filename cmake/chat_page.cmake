@@ -1,0 +1,11 @@
+# Builds the files of the chat page into the library, as a list of names and texts.
+file(GLOB page_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/sprat/server/page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+set(page_entries "")
+foreach(path IN LISTS page_files)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND page_entries "{\"${name}\", R\"page(${text})page\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/page_files.inc CONTENT "@page_entries@" @ONLY)
+target_include_directories(objects_server PRIVATE ${PROJECT_BINARY_DIR}/generated)
