@@ -107,7 +107,7 @@ std::shared_ptr<server::TextModel> ServedModelArguments::load_decoder(const Chec
   const auto& format = model->reply_format;
   note(formatted("Its context is {} tokens; {}", model->context(),
                  !format ? "it has no chat template"
-                 : format->knows_calls()
+                 : format->call_syntax() != "none"
                      ? formatted("it calls tools in the {} syntax", format->call_syntax())
                      : "its template has no tool calls"));
   return model;

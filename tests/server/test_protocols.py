@@ -141,6 +141,39 @@ def test_what_a_template_is_given(tiny_llama, tmp_path):
     assert usage["prompt_tokens_details"]["cached_tokens"] == len(expected)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "LFM2.5-Instruct",
+        "Qwen3.5-4B",
+        "deepseek-ai-DeepSeek-V3.1",
+        "google-gemma-4-31B-it",
+        "meta-llama-Llama-3.2-3B-Instruct",
+        "mistralai-Mistral-Nemo-Instruct-2407",
+        "openai-gpt-oss-120b",
+    ],
+)
+def test_tools_calls_and_results_all_reach_the_prompt(roomy_llama, templates, name):
+    def length(tool="", city="", result="", late=""):
+        function = {"name": "weather", "arguments": json.dumps({"city": f"Oslo{city}"})}
+        call = {"id": "call_from_elsewhere", "type": "function", "function": function}
+        messages = [
+            *user("Hi"),
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": call["id"], "content": f"Dry{result}"},
+            {"role": "assistant", "content": "Dry."},
+            {"role": "system", "content": f"Be brief{late}"},
+            *user("Thanks"),
+        ]
+        tools = [{"type": "function", "function": FUNCTION | {"description": f"The sky{tool}"}}]
+        reply = server.answer(CHAT, messages=messages, tools=tools, max_tokens=0)
+        return reply["usage"]["prompt_tokens"]
+
+    with Server(roomy_llama, "--template", templates / f"{name}.jinja") as server:
+        added = [length(**{part: "xxx"}) - length() for part in ("tool", "city", "result", "late")]
+    assert added == [3] * 4
+
+
 def test_a_suffix_goes_between_the_infill_markers(llama_copy):
     tokenizer = tokenizers.Tokenizer.from_file(str(llama_copy / "tokenizer.json"))
     spec = json.loads(tokenizer.to_str())

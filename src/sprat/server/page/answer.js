@@ -31,6 +31,10 @@ export class Answer {
     if (usage) this.tokens = usage.completion_tokens; // until then, a chunk counts as one
   }
 
+  stop() {
+    this.remark = "stopped";
+  }
+
   draw() {
     this.fold.hidden = !this.message.reasoning_content;
     this.thinking.textContent = this.message.reasoning_content || "";

@@ -70,7 +70,7 @@ async function ask(text) {
       frame = requestAnimationFrame(draw);
     });
   } catch (error) {
-    answer.remark = "stopped";
+    answer.stop();
     if (!controller.signal.aborted) showError(error);
   }
   draw();

@@ -49,7 +49,10 @@ function spans(text) {
 /** @param {string} language @param {string} text */
 function codeBlock(language, text) {
   const copy = element("button", { type: "button", hidden: !navigator.clipboard }, ["Copy"]);
-  copy.onclick = () => navigator.clipboard.writeText(text).then(() => copy.replaceChildren("Copied"));
+  copy.onclick = async () => {
+    await navigator.clipboard.writeText(text);
+    copy.textContent = "Copied";
+  };
   const code = element("pre", { tabIndex: 0 }, [element("code", {}, [text])]);
   return element("figure", {}, [element("figcaption", {}, [language || "text", copy]), code]);
 }
@@ -113,7 +116,10 @@ function takeBlock(lines, depth) {
 /** @param {string[]} lines @param {number} depth */
 function blocks(lines, depth) {
   const all = [];
-  while (takeWhile(lines, (line) => !line.trim()) && lines.length > 0) all.push(takeBlock(lines, depth));
+  while (lines.length > 0) {
+    if (lines[0].trim()) all.push(takeBlock(lines, depth));
+    else lines.shift();
+  }
   return all;
 }
 

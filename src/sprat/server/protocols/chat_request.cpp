@@ -31,14 +31,27 @@ void expect_plain_name(std::string_view name, const Field& blamed) {
   }
 }
 
-// Most templates want arguments as an object, and would quote a string a second time.
-Body arguments_of(const ChatRequest::ToolCall& call, bool decoded) {
-  if (!decoded) return call.arguments;
-  return call.arguments.empty() ? Body::object()
-                                : parse_object(call.arguments).value_or(call.arguments);
+// How earlier calls are given to a template. Most want the first, and would quote a string of
+// arguments a second time without a word. Mistral's take no other ids than nine letters and digits.
+enum class Spelling { usual, short_ids, arguments_as_text };
+
+std::string id_as(const std::string& id, Spelling spelling) {
+  return spelling == Spelling::short_ids ? formatted("{:09x}", std::hash<std::string>()(id) >> 28)
+                                         : id;
 }
 
-Body messages_of(std::span<const Turn> turns, bool decoded) {
+Body call_as(const ChatRequest::ToolCall& call, Spelling spelling) {
+  Body arguments = call.arguments.empty() ? "{}" : call.arguments;
+  if (spelling != Spelling::arguments_as_text) {
+    // A call that was cut short has no arguments that a template could list.
+    arguments = parse_object(call.arguments).value_or(Body::object());
+  }
+  return {{"id", id_as(call.id, spelling)},
+          {"type", "function"},
+          {"function", {{"name", call.name}, {"arguments", std::move(arguments)}}}};
+}
+
+Body messages_of(std::span<const Turn> turns, Spelling spelling, const ReplyFormat& format) {
   Body messages = Body::array();
   std::map<std::string_view, std::string_view> called;
   for (const Turn& turn : turns) {
@@ -46,12 +59,13 @@ Body messages_of(std::span<const Turn> turns, bool decoded) {
     if (!turn.reasoning.empty()) message["reasoning_content"] = turn.reasoning;
     for (const ChatRequest::ToolCall& call : turn.calls) {
       called[call.id] = call.name;
-      message["tool_calls"].push_back(
-          {{"id", call.id},
-           {"type", "function"},
-           {"function", {{"name", call.name}, {"arguments", arguments_of(call, decoded)}}}});
+      message["tool_calls"].push_back(call_as(call, spelling));
     }
-    if (turn.role == "tool") message["tool_call_id"] = turn.call_id;
+    if (!turn.calls.empty()) {
+      message["content"] =
+          turn.content + format.calls_as_content(dumped(message["tool_calls"])).value_or("");
+    }
+    if (turn.role == "tool") message["tool_call_id"] = id_as(turn.call_id, spelling);
     if (turn.role == "tool" && called.contains(turn.call_id))
       message["name"] = called[turn.call_id];
     if (!turn.name.empty()) message["name"] = turn.name;
@@ -134,7 +148,8 @@ void ChatRequest::choose_tools(std::string_view mode) {
   rules_.calls = required                           ? Calls::required
                  : mode == "none" || tools_.empty() ? Calls::never
                                                     : Calls::allowed;
-  if (rules_.calls != Calls::never && !model_.reply_format->knows_calls()) {
+  if (!tools_.empty()) tool_instructions_ = model_.reply_format->tool_instructions(dumped(tools_));
+  if (rules_.calls != Calls::never && !tool_instructions_ && !model_.reply_format->knows_calls()) {
     throw Refusal(
         400,
         "tools cannot be used: the model's chat template has no tool calls in a syntax that "
@@ -171,21 +186,28 @@ std::string ChatRequest::render_as_given(std::span<const Turn> all) const {
   Body variables = variables_;
   variables["add_generation_prompt"] = true;
   if (!tools_.empty()) variables["tools"] = tools_;
-  const auto attempt = [&](bool decoded) {
-    variables["messages"] = messages_of(all, decoded);
-    return model_.chat_template->render_json(dumped(variables), "the request");
-  };
-  try {
-    return attempt(true);
-  } catch (const Error&) {
-    if (std::ranges::all_of(all, [](const Turn& turn) { return turn.calls.empty(); })) throw;
-    return attempt(false);
+  const bool has_calls =
+      std::ranges::any_of(all, [](const Turn& turn) { return !turn.calls.empty(); });
+  std::exception_ptr first_failure;
+  for (const Spelling spelling :
+       {Spelling::usual, Spelling::short_ids, Spelling::arguments_as_text}) {
+    try {
+      variables["messages"] = messages_of(all, spelling, *model_.reply_format);
+      return model_.chat_template->render_json(dumped(variables), "the request");
+    } catch (const Error&) {
+      if (!has_calls) throw;
+      if (!first_failure) first_failure = std::current_exception();
+    }
   }
+  std::rethrow_exception(first_failure);
 }
 
 // A system turn that the template has no place for stays where it is, as the user's. Moving it to
 // the top would change the start of the prompt, and so lose the cache.
 std::string ChatRequest::render(std::vector<Turn> all) const {
+  if (tool_instructions_) {
+    all.insert(std::ranges::find_if_not(all, is_system), {"system", *tool_instructions_});
+  }
   join_neighbours(all, "system");
   for (const size_t kept : {1, 0}) {
     const auto movable = std::span(all).subspan(std::min(kept, all.size()));

@@ -66,6 +66,7 @@ class ChatRequest {
   const TextModel& model_;
   Body variables_ = Body::object();
   Body tools_ = Body::array();
+  std::optional<std::string> tool_instructions_;
   std::set<std::string> left_out_;
   ReplyRules rules_;
 };
