@@ -42,7 +42,7 @@ export class Answer {
     const seconds = (this.lastAt - this.firstAt) / 1000;
     const parts = [
       this.tokens > 0 && `${this.tokens} token${this.tokens === 1 ? "" : "s"}`,
-      seconds > 0 && `${((this.tokens - 1) / seconds).toFixed(1)} tokens/s`,
+      seconds > 0.05 && `${((this.tokens - 1) / seconds).toFixed(1)} tokens/s`,
       this.remark,
     ];
     this.speed.textContent = parts.filter(Boolean).join(" · ") || "Reading…";

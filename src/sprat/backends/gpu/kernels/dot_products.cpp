@@ -1,8 +1,6 @@
 // Each warp walks a stretch of one panel in steps. In a step, a lane has four rows and an eighth of
 // the columns. The stretches depend only on the weights, so a row's bits do not depend on its
 // mates.
-#include <cstdlib>
-
 #include "sprat/backends/gpu/kernels/octets.h"
 #include "sprat/backends/gpu/kernels/packing.h"
 #include "sprat/backends/gpu/kernels/product_shares.h"
@@ -14,14 +12,15 @@ constexpr int lane_rows = 4;
 constexpr int row_lanes = panel_rows / lane_rows;
 constexpr int step_pieces = warp_lanes / row_lanes;
 constexpr int dot_warps = 8;
+/// How far ahead of a warp its weights are fetched into the cache.
+constexpr int lead_steps = 3;
+/// So many on each multiprocessor keep the memory busy.
+constexpr int busy_warps = 12;
 
 struct DotCall : ProductCall {
   int slices;
   /// How many warps share a panel.
   int stretches;
-  /// How far ahead of a warp its weights are fetched into the cache.
-  int lead_steps;
-  int first_steps;
 };
 
 /// A group of activations as signed bytes.
@@ -65,6 +64,8 @@ template <class P>
 struct IntegerStep {
   static constexpr int columns = step_pieces * group_size;
   static constexpr int bytes = step_pieces / P::block_groups * P::block_bytes;
+  /// Whether it needs more registers than the others.
+  static constexpr bool is_heavy = P::bits == 8 || (P::group_parts == 2 && P::has_offsets);
 
   Loaded<lane_rows * quad_size> lines[P::bits];
   PartScales<P, lane_rows> parts[P::group_parts];
@@ -123,6 +124,7 @@ template <class T>
 struct FloatStep {
   static constexpr int columns = step_pieces * octet_size;
   static constexpr int bytes = columns * panel_rows * sizeof(T);
+  static constexpr bool is_heavy = false;
 
   Loaded<lane_rows * sizeof(T)> weights[octet_size];
 
@@ -164,7 +166,7 @@ struct FloatStep {
 template <class Step, int Tokens>
 struct DotKernel : KernelDefaults {
   static constexpr int threads = dot_warps * warp_lanes;
-  static constexpr int resident_blocks = Tokens == 1 ? 3 : 2;
+  static constexpr int resident_blocks = (Tokens == 1 ? 3 : 2) - (Step::is_heavy ? 1 : 0);
   static constexpr bool starts_early = true;
   struct Shared {
     float sums[dot_warps][Tokens][panel_rows];
@@ -186,15 +188,14 @@ struct DotKernel : KernelDefaults {
       return Step::activations(call, call.x + slice.row(token) * call.columns, step);
     };
 
-    fetch(first, call.first_steps);
+    fetch(first, lead_steps);
     await_inputs();
     SPRAT_KEEP_LOOP
     for (int step = first; step < end; ++step) {
       Step weights;
       weights.load(call, panel, step);
       Octet<float> next = activations(0, step);
-      if (call.lead_steps > 0 && step + call.lead_steps >= first + call.first_steps)
-        fetch(step + call.lead_steps, 1);
+      fetch(step + lead_steps, 1);
       SPRAT_UNROLL
       for (int i = 0; i < Tokens; ++i) {
         if (i > 0 && i >= slice.count) break;
@@ -246,14 +247,12 @@ struct DotKernel : KernelDefaults {
   }
 };
 
-int knob(const char* name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-
 // Enough warps to keep the memory busy, if the weights have the steps for them.
 int stretches_for(const Card& card, ProductCall call, int steps) {
   const int panels = cut_into_units(call, 1) * (call.starts == nullptr ? call.matrices : 4);
   const int most = lesser(call.gated() ? dot_warps / 2 : dot_warps, steps);
   int stretches = 1;
-  while (2 * stretches <= most && panels * stretches < knob("K_WARPS", 12) * card.multiprocessors)
+  while (2 * stretches <= most && panels * stretches < busy_warps * card.multiprocessors)
     stretches *= 2;
   return stretches;
 }
@@ -262,8 +261,7 @@ template <class Step, int Tokens>
 void launch_dots(const Queue& queue, const ProductCall& products) {
   const int steps = static_cast<int>(blocks_for(products.columns, Step::columns));
   DotCall call = {products, slice_count<Tokens>(products),
-                  stretches_for(*queue.card, products, steps), knob("K_LEAD", 2),
-                  knob("K_FIRST", 2)};
+                  stretches_for(*queue.card, products, steps)};
   const int units = cut_into_units(call, dot_warps / call.stretches);
   launch<DotKernel<Step, Tokens>>(queue, int64_t{units} * call.slices, call);
 }
