@@ -12,7 +12,7 @@ SCRIPT = [
     "<think>",
     f"Pondering {HOSTILE}",
     "</think>",
-    "## Sprats\n\nThey are **small**, *silvery* and `Sprattus`.\n\n1. Swim\n   - in shoals\n2. Eat\n\n",
+    "## Sprats\n\nSo **small**, *silvery* and `Sprat`.\n\n1. Swim\n   - in shoals\n2. Eat\n\n",
     f"```html\n{HOSTILE}\n" + "a very long line " * 12 + "\n```\n\n",
     "| Sea | Length |\n|---|---|\n| Baltic | 12 cm |\n\n> Quoted\n\n",
     f"{HOSTILE} [bad](javascript:alert(1)) ![image](https://example.com/a.png) snake_case_name",

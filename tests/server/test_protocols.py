@@ -120,7 +120,8 @@ def test_what_a_template_is_given(tiny_llama, tmp_path):
     template.write_text(
         "{% for m in messages %}"
         "{% if m.role == 'system' and not loop.first %}{{ raise_exception('too late') }}{% endif %}"
-        "{{ m.role }}={{ m.content }};{% endfor %}{{ enable_thinking }} {{ reasoning_effort }} {{ x }}"
+        "{{ m.role }}={{ m.content }};{% endfor %}"
+        "{{ enable_thinking }} {{ reasoning_effort }} {{ x }}"
     )
     parts = [{"type": "text", "text": "c"}, {"type": "text", "text": "d"}]
     turns = [
