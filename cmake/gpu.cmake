@@ -34,7 +34,8 @@ function(sprat_backend kind)
   target_link_libraries(backend_${kind} PRIVATE gpu_host gpu_build_id sprat sprat_options)
   target_link_options(backend_${kind} PRIVATE LINKER:--version-script=${exports})
   set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind}
-    LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+    LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON
+    BUILD_WITH_INSTALL_RPATH ON)
   set_property(GLOBAL APPEND PROPERTY sprat_backends backend_${kind})
   add_dependencies(backends backend_${kind})
 endfunction()

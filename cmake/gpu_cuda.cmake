@@ -1,7 +1,7 @@
 sprat_setting(SPRAT_CUDA_ARCHS ""
   "Such as '80 90'. By default those of the cards that are present, or else 90")
 
-find_package(CUDAToolkit 12 QUIET)
+find_package(CUDAToolkit 12.3 QUIET)
 if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT CUDAToolkit_FOUND)
   return()
 endif()
@@ -16,6 +16,11 @@ if(NOT cuda_archs)
 endif()
 string(REPLACE . "" cuda_archs "${cuda_archs}")
 string(REGEX MATCHALL "[0-9]+" cuda_archs "${cuda_archs}")
+list(FILTER cuda_archs EXCLUDE REGEX "^([1-6][0-9]|7[0-4])$")
+if(NOT cuda_archs)
+  message(WARNING "The CUDA back end needs a card of compute capability 7.5, so it is not built")
+  return()
+endif()
 list(REMOVE_DUPLICATES cuda_archs)
 list(SORT cuda_archs COMPARE NATURAL)
 

@@ -28,7 +28,10 @@ install(FILES ${completion}/sprat.fish
   DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 
 file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(sprat_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${program_to_library}")
+# One path serves both places. Otherwise CMake pads the first with empty entries, each of which
+# makes the loader search the working directory.
+set_target_properties(sprat_cli PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/${program_to_library}")
 install(TARGETS sprat_cli)
 
 # Only a back end of the very same build is loaded, so each is first brought up to date.

@@ -57,7 +57,7 @@ Device& DeviceArguments::open() const {
   }
   if (is_auto()) check_automatic_choice();
   if (device_->is_host() && layers_.value_or(0) > 0) {
-    note("--gpu-layers was not applied: the device is the CPU");
+    note("--gpu-layers was not applied: the device is the CPU; see 'sprat devices'");
   }
   return *device_;
 }

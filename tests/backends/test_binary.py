@@ -1,5 +1,6 @@
 """What the built files promise: they run on any CPU, and export only our own names."""
 
+import re
 import subprocess
 
 import numpy as np
@@ -34,6 +35,13 @@ def test_the_library_exports_only_its_own_namespace():
     names = [name for _, name in symbols(BUILD / "libsprat.so", "--dynamic")]
     assert len(names) > 100
     assert [name for name in names if "5sprat" not in name[:11]] == []
+
+
+def test_no_library_is_looked_for_in_the_working_directory():
+    for path in (BUILD / "sprat", BUILD / "libsprat-emulated.so"):
+        section = subprocess.check_output(["readelf", "--dynamic", path], text=True)
+        [folders] = re.findall(r"R(?:UN)?PATH.*\[(.*)\]", section)
+        assert all(folder.startswith(("$ORIGIN", "/")) for folder in folders.split(":"))
 
 
 @pytest.mark.parametrize("isa", ["portable", "avx2", "avx2_vnni", "avx512", "avx512_vnni"])

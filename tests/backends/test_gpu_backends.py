@@ -56,3 +56,10 @@ def test_a_back_end_of_another_build_is_refused(tiny_llama, tmp_path):
     backend.write_bytes(backend.read_bytes().replace(build, build[::-1]))
     message = refusal(*command, program=tmp_path / "sprat")
     assert f"{backend} belongs to another build of sprat; run 'make build'" in message
+
+
+@pytest.mark.parametrize("operator", ["paged_attention", "linear", "gated_linear"])
+def test_work_is_split_rightly_for_a_large_card(operator):
+    env = {"SPRAT_EMULATED_MULTIPROCESSORS": 132}
+    table = output("ops", "check", operator, "--device", "emulated", env=env)
+    assert re.search(rf"{operator} +tiles +(emulated +)?ok", table)

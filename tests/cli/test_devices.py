@@ -88,7 +88,7 @@ def test_a_named_device_that_is_missing_is_the_first_error(no_card, command):
 def test_names_that_are_no_device(tiny_llama):
     for name in ("gpu", "cuda:", "cuda:-1", "cuda:0x", ""):
         assert f"with an optional :N, not '{name}'" in refusal("ops", "list", "--device", name)
-    assert "the last of its kind is emulated:0" in refusal("ops", "list", "--device", "emulated:1")
+    assert "card of that kind is emulated:0" in refusal("ops", "list", "--device", "emulated:1")
     assert "sprat: SPRAT_DEVICE: a device is" in refusal("ops", "list", env={"SPRAT_DEVICE": "gpu"})
     assert "--gpu-layers takes a whole number" in refusal("bench", tiny_llama, "--gpu-layers=-1")
 

@@ -64,8 +64,8 @@ Device& device_at(DeviceKind kind, std::string_view name, size_t index) {
   const Survey& found = survey(kind);
   if (found.devices.empty()) fail(Fault::unsupported, "cannot use {}: {}", name, found.problem);
   if (index >= found.devices.size()) {
-    fail(Fault::unsupported, "cannot use {}: the last of its kind is {}; see 'sprat devices'", name,
-         found.devices.back()->name());
+    fail(Fault::unsupported, "cannot use {}: the last card of that kind is {}; see 'sprat devices'",
+         name, found.devices.back()->name());
   }
   return *found.devices[index];
 }

@@ -220,7 +220,10 @@ class CudaDriver final : public Driver {
              "this build has no kernels for the {}; run 'make build' on this machine",
              description_);
       }
-      card_.overlaps_kernels = is_nvidia && architecture >= 90;
+      int driver = 0;
+      check(cudaDriverGetVersion(&driver), "name its driver");
+      // Graphs can hold overlapped launches from CUDA 12.3 on.
+      card_.overlaps_kernels = is_nvidia && architecture >= 90 && driver >= 12030;
       context_ = std::make_unique<Context>();
       check(cudaHostAlloc(reinterpret_cast<void**>(&context_->finding), sizeof(Finding),
                           cudaHostAllocMapped),

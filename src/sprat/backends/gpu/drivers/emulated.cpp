@@ -119,7 +119,13 @@ class EmulatedDriver final : public Driver {
                                   .shared_bytes = (is_narrow ? 227 : 64) << 10,
                                   .has_matrix_units = is_narrow};
 
-  const Card& card() const override { return traits; }
+  EmulatedDriver() {
+    // How work is split follows this, so tests also take that of a large card.
+    const auto count = environment("SPRAT_EMULATED_MULTIPROCESSORS");
+    if (count) card_.multiprocessors = std::max(1, std::atoi(count->c_str()));
+  }
+
+  const Card& card() const override { return card_; }
   std::string description() const override {
     return formatted("emulator, {} lanes", emulator::wave_lanes);
   }
@@ -153,6 +159,7 @@ class EmulatedDriver final : public Driver {
     std::memcpy(target, source, bytes);
   }
 
+  Card card_ = traits;
   GuardedMemory memory_;
   Stream stream_{memory_, false};
   Finding finding_ = Finding::none;
