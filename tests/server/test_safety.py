@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.encoders import save_cross_encoder
 from support.program import refusal
 from support.server import Server, response_of, user
 
@@ -72,6 +73,21 @@ def test_sizes_are_limited(tiny):
     assert tiny.post(TEXT, metadata=dict.fromkeys(range(5000))).status == 413
     assert tiny.get("/health", {"Cookie": "x" * 40_000}).status == 431
     assert tiny.post(TEXT, prompt="Hi").status == 200
+
+
+def test_a_small_request_cannot_multiply_into_a_huge_one(tiny, tmp_path):
+    def refused(response):
+        assert response.status == 400
+        return response.json()["error"]["message"]
+
+    scored = {"prompt": [[1] * 120] * 2048, "echo": True, "logprobs": 20, "max_tokens": 0}
+    assert "at most 1048576 log-probabilities" in refused(tiny.post(TEXT, **scored))
+    assert "cache_salt" in refused(tiny.post(TEXT, prompt="Hi", cache_salt="x" * 1025))
+    long, many = "a " * 5000, ["a"] * 2048
+    assert "suffix goes with each" in refused(tiny.post(TEXT, prompt=many, suffix=long))
+    with Server(save_cross_encoder(tmp_path / "reranker", "bert")) as server:
+        ranked = server.post("/v1/rerank", query=long, documents=many, truncate=True)
+        assert "query goes with each" in refused(ranked)
 
 
 def test_http_as_clients_speak_it(tiny):

@@ -86,6 +86,14 @@ def test_a_long_prompt_does_not_hold_up_an_answer(roomy_llama):
         assert server.metrics()["evaluated_tokens_total"] < 90_000
 
 
+def test_a_request_with_many_choices_does_not_hold_up_a_later_one(roomy_llama):
+    many = {"prompt": "Hi", "n": 128, "max_tokens": 500, "ignore_eos": True}
+    with Server(roomy_llama, "--parallel", 2) as server, server.begin(TEXT, **many):
+        server.wait_until(choices_running=2)
+        server.answer(TEXT, prompt="Hi", max_tokens=1)
+        assert server.metrics()["choices_waiting"] > 0
+
+
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("prompt", ["decodes", "prefills " * 10_000], ids=["decode", "prefill"])
 def test_a_client_that_leaves_stops_costing(roomy_llama, stream, prompt):

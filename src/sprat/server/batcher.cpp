@@ -62,7 +62,9 @@ BatcherCounts Batcher::counts() const {
 void Batcher::work() {
   while (await_work()) {
     drop_abandoned();
-    admit();
+    // Or else a request with hundreds of choices would keep every later one waiting for them all.
+    admit([&](const Job& job) { return !is_running(*job.task); });
+    admit([](const Job&) { return true; });
     step();
     reap();
   }
@@ -94,7 +96,7 @@ void Batcher::drop_abandoned() {
   });
   for (auto next = running_.begin(); next != running_.end();) {
     const auto choice = next++;
-    if (choice->job().listener->abandoned()) retire(choice);
+    if (choice->job().listener->abandoned()) settle(choice, true);
   }
 }
 
@@ -123,10 +125,15 @@ std::shared_ptr<Drafter> Batcher::lend_drafter() {
                                        [this] { return running_.size() == 1; });
 }
 
-void Batcher::admit() {
+bool Batcher::is_running(const Task& task) const {
+  return std::ranges::any_of(
+      running_, [&](const RunningChoice& choice) { return choice.job().task.get() == &task; });
+}
+
+void Batcher::admit(FunctionRef<bool(const Job&)> is_due) {
   for (auto job = waiting_.begin();
        job != waiting_.end() && std::ssize(running_) < options_.parallel;) {
-    if (will_be_cached(*job)) {
+    if (!is_due(*job) || will_be_cached(*job)) {
       ++job;
       continue;
     }
@@ -154,21 +161,20 @@ void Batcher::step() {
 }
 
 void Batcher::reap() {
-  for (auto next = running_.begin(); next != running_.end();) {
-    const auto choice = next++;
-    try {
-      if (choice->advance()) retire(choice);
-    } catch (...) {
-      choice->job().listener->fail(choice->job().choice, std::current_exception());
-      running_.erase(choice);
-    }
-  }
+  for (auto next = running_.begin(); next != running_.end();) settle(next++, false);
 }
 
-void Batcher::retire(Running::iterator choice) {
+void Batcher::settle(Running::iterator choice, bool cancels) {
   const Job job = choice->job();
-  const Ending ending = choice->ending();
-  cache_.keep(choice->release(), job.task->cache_salt);
+  Ending ending;
+  try {
+    if (!cancels && !choice->advance()) return;
+    ending = choice->ending();
+    cache_.keep(choice->release(), job.task->cache_salt);
+  } catch (...) {
+    running_.erase(choice);
+    return job.listener->fail(job.choice, std::current_exception());
+  }
   running_.erase(choice);
   counts_.prompt_tokens += std::ssize(job.prompt());
   counts_.cached_tokens += ending.cached_tokens;

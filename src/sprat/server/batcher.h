@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "sprat/base/function_ref.h"
 #include "sprat/server/prefix_cache.h"
 #include "sprat/server/running_choice.h"
 
@@ -53,13 +54,15 @@ class Batcher {
   void work();
   bool await_work();
   void drop_abandoned();
-  void admit();
+  bool is_running(const Task& task) const;
+  void admit(FunctionRef<bool(const Job&)> is_due);
   bool will_be_cached(const Job& job) const;
   std::vector<const Sequence*> shareable(const Job& job) const;
   std::shared_ptr<Drafter> lend_drafter();
   void step();
   void reap();
-  void retire(Running::iterator choice);
+  /// Removes a choice if it has ended or failed, or is to be cancelled, and tells its listener.
+  void settle(Running::iterator choice, bool cancels);
 
   Engine& engine_;
   BatcherOptions options_;

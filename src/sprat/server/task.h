@@ -21,7 +21,8 @@ struct Ending {
   int64_t cached_tokens;
 };
 
-/// Hears of a task on the engine's thread. Each choice ends once, by finish() or fail().
+/// Hears of a task on the engine's thread. Each choice ends once, by finish() or fail(), which must
+/// not throw. What score() or text() throws fails the choice.
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -80,6 +80,9 @@ Task read_sampling(const Field& body, const TextModel& model, std::span<const To
 
   Task task = {.options = {.sampling = std::move(sampling)},
                .cache_salt = body["cache_salt"].text_or("")};
+  constexpr size_t most_salt_bytes = 1024;  // it is kept with each cached prompt
+  if (task.cache_salt.size() > most_salt_bytes)
+    body["cache_salt"].refuse(formatted("may have at most {} bytes", most_salt_bytes));
   if (!body["ignore_eos"].boolean_or(false))
     task.options.end_tokens.assign(end_tokens.begin(), end_tokens.end());
   return task;
@@ -112,6 +115,13 @@ void expect_room(const Prompt& prompt, const TextModel& model, const Field& fiel
                 formatted("prompt is too long: {} tokens > {} maximum", prompt.tokens.size(),
                           model.context() - 1),
                 field.path(), "context_length_exceeded");
+}
+
+void expect_repeatable(const Field& text, size_t inputs) {
+  constexpr size_t most_bytes = 16 << 20;
+  if (!text.present() || text.text().size() * inputs <= most_bytes) return;
+  text.refuse(formatted("goes with each of {} inputs, which makes more than {} bytes; send fewer",
+                        inputs, most_bytes));
 }
 
 std::string new_id(std::string_view prefix, int length) {

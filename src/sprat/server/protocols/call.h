@@ -34,6 +34,8 @@ std::vector<std::string> read_stops(const Field& stops);
 std::vector<Token> read_tokens(const Field& ids, int64_t vocabulary);
 /// Throws, blaming `field`, unless a prompt leaves room for a token.
 void expect_room(const Prompt& prompt, const TextModel& model, const Field& field);
+/// Throws if a text that joins each of so many inputs would multiply the work beyond a body's.
+void expect_repeatable(const Field& text, size_t inputs);
 
 /// The prefix, and then so many random letters and digits.
 std::string new_id(std::string_view prefix, int length = 24);

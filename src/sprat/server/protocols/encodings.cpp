@@ -110,7 +110,9 @@ void rerank(const Call& call) {
   const Overflow overflow = read_overflow(body);
   EncoderInputs inputs;
   std::vector<std::string> texts;
-  for (const Field& document : body["documents"].items(most_inputs)) {
+  const std::vector<Field> documents = body["documents"].items(most_inputs);
+  expect_repeatable(body["query"], documents.size());
+  for (const Field& document : documents) {
     texts.push_back((document.value().is_object() ? document["text"] : document).text());
     inputs.add(document, [&] { return reranker.prepare(query, texts.back(), overflow); });
   }

@@ -40,6 +40,14 @@ void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
 
 void Reply::score(size_t choice, TokenScore score) {
   const std::lock_guard lock(mutex_);
+  // Each takes some hundreds of bytes to write out, and the other limits allow billions.
+  constexpr size_t most_scores = 1 << 20;
+  if ((score_count_ += 1 + score.likeliest.size()) > most_scores) {
+    throw Refusal(400,
+                  formatted("a reply may have at most {} log-probabilities; ask for fewer at once",
+                            most_scores),
+                  "logprobs");
+  }
   answers_[choice].scores.push_back(std::move(score));
 }
 
@@ -69,20 +77,30 @@ void Reply::add(Answer& answer, std::vector<ReplyEvent> events) {
 void Reply::finish(size_t choice, const Ending& ending) {
   const std::lock_guard lock(mutex_);
   Answer& answer = answers_[choice];
-  if (!parsers_.empty()) add(answer, parsers_[choice]->finish());
+  unless_failed([&] {
+    if (!parsers_.empty()) add(answer, parsers_[choice]->finish());
+  });
   answer.ending = ending;
-  if (streams_ && !failure_) {
-    if (!answer.blocks.empty()) on_block_end(answer);
-    on_answer_end(answer);
-  }
+  unless_failed([&] {
+    if (streams_ && !answer.blocks.empty()) on_block_end(answer);
+    if (streams_) on_answer_end(answer);
+  });
   end_choice();
 }
 
 void Reply::fail(size_t /*choice*/, const std::exception_ptr& failure) {
   const std::lock_guard lock(mutex_);
-  if (!failure_) failure_ = Refusal::of(failure);
-  failed_ = true;
+  unless_failed([&] { std::rethrow_exception(failure); });
   end_choice();
+}
+
+void Reply::unless_failed(FunctionRef<void()> work) {
+  try {
+    if (!failure_) work();
+  } catch (...) {
+    failure_ = Refusal::of(std::current_exception());
+    failed_ = true;
+  }
 }
 
 void Reply::end_choice() {
@@ -90,10 +108,14 @@ void Reply::end_choice() {
   const Usage used = usage();
   visit_->remark(formatted("{} prompt tokens ({} cached), {} generated", used.prompt, used.cached,
                            used.generated));
-  if (!streams_)
-    return failure_ ? visit_->refuse(*failure_) : visit_->respond({.body = dumped(whole())});
-  failure_ ? on_failure(*failure_) : on_end();
-  visit_->end_stream(failure_ ? failure_->status : 200);
+  if (streams_) {
+    unless_failed([&] { on_end(); });
+    if (failure_) on_failure(*failure_);
+    return visit_->end_stream(failure_ ? failure_->status : 200);
+  }
+  HttpResponse response;
+  if (!visit_->abandoned()) unless_failed([&] { response.body = dumped(whole()); });
+  failure_ ? visit_->refuse(*failure_) : visit_->respond(std::move(response));
 }
 
 std::span<const TokenScore> Reply::take_scores(const Answer& answer) {

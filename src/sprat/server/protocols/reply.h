@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sprat/base/function_ref.h"
 #include "sprat/server/protocols/call.h"
 
 namespace sprat::server {
@@ -80,6 +81,8 @@ class Reply : public Listener, public std::enable_shared_from_this<Reply> {
 
  private:
   void add(Answer& answer, std::vector<ReplyEvent> events);
+  /// What `work` throws becomes the reply's failure.
+  void unless_failed(FunctionRef<void()> work);
   void end_choice();
 
   std::shared_ptr<Visit> visit_;
@@ -87,6 +90,7 @@ class Reply : public Listener, public std::enable_shared_from_this<Reply> {
   std::mutex mutex_;
   std::vector<std::unique_ptr<ReplyParser>> parsers_;
   std::vector<size_t> scores_taken_;
+  size_t score_count_ = 0;
   size_t unended_ = 0;
   std::optional<Refusal> failure_;
   std::atomic<bool> failed_ = false;

@@ -139,9 +139,11 @@ void text_completions(const Call& call) {
     given.reject("a string, token ids, or an array of either");
   const bool is_one =
       given.value().is_string() || given.value().empty() || given.value().front().is_number();
+  const std::vector<Field> prompts =
+      is_one ? std::vector{given} : given.items(most_inputs / task.choices_each);
+  expect_repeatable(body["suffix"], prompts.size());
   std::vector<std::string> echoed;
-  for (const Field& prompt :
-       is_one ? std::vector{given} : given.items(most_inputs / task.choices_each)) {
+  for (const Field& prompt : prompts) {
     const Prompt& read =
         task.prompts.emplace_back(Prompt{read_prompt(prompt, body["suffix"], *model.text)});
     expect_room(read, *model.text, prompt);
