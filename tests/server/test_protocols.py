@@ -175,6 +175,26 @@ def test_tools_calls_and_results_all_reach_the_prompt(roomy_llama, templates, na
     assert added == [3] * 4
 
 
+@pytest.mark.parametrize(("text", "reason"), [("no", "unwelcome"), ("deep", "which is the limit")])
+def test_a_conversation_that_the_template_fails_on_is_a_mistake(tiny_llama, tmp_path, text, reason):
+    (template := tmp_path / "picky.jinja").write_text(
+        "{% macro again() %}{{ again() }}{% endmacro %}"
+        "{% if messages[0].content == 'deep' %}{{ again() }}{% endif %}"
+        "{% if messages[0].content == 'no' %}{{ raise_exception('unwelcome') }}{% endif %}Hi"
+    )
+    with Server(tiny_llama, "--template", template) as server:
+        response = server.post(CHAT, messages=user(text))
+    assert response.status == 400
+    assert reason in response.text
+    assert tmp_path.name not in response.text
+
+
+def test_other_servers_spellings_are_applied(tiny):
+    wanted = {"type": "json_object", "schema": {"const": {"a": 1}}}
+    reply = tiny.answer(CHAT, messages=user("Hi"), response_format=wanted, functions=[], seed=1)
+    assert json.loads(reply["choices"][0]["message"]["content"]) == {"a": 1}
+
+
 def test_a_suffix_goes_between_the_infill_markers(llama_copy):
     tokenizer = tokenizers.Tokenizer.from_file(str(llama_copy / "tokenizer.json"))
     spec = json.loads(tokenizer.to_str())

@@ -107,7 +107,7 @@ void read_chat_tools(const Field& body, ChatRequest& chat) {
     chat.choose_tools(choice.present() ? choice.one_of({"none", "auto", "required"}) : "auto");
   }
   chat.parallel_calls = body["parallel_tool_calls"].boolean_or(true);
-  body["functions"].expect_only(nullptr, "use tools");
+  if (!body["functions"].items().empty()) body["functions"].expect_only(nullptr, "use tools");
   body["function_call"].expect_only(nullptr, "use tool_choice");
 }
 
@@ -121,7 +121,9 @@ void chat_completions(const Call& call) {
     chat.turns.push_back(read_chat_message(message));
   read_chat_tools(body, chat);
   if (const Field format = body["response_format"]; format.present()) {
-    chat.set_format(format["type"], format["json_schema"]["schema"]);
+    // Clients of llama.cpp give a schema with json_object.
+    const bool is_nested = !format["type"].is("json_object");
+    chat.set_format(format["type"], (is_nested ? format["json_schema"] : format)["schema"]);
   }
   chat.set_effort(body["reasoning_effort"]);
 

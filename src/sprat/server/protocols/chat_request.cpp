@@ -1,5 +1,7 @@
 #include "sprat/server/protocols/chat_request.h"
 
+#include <cstring>
+
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
 
@@ -79,8 +81,12 @@ bool shows_system_turns(std::string_view prompt, std::span<const Turn> turns) {
   return std::ranges::all_of(turns, [&](const Turn& turn) {
     const size_t first = turn.content.find_first_not_of(space);
     if (!is_system(turn) || first == std::string::npos || &turn == turns.data()) return true;
-    return prompt.find(turn.content.substr(
-               first, turn.content.find_last_not_of(space) + 1 - first)) != prompt.npos;
+    // Each search goes on from the last, and unlike find() takes linear time on any text.
+    const size_t size = turn.content.find_last_not_of(space) + 1 - first;
+    const void* found = memmem(prompt.data(), prompt.size(), &turn.content[first], size);
+    if (found == nullptr) return false;
+    prompt.remove_prefix(static_cast<const char*>(found) - prompt.data() + size);
+    return true;
   });
 }
 
@@ -168,7 +174,8 @@ void ChatRequest::choose_tool(const Field& name) {
 
 void ChatRequest::set_format(const Field& type, const Field& schema) {
   if (type.one_of({"text", "json_object", "json_schema"}) == "text") return;
-  rules_.schema = type.is("json_object") ? R"({"type": "object"})" : dumped(schema.object());
+  const bool takes_any = type.is("json_object") && !schema.present();
+  rules_.schema = takes_any ? R"({"type": "object"})" : dumped(schema.object());
 }
 
 void ChatRequest::set_effort(const Field& effort) {
@@ -223,8 +230,21 @@ std::string ChatRequest::render(std::vector<Turn> all) const {
   return render_as_given(all);
 }
 
+// A conversation that takes a template over its limits would do so again, so that is no 503.
+std::string ChatRequest::prompt_text() const {
+  try {
+    return render(turns) + prefill;
+  } catch (const Error& error) {
+    // What comes before the line is the path of a file, which clients need not learn.
+    const std::string_view message = error.what();
+    const size_t line = message.find(", line ");
+    if (line == message.npos || error.fault() == Fault::file) throw;
+    throw Refusal(400, formatted("the chat template{}", message.substr(line)));
+  }
+}
+
 std::vector<Token> ChatRequest::tokens() const {
-  return model_.tokenizer.encode(render(turns) + prefill, {.add_special = false});
+  return model_.tokenizer.encode(prompt_text(), {.add_special = false});
 }
 
 // Where another conversation with this system prompt, and this one's next turn, will part from it.
@@ -247,7 +267,7 @@ std::vector<int64_t> ChatRequest::likely_partings(std::span<const Token> prompt)
 
 std::function<std::unique_ptr<ReplyParser>()> ChatRequest::finish(const Field& blamed) {
   if (turns.empty()) blamed.refuse("should have at least one message");
-  std::string text = render(turns) + prefill;
+  std::string text = prompt_text();
   Prompt& prompt =
       task.prompts.emplace_back(Prompt{model_.tokenizer.encode(text, {.add_special = false})});
   expect_room(prompt, model_, blamed);

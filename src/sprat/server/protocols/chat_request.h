@@ -38,7 +38,7 @@ class ChatRequest {
   void choose_tools(std::string_view mode);
   /// Requires a call of the tool that the field names.
   void choose_tool(const Field& name);
-  /// From OpenAI's text, json_object or json_schema. `schema` counts only for the last.
+  /// From OpenAI's text, json_object or json_schema. The last needs `schema`.
   void set_format(const Field& type, const Field& schema);
   void set_effort(const Field& effort);
   /// For the template. What chat_template_kwargs says stays.
@@ -59,6 +59,7 @@ class ChatRequest {
   Task task;
 
  private:
+  std::string prompt_text() const;
   std::string render(std::vector<Turn> all) const;
   std::string render_as_given(std::span<const Turn> all) const;
   std::vector<int64_t> likely_partings(std::span<const Token> prompt) const;
