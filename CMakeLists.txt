@@ -57,6 +57,8 @@ foreach(source IN LISTS sources)
   endif()
   target_sources(${objects} PRIVATE ${source})
 endforeach()
+# Asio has fences, and GCC warns that ThreadSanitizer does not see them. That hides no race.
+target_compile_options(objects_server_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 include(cmake/kernels.cmake)
 include(cmake/chat_page.cmake)
 
