@@ -22,7 +22,7 @@ test:
 	@scripts/test
 
 test-full:
-	@scripts/setup test lint bench
+	@scripts/setup test slow lint bench
 	@scripts/test-full
 
 test-sycl:

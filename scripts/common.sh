@@ -5,6 +5,7 @@ cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 tools=${SPRAT_TOOLS:-${XDG_CACHE_HOME:-~/.cache}/sprat}
 venv="$tools/venv"
 sycl="$tools/sycl"
+export SPRAT_LM_EVAL="$tools/lm-eval"
 
 # llama.cpp, the peer of the benchmarks and the source of GGUF files that sprat did not write.
 peer_version=0.3.38

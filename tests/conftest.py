@@ -46,6 +46,14 @@ def peer_library():
 
 
 @pytest.fixture(scope="session")
+def lm_eval_packages():
+    folder = os.environ.get("SPRAT_LM_EVAL")
+    if not folder or not Path(folder).is_dir():
+        missing("lm-eval is not installed; run scripts/setup slow")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
 def hub_folder():
     """A function that downloads a repository with the official client and returns its folder."""
     from huggingface_hub import snapshot_download
