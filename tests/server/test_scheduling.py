@@ -2,7 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
+from support.encoders import embed, save_encoder
 from support.server import Server, response_of, user
 
 TEXT = "/v1/completions"
@@ -92,6 +94,25 @@ def test_a_request_with_many_choices_does_not_hold_up_a_later_one(roomy_llama):
         server.wait_until(choices_running=2)
         server.answer(TEXT, prompt="Hi", max_tokens=1)
         assert server.metrics()["choices_waiting"] > 0
+
+
+def test_many_texts_to_embed_do_not_hold_up_a_later_one(tmp_path):
+    slow = save_encoder(tmp_path / "slow", "bert", intermediate_size=2048, num_hidden_layers=12)
+    many = {"input": ["a " * 64] * 2048, "truncate": True}
+    with Server(slow) as server, server.begin("/v1/embeddings", **many):
+        server.wait_until(requests_open=1)
+        # It is longer than all of those, so that it does not overtake them in the tokenizer.
+        server.answer("/v1/embeddings", input="a " * 200_000, truncate=True)
+        assert server.log().count("200 /v1/embeddings") == 1
+
+
+def test_texts_that_take_several_turns_are_embedded_in_order(tmp_path):
+    texts = [f"{'a ' * (i % 23)}the {'fish ' * (i % 19)}" for i in range(900)]
+    with Server(embedder := save_encoder(tmp_path / "embedder", "bert")) as server:
+        reply = server.answer("/v1/embeddings", input=texts)
+    assert reply["usage"]["total_tokens"] > 2 * 8192
+    found = np.float32([entry["embedding"] for entry in reply["data"]])
+    assert np.array_equal(found, embed(embedder, texts=texts))
 
 
 @pytest.mark.parametrize("stream", [False, True])

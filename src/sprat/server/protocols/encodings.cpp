@@ -28,29 +28,43 @@ Overflow read_overflow(const Field& body) {
   return body["truncate"].boolean_or(false) ? Overflow::truncate : Overflow::refuse;
 }
 
-// Evaluates a few inputs at a time, so that a client that has left stops costing soon.
+// Evaluates a few inputs and then goes to the back of the queue, so that a large request does not
+// hold up the others, and a client that has left stops costing soon.
 template <class Evaluate, class Write>
-void encode_later(const Call& call, EncoderInputs given, Evaluate evaluate, Write write) {
-  call.body.expect_all_read();
-  call.visit->remark(formatted("{} tokens", given.tokens));
-  call.encoding.post([visit = call.visit, inputs = std::move(given), evaluate, write] {
+struct EncoderJob {
+  Workers& workers;
+  std::shared_ptr<Visit> visit;
+  EncoderInputs inputs;
+  Evaluate evaluate;
+  Write write;
+  std::invoke_result_t<Evaluate, std::span<const TypedTokens>> results;
+
+  void operator()() {
     constexpr size_t piece_tokens = 8192;
+    const std::shared_ptr<Visit> own = visit;  // which outlasts a move of this job
     try {
-      decltype(evaluate(inputs.all)) results;
-      for (size_t first = 0, end = 0; first < inputs.all.size(); first = end) {
-        if (visit->abandoned()) return visit->respond({});
-        for (size_t tokens = 0; end < inputs.all.size() && tokens < piece_tokens; ++end)
-          tokens += inputs.all[end].tokens.size();
-        std::ranges::move(evaluate(std::span(inputs.all).subspan(first, end - first)),
-                          std::back_inserter(results));
-      }
+      if (own->abandoned()) return own->respond({});
+      const auto left = std::span(inputs.all).subspan(results.size());
+      size_t count = 0;
+      for (size_t tokens = 0; count < left.size() && tokens < piece_tokens; ++count)
+        tokens += left[count].tokens.size();
+      std::ranges::move(evaluate(left.first(count)), std::back_inserter(results));
+      if (count < left.size()) return workers.post(std::move(*this));
       Body reply = write(results);
       reply["usage"] = {{"prompt_tokens", inputs.tokens}, {"total_tokens", inputs.tokens}};
-      visit->respond({.body = dumped(reply)});
+      own->respond({.body = dumped(reply)});
     } catch (...) {
-      visit->refuse(Refusal::of(std::current_exception()));
+      own->refuse(Refusal::of(std::current_exception()));
     }
-  });
+  }
+};
+
+template <class Evaluate, class Write>
+void encode_later(const Call& call, EncoderInputs inputs, Evaluate evaluate, Write write) {
+  call.body.expect_all_read();
+  call.visit->remark(formatted("{} tokens", inputs.tokens));
+  call.encoding.post(EncoderJob<Evaluate, Write>{call.encoding, call.visit, std::move(inputs),
+                                                 std::move(evaluate), std::move(write)});
 }
 
 std::string base64_of(std::span<const float> values) {
