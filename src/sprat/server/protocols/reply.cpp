@@ -42,7 +42,8 @@ void Reply::score(size_t choice, TokenScore score) {
   const std::lock_guard lock(mutex_);
   // Each takes some hundreds of bytes to write out, and the other limits allow billions.
   constexpr size_t most_scores = 1 << 20;
-  if ((score_count_ += 1 + score.likeliest.size()) > most_scores) {
+  score_count_ += 1 + score.likeliest.size();
+  if (score_count_ > most_scores) {
     throw Refusal(400,
                   formatted("a reply may have at most {} log-probabilities; ask for fewer at once",
                             most_scores),
@@ -57,9 +58,9 @@ void Reply::text(size_t choice, std::string_view text) {
   add(answers_[choice], {{ReplyEvent::Kind::content, std::string(text)}});
 }
 
-void Reply::add(Answer& answer, std::vector<ReplyEvent> events) {
+void Reply::add(Answer& answer, const std::vector<ReplyEvent>& events) {
   using Kind = ReplyEvent::Kind;
-  for (auto& [kind, text] : events) {
+  for (const auto& [kind, text] : events) {
     if (kind == Kind::call ||
         (kind != Kind::arguments && (answer.blocks.empty() || answer.blocks.back().kind != kind))) {
       if (streams_ && !answer.blocks.empty()) on_block_end(answer);

@@ -80,7 +80,7 @@ class Reply : public Listener, public std::enable_shared_from_this<Reply> {
   std::vector<Answer> answers_;
 
  private:
-  void add(Answer& answer, std::vector<ReplyEvent> events);
+  void add(Answer& answer, const std::vector<ReplyEvent>& events);
   /// What `work` throws becomes the reply's failure.
   void unless_failed(FunctionRef<void()> work);
   void end_choice();
