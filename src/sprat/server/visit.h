@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "sprat/base/stopwatch.h"
 #include "sprat/server/refusal.h"
 

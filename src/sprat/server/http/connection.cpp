@@ -39,7 +39,7 @@ Connection::Connection(asio::ip::tcp::socket socket, HttpHandler& handler, const
       limits_(limits),
       on_done_(std::move(on_done)) {
   Failure ignored;
-  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
 }
 
 template <class Work>
@@ -205,12 +205,12 @@ void Connection::move_on() {
   Failure ignored;
   if (closed_) return close();
   if (is_watching_) {
-    socket_.cancel(ignored);  // the watch then comes back here
+    std::ignore = socket_.cancel(ignored);  // the watch then comes back here
   } else if (keeps_alive_ && !is_last_) {
     read_head();
   } else {
     phase_ = Phase::lingering;
-    socket_.shutdown(asio::socket_base::shutdown_send, ignored);
+    std::ignore = socket_.shutdown(asio::socket_base::shutdown_send, ignored);
     set_deadline(std::chrono::seconds(2));
     linger();
   }
@@ -239,7 +239,7 @@ void Connection::set_deadline(std::chrono::seconds span) {
 void Connection::close() {
   closed_ = true;
   Failure ignored;
-  socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
   deadline_.cancel();
   silence_.cancel();
   if (phase_ != Phase::handling && on_done_) std::exchange(on_done_, nullptr)(this);
