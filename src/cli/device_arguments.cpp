@@ -1,7 +1,6 @@
 #include "cli/device_arguments.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "cli/terminal.h"
 #include "sprat/backends/builtins.h"
@@ -44,8 +43,7 @@ DeviceArguments DeviceArguments::without_split() const {
 }
 
 std::string DeviceArguments::name() const {
-  const char* preset = std::getenv("SPRAT_DEVICE");
-  return name_.value_or(preset != nullptr && *preset != '\0' ? preset : "auto");
+  return name_.value_or(environment("SPRAT_DEVICE").value_or("auto"));
 }
 
 Device& DeviceArguments::open() const {

@@ -1,9 +1,9 @@
 #include "sprat/generate/engine.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
+#include "sprat/base/strings.h"
 #include "sprat/generate/step_inputs.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/top_token.h"
@@ -15,9 +15,7 @@ namespace {
 constexpr int64_t most_replayed_tokens = 64;
 
 bool replays(const Decoder& decoder, const EngineOptions& options) {
-  const char* eager = std::getenv("SPRAT_EAGER");
-  return !decoder.input_device().is_host() && !options.eager &&
-         (eager == nullptr || std::string_view(eager) != "1");
+  return !decoder.input_device().is_host() && !options.eager && environment("SPRAT_EAGER") != "1";
 }
 
 }  // namespace

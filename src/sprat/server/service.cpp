@@ -1,7 +1,6 @@
 #include "sprat/server/service.h"
 
-#include <charconv>
-
+#include "sprat/base/percent_decoding.h"
 #include "sprat/base/strings.h"
 #include "sprat/server/chat_page.h"
 #include "sprat/server/protocols/translators.h"
@@ -40,19 +39,6 @@ const Route* route_of(std::string_view path) {
 
 Dialect dialect_of(const HttpRequest& head) {
   return head.path.starts_with("/v1/messages") ? Dialect::anthropic : Dialect::openai;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = text[i];
-    const char* digits = text.data() + i + 1;
-    if (byte == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2)
-      i += 2;
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 }  // namespace

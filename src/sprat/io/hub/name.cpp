@@ -1,10 +1,10 @@
 #include "sprat/io/hub/name.h"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "sprat/base/error.h"
+#include "sprat/base/percent_decoding.h"
 #include "sprat/io/hub/paths.h"
 #include "sprat/io/hub/selection.h"
 
@@ -40,19 +40,6 @@ std::optional<std::string_view> link_path(std::string_view text) {
     if (text.starts_with(host)) return text.substr(host.size());
   }
   return std::nullopt;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + at + 1;
-    const bool escaped = text[at] == '%' && at + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += escaped ? static_cast<char>(byte) : text[at];
-    if (escaped) at += 2;
-  }
-  return decoded;
 }
 
 ModelName parse_id(std::string_view text) {

@@ -1,10 +1,10 @@
 #include "sprat/text/grammar/schema_reader.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 
 #include "sprat/base/json.h"
+#include "sprat/base/percent_decoding.h"
 #include "sprat/base/utf8.h"
 #include "sprat/text/grammar/formats.h"
 #include "sprat/text/grammar/regex.h"
@@ -34,19 +34,6 @@ constexpr std::pair<std::string_view, unsigned> type_names[] = {
     {"integer", types::integer}, {"number", types::integer | types::fraction},
     {"string", types::string},   {"array", types::array},
     {"object", types::object}};
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    uint8_t byte = text[at];
-    if (byte == '%' && at + 2 < text.size()) {
-      const char* digits = text.data() + at + 1;
-      at += std::from_chars(digits, digits + 2, byte, 16).ptr - digits;
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
-}
 
 }  // namespace
 

@@ -148,7 +148,7 @@ Objection objection_to_tiles(const Operator& op, Inputs in) {
   return unreadable_weight(op, in);
 }
 
-// Dots read the weights once for every four rows; tiles once, but at a third of the speed.
+// Dots read the weights once for every four rows; tiles once, but always compute 128 rows.
 bool has_many_rows(const Operator& op, Inputs in) {
   constexpr int64_t most_for_dots = 8;
   const int64_t matrices =

@@ -1,5 +1,6 @@
 #include "sprat/backends/gpu/kernels/take_rows.h"
 
+#include "sprat/backends/gpu/kernels/grid.h"
 #include "sprat/backends/gpu/kernels/octets.h"
 #include "sprat/backends/gpu/kernels/packing.h"
 
@@ -11,7 +12,7 @@ template <class Piece>
 struct TakeKernel : KernelDefaults {
   SPRAT_DEVICE static void run(const TakeCall& call, Shared&) {
     const int64_t pieces = call.width / Piece::size;
-    const int64_t at = int64_t{block_index()} * threads + thread_index();
+    const int64_t at = thread_in_grid<threads>();
     if (at >= call.count * pieces) return;
     const int64_t row = call.indices[at / pieces];
     if (in_range(row, call.table_rows, Finding::row, call.finding))
@@ -69,8 +70,7 @@ struct QuadPiece {
 
 template <class Piece>
 void take_pieces(const Queue& queue, const TakeCall& call) {
-  using Kernel = TakeKernel<Piece>;
-  launch<Kernel>(queue, blocks_for(call.count * (call.width / Piece::size), Kernel::threads), call);
+  launch_threads<TakeKernel<Piece>>(queue, call.count * (call.width / Piece::size), call);
 }
 
 }  // namespace
