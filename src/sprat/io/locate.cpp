@@ -111,6 +111,7 @@ ModelLocation locate_model(std::string_view name, const LocateOptions& options) 
     ModelLocation location =
         is_folder(path) ? locate_folder(path, options) : locate_file(path, options);
     location.name = path;
+    location.model_type = options.model_type;
     return location;
   }
   if (looks_like_path(name)) {
@@ -119,7 +120,9 @@ ModelLocation locate_model(std::string_view name, const LocateOptions& options) 
          path);
   }
   try {
-    return fetch_model(parse_model_name(name), options);
+    ModelLocation location = fetch_model(parse_model_name(name), options);
+    location.model_type = options.model_type;
+    return location;
   } catch (const Error& error) {
     // "models/llama" has the form of a Hub id, but is more likely a mistyped path.
     const size_t slash = path.find('/');

@@ -20,18 +20,26 @@ struct ModelLocation {
   /// A folder, or a GGUF file (its first part), with links unresolved. Unless weights were asked
   /// for, a GGUF file may end after its header: open it with FileExtent::header.
   std::string path;
+  /// Also true for the containers that came before GGUF, which GgufFile opens too.
   bool is_gguf = false;
   /// For messages, such as "org/name".
   std::string name;
   /// With Needs::description, when the weights are not all here: for each of their files, a
   /// file that holds its header and perhaps no more. Otherwise empty.
   std::vector<std::string> weight_headers;
+  /// As in LocateOptions.
+  std::string model_type;
 };
 
 struct LocateOptions {
   Needs needs = Needs::weights;
   /// Asks the Hub for a newer revision even if the cache has the model.
   bool refresh = false;
+  /// Never asks the Hub, as if HF_HUB_OFFLINE were set.
+  bool offline = false;
+  /// The family of a file from before GGUF, such as "gpt2"; empty if none was given. Case and
+  /// punctuation do not count, and GGUF files and folders ignore it.
+  std::string model_type;
   /// Called as bytes arrive, first with the bytes that an earlier download left.
   std::function<void(const std::string& name, uint64_t done, uint64_t total)> progress;
   /// Called with a line that the user should see, such as the reason for a wait.

@@ -143,6 +143,10 @@ void check_config(const std::string& folder, const LocateOptions& options) {
 }
 
 Client connect(const ModelName& name, const LocateOptions& options, bool patient) {
+  if (options.offline) {
+    fail(Fault::network, "cannot get {} from the Hub while only local files are allowed",
+         name.text());
+  }
   for (const char* variable : {"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}) {
     if (is_switched_on(variable)) {
       fail(Fault::network, "cannot get {} from the Hub while {} is set; unset it", name.text(),
