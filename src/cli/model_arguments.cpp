@@ -31,7 +31,7 @@ Option quant_option(std::optional<std::string>* target, std::string_view by_defa
 Option cache_type_option(std::optional<std::string>* target) {
   return {.names = "--kv",
           .target = target,
-          .help = "The type of the cached keys and values (default: f16)",
+          .help = "The type of cached keys and values (default: the family's, usually f16)",
           .choices = {"f16", "f32", "q8_0"}};
 }
 
@@ -42,6 +42,10 @@ Option threads_option(std::optional<int64_t>* target) {
           .value_name = "N",
           .least = 1,
           .most = max_threads};
+}
+
+std::optional<DType> chosen_cache_type(const std::optional<std::string>& name) {
+  return name ? std::optional(cache_type_named(*name)) : std::nullopt;
 }
 
 void use_threads(std::optional<int64_t> count) {
@@ -127,9 +131,7 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint, const EngineOptions& 
 }
 
 EngineOptions ModelArguments::engine() const {
-  EngineOptions options = {.context = context_, .batch = batch_};
-  if (cache_type_) options.cache_type = cache_type_named(*cache_type_);
-  return options;
+  return {.context = context_, .batch = batch_, .cache_type = chosen_cache_type(cache_type_)};
 }
 
 std::string parameter_count(int64_t parameters) {

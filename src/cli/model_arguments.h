@@ -13,6 +13,8 @@ Option quant_option(std::optional<std::string>* target, std::string_view by_defa
 Option cache_type_option(std::optional<std::string>* target);
 Option threads_option(std::optional<int64_t>* target);
 
+/// What --kv named, if it was given.
+std::optional<DType> chosen_cache_type(const std::optional<std::string>& name);
 /// Does nothing if no count was given.
 void use_threads(std::optional<int64_t> count);
 /// Says so if --quant was given for a model that it cannot change.

@@ -73,9 +73,10 @@ void ScoredText::check_comparable(const Checkpoint& checkpoint, const Checkpoint
 }
 
 TextScore ScoredText::score(const DeviceArguments& device, const Checkpoint& checkpoint,
-                            const Checkpoint* reference, const Mix* mix, DType cache_type) const {
+                            const Checkpoint* reference, const Mix* mix,
+                            std::optional<DType> cache_type) const {
   if (reference != nullptr) check_comparable(checkpoint, *reference);
-  const auto load = [&](const Checkpoint& model, const Mix* rounding, DType type) {
+  const auto load = [&](const Checkpoint& model, const Mix* rounding, std::optional<DType> type) {
     LoadOptions options = showing_load_progress();
     options.place = device.placer(model.location().name, {.context = context_, .cache_type = type});
     LoadedDecoder loaded = model.load_decoder(rounding, options);
@@ -87,7 +88,7 @@ TextScore ScoredText::score(const DeviceArguments& device, const Checkpoint& che
   };
   const Decoder decoder = load(checkpoint, mix, cache_type);
   std::optional<Decoder> other;
-  if (reference != nullptr) other = load(*reference, nullptr, DType::f16);
+  if (reference != nullptr) other = load(*reference, nullptr, std::nullopt);
 
   ProgressBar bar("scoring " + path_, 0, chunks_.size() * chunk_bytes_);
   bar.update(0);

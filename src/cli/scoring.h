@@ -15,10 +15,10 @@ class ScoredText {
              std::optional<int64_t> most_chunks);
 
   /// Loads the weights, and shows progress. `reference` may be null. It is used as stored and with
-  /// an f16 cache, whatever `mix` and `cache_type` are.
+  /// its family's cache, whatever `mix` and `cache_type` are.
   TextScore score(const DeviceArguments& device, const Checkpoint& checkpoint,
                   const Checkpoint* reference, const Mix* mix = nullptr,
-                  DType cache_type = DType::f16) const;
+                  std::optional<DType> cache_type = {}) const;
 
   std::string describe(const TextScore& score) const;
   std::string describe_as_json(const TextScore& score) const;

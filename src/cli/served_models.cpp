@@ -101,7 +101,7 @@ std::shared_ptr<server::TextModel> ServedModelArguments::load_decoder(const Chec
 
   auto model = std::make_shared<server::TextModel>(checkpoint, tokenizer, std::move(chat_template),
                                                    model_.load(checkpoint, engine), engine);
-  if (auto head = speculation_.own_drafter(model->decoder(), model->context(), engine.cache_type))
+  if (auto head = speculation_.own_drafter(model->decoder(), model->context(), engine))
     batching.drafter = std::move(head);
   model->start(std::move(batching));
   const auto& format = model->reply_format;

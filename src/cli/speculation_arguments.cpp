@@ -45,9 +45,9 @@ std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenize
 }
 
 std::shared_ptr<Drafter> SpeculationArguments::own_drafter(const Decoder& decoder, int64_t context,
-                                                           DType cache) const {
+                                                           const EngineOptions& engine) const {
   if (disabled_ || draft_ || !decoder.spec().draft_layer) return nullptr;
-  return std::make_shared<HeadDrafter>(decoder, context, cache);
+  return std::make_shared<HeadDrafter>(decoder, context, engine.cache_type_for(decoder.spec()));
 }
 
 }  // namespace sprat::cli

@@ -14,7 +14,8 @@ class SpeculationArguments {
   /// Loads the draft model, if one was named. Null if there is to be no speculation.
   std::shared_ptr<Drafter> drafter(const Tokenizer& tokenizer, const ModelArguments& model) const;
   /// The model's own draft head, if it has one and no flag rules it out. Otherwise null.
-  std::shared_ptr<Drafter> own_drafter(const Decoder& decoder, int64_t context, DType cache) const;
+  std::shared_ptr<Drafter> own_drafter(const Decoder& decoder, int64_t context,
+                                       const EngineOptions& engine) const;
 
  private:
   std::optional<std::string> draft_;

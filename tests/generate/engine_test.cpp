@@ -53,6 +53,19 @@ TEST(Engine, LogitsAreTheSameBitsWhateverTheThreadsBatchAndMates) {
   }
 }
 
+TEST(Engine, TheCacheIsOfTheFamilysTypeUnlessAnotherIsAskedFor) {
+  DecoderSpec spec = tiny_spec();
+  spec.cache_type = DType::f32;
+  const Decoder usual = tiny_decoder(formats::f32);
+  const Decoder wide = tiny_decoder(formats::f32, spec);
+  const std::vector<Token> tokens = some_tokens(10);
+  EXPECT_TRUE(all_logits(wide, {}, tokens) ==
+              all_logits(usual, {.cache_type = DType::f32}, tokens));
+  EXPECT_TRUE(all_logits(wide, {.cache_type = DType::f16}, tokens) ==
+              all_logits(usual, {}, tokens));
+  EXPECT_FALSE(all_logits(wide, {}, tokens) == all_logits(usual, {}, tokens));
+}
+
 TEST(Engine, TheWholeModelAgreesWithItsReferences) {
   const Decoder decoder = tiny_decoder(formats::f16, tiny_hybrid_spec());
   const std::vector<Token> tokens = some_tokens(40);

@@ -172,7 +172,8 @@ class BenchCommand final : public Command {
                    .decode = median_rate(device, workload, &Workload::decode_rate, generate)};
     if (rates.decode && !decoder.placement().is_split(decoder.spec())) {
       // A step reads the weights once, and the cache of each sequence.
-      const int64_t cached = decoder.spec().cache_bytes(options.cache_type, depth + generate / 2);
+      const int64_t cached =
+          decoder.spec().cache_bytes(options.cache_type_for(decoder.spec()), depth + generate / 2);
       const auto step_bytes = static_cast<double>(decoder.step_bytes() + sequences * cached);
       rates.read_gbps =
           (device.is_host() ? measure_read_bandwidth() : measure_copy_bandwidth(device)) / 1e9;

@@ -133,7 +133,9 @@ Fact memory_fact(const Inspection& model) {
             formatted(R"({{"weights": {}, "cache_per_token": 0, "full_cache": 0}})",
                       model.weights->bytes)};
   }
-  const auto cache = [&](int64_t length) { return model.spec->cache_bytes(DType::f16, length); };
+  const auto cache = [&](int64_t length) {
+    return model.spec->cache_bytes(model.spec->cache_type, length);
+  };
   const int64_t per_token = cache(1) - cache(0);
   const int64_t full = cache(model.spec->context);
   return {"Memory", "memory",

@@ -36,9 +36,9 @@ class PerplexityCommand final : public Command {
     const ScoredText text(*text_, checkpoint, context_, chunks_);
     std::optional<Checkpoint> reference;
     if (against_) reference = open_model(*against_);
-    const TextScore score = text.score(device_, checkpoint, reference ? &*reference : nullptr,
-                                       find_mix(quant_.value_or("none")),
-                                       cache_type_named(cache_type_.value_or("f16")));
+    const TextScore score =
+        text.score(device_, checkpoint, reference ? &*reference : nullptr,
+                   find_mix(quant_.value_or("none")), chosen_cache_type(cache_type_));
     print(json_ ? text.describe_as_json(score) : text.describe(score));
   }
 

@@ -85,8 +85,7 @@ class RunCommand final : public Command {
     const Decoder decoder = model_.load(checkpoint, model_.engine());
     Engine engine(decoder, model_.engine());
     if (!model_.engine().context) note_shorter_context(decoder, engine.context());
-    if (auto head =
-            speculation_.own_drafter(decoder, engine.context(), model_.engine().cache_type)) {
+    if (auto head = speculation_.own_drafter(decoder, engine.context(), model_.engine())) {
       conversation.set_drafter(std::move(head));
     }
     Sequence sequence(engine);

@@ -41,7 +41,7 @@ class CachePart {
     std::vector<CacheSpec> specs;
     for (size_t i = 0; i < layers.size(); ++i) {
       if (placement.of_layer(spec, i).is_host() != on_cpu) continue;
-      specs.push_back(layers[i].cache(options.cache_type));
+      specs.push_back(layers[i].cache(options.cache_type_for(spec)));
     }
     groups_ = cache_groups(specs);
   }
@@ -153,7 +153,7 @@ Capacity fit_cache(const DecoderSpec& spec, const EngineOptions& options, CacheB
     }
     share = std::min(share, (room - least + 1) / (part.bytes(extra_pages) + 1));
   }
-  std::vector<CacheGroup> groups = cache_groups(spec.caches(options.cache_type));
+  std::vector<CacheGroup> groups = cache_groups(spec.caches(options.cache_type_for(spec)));
   for (CacheGroup& group : groups) {
     group.pages = least_pages(group.retention, context, batch) +
                   static_cast<int64_t>(share * static_cast<double>(extra_pages(group.retention)));

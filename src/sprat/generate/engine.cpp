@@ -25,7 +25,7 @@ Engine::Engine(const Decoder& decoder, const EngineOptions& options)
       capacity_(fit_cache(decoder.spec(), options,
                           cache_budget(decoder.spec(), options, decoder.placement()),
                           decoder.placement())),
-      cache_(decoder.spec().caches(options.cache_type), capacity_.groups,
+      cache_(decoder.spec().caches(options.cache_type_for(decoder.spec())), capacity_.groups,
              [&](size_t layer) -> Device& {
                return decoder.placement().of_layer(decoder.spec(), layer);
              }),

@@ -131,8 +131,9 @@ TextChunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, in
   return chunks;
 }
 
-TextScore score_chunks(const Decoder& decoder, DType cache_type, const Decoder* reference,
-                       const TextChunks& chunks, FunctionRef<void(int64_t)> progress) {
+TextScore score_chunks(const Decoder& decoder, std::optional<DType> cache_type,
+                       const Decoder* reference, const TextChunks& chunks,
+                       FunctionRef<void(int64_t)> progress) {
   const int64_t context = std::ssize(chunks.at(0));
   Predictor model(decoder, {.context = context, .cache_type = cache_type});
   std::optional<Predictor> other;

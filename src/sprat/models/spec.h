@@ -52,6 +52,9 @@ struct DecoderSpec {
   float embedding_scale = 1;
   bool normalises_embedding = false;
 
+  /// The cache that the model gets unless another is asked for.
+  DType cache_type = DType::f16;
+
   /// The embedding is also the output matrix.
   bool tied = false;
   /// The last hidden state has outliers that 8 bits cannot hold.
