@@ -10,6 +10,13 @@
 
 namespace sprat::cli {
 
+Option model_type_option(std::optional<std::string>* target) {
+  return {.names = "--model-type",
+          .target = target,
+          .help = "The family of a file from before GGUF, such as gpt2, if the file does not say",
+          .value_name = "TYPE"};
+}
+
 LocateOptions showing_progress(Needs needs) {
   const auto bar = std::make_shared<std::optional<ProgressBar>>();
   LocateOptions options = {.needs = needs};
@@ -25,12 +32,17 @@ LocateOptions showing_progress(Needs needs) {
   return options;
 }
 
-ModelLocation locate_model(const std::string& name, Needs needs) {
-  return sprat::locate_model(name, showing_progress(needs));
+ModelLocation locate_model(const std::string& name, Needs needs,
+                           const std::optional<std::string>& model_type) {
+  LocateOptions options = showing_progress(needs);
+  options.model_type = model_type.value_or("");
+  return sprat::locate_model(name, options);
 }
 
-ModelLocation locate_runnable(const std::string& name) {
+ModelLocation locate_runnable(const std::string& name,
+                              const std::optional<std::string>& model_type) {
   LocateOptions options = showing_progress(Needs::weights);
+  options.model_type = model_type.value_or("");
   options.check_config = check_config;
   options.check_gguf = check_gguf;
   return sprat::locate_model(name, options);

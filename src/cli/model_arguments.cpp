@@ -58,9 +58,9 @@ void note_unused_quant(const Checkpoint& checkpoint, const std::optional<std::st
   }
 }
 
-Checkpoint open_model(const std::string& name) {
+Checkpoint open_model(const std::string& name, const std::optional<std::string>& model_type) {
   cpu_instruction_set();  // a wrong SPRAT_ISA should not wait for a download
-  Checkpoint checkpoint(locate_runnable(name));
+  Checkpoint checkpoint(locate_runnable(name, model_type));
   describe_decoder(checkpoint.config());
   return checkpoint;
 }
@@ -77,6 +77,7 @@ LoadOptions showing_load_progress() {
 
 std::vector<Option> ModelArguments::engine_options() {
   std::vector<Option> options = {
+      model_type_option(&model_type_),
       quant_option(&quant_, "q8_0"),
       {.names = "--mapped",
        .target = &mapped_,
@@ -100,7 +101,7 @@ std::vector<Option> ModelArguments::engine_options() {
 }
 
 Checkpoint ModelArguments::open() const {
-  Checkpoint checkpoint = open_model(*model_);
+  Checkpoint checkpoint = open_model(*model_, model_type_);
   check_engine_options(describe_decoder(checkpoint.config()), engine());
   return checkpoint;
 }

@@ -21,7 +21,7 @@ void use_threads(std::optional<int64_t> count);
 void note_unused_quant(const Checkpoint& checkpoint, const std::optional<std::string>& quant);
 
 /// Finds or downloads a model, and reads its headers.
-Checkpoint open_model(const std::string& name);
+Checkpoint open_model(const std::string& name, const std::optional<std::string>& model_type);
 
 /// Options that show notices and progress on standard error, until the last copy is destroyed.
 LoadOptions showing_load_progress();
@@ -30,14 +30,15 @@ LoadOptions showing_load_progress();
 class ModelArguments {
  public:
   ModelArguments() = default;
-  /// For a second model on the same device, with every default.
-  ModelArguments(const std::string& model, const DeviceArguments& device)
-      : model_(model), device_(device.without_split()) {}
+  /// For a second model on the same device and of the same type, with every other default.
+  ModelArguments(const std::string& model, const ModelArguments& first)
+      : model_(model), model_type_(first.model_type_), device_(first.device_.without_split()) {}
 
   Option model_option() { return cli::model_option(&model_); }
   std::vector<Option> engine_options();
   /// For a command that learns in another way which model is meant, and whether one is.
   void set_model(const std::string& model) { model_ = model; }
+  const std::optional<std::string>& model_type() const { return model_type_; }
   bool has_quant_or_batch() const { return quant_ || batch_; }
 
   /// load() does this too.
@@ -53,6 +54,7 @@ class ModelArguments {
 
  private:
   std::optional<std::string> model_;
+  std::optional<std::string> model_type_;
   DeviceArguments device_;
   std::optional<std::string> quant_;
   std::optional<std::string> cache_type_;

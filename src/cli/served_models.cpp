@@ -16,8 +16,9 @@ bool is_encoder(const Checkpoint& checkpoint) {
 }
 
 // A model that cannot be run is refused before its weights are downloaded.
-Checkpoint open_any_model(const std::string& name) {
+Checkpoint open_any_model(const std::string& name, const std::optional<std::string>& model_type) {
   LocateOptions options = showing_progress(Needs::weights);
+  options.model_type = model_type.value_or("");
   options.check_config = [](const std::string& folder) {
     if (!is_encoder_family(Json::read(folder + "/config.json")["model_type"].text_or("")))
       check_config(folder);
@@ -70,7 +71,8 @@ std::vector<server::ServedModel> ServedModelArguments::load() const {
           formatted("two of the models would both be called {}; rename one", id_of(name)));
     }
     served.push_back({id_of(name)});
-    const Checkpoint& checkpoint = checkpoints.emplace_back(open_any_model(name));
+    const Checkpoint& checkpoint =
+        checkpoints.emplace_back(open_any_model(name, model_.model_type()));
     if (!is_encoder(checkpoint))
       check_engine_options(describe_decoder(checkpoint.config()), model_.engine());
   }

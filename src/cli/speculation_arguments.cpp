@@ -25,7 +25,7 @@ std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenize
   if (disabled_) return nullptr;
   if (!draft_) return std::make_shared<NgramDrafter>();
 
-  const ModelArguments arguments(*draft_, model.device());
+  const ModelArguments arguments(*draft_, model);
   const Checkpoint checkpoint = arguments.open();
   const Tokenizer own = checkpoint.tokenizer();
   for (Token token = 0; token < std::min(own.size(), tokenizer.size()); ++token) {

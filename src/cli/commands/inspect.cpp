@@ -202,12 +202,14 @@ class InspectCommand final : public Command {
   Usage usage() override {
     return {.name = "inspect",
             .summary = "Describe a model and say whether it can run, without its weights",
-            .options = {model_option(&model_), {"--json", &json_, "Print the description as JSON"}},
+            .options = {model_option(&model_),
+                        model_type_option(&model_type_),
+                        {"--json", &json_, "Print the description as JSON"}},
             .examples = {"sprat inspect smollm2:1.7b", "sprat inspect model.gguf --json"}};
   }
 
   void run() override {
-    const Checkpoint checkpoint(locate_model(*model_, Needs::description));
+    const Checkpoint checkpoint(locate_model(*model_, Needs::description, model_type_));
     Inspection model = inspect(checkpoint, find_mix("q8_0"));
     try {
       default_sampling(checkpoint.generation_config());
@@ -228,6 +230,7 @@ class InspectCommand final : public Command {
 
  private:
   std::optional<std::string> model_;
+  std::optional<std::string> model_type_;
   bool json_ = false;
 };
 

@@ -42,7 +42,8 @@ class OpsCommand final : public Command {
     };
     for (Option& option : model_.engine_options()) {
       if (option.names == "--device") usage.options.push_back(option);
-      if (option.names != "--quant" && option.names != "--batch") continue;
+      if (option.names != "--quant" && option.names != "--batch" && option.names != "--model-type")
+        continue;
       option.help = "tune MODEL: as for run";
       usage.options.push_back(std::move(option));
     }

@@ -1,3 +1,4 @@
+#include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/scoring.h"
 #include "cli/terminal.h"
@@ -17,6 +18,7 @@ class PerplexityCommand final : public Command {
                     {"--chunks", &chunks_, "The most chunks to score (default: all)", "N", 1},
                     {"--against", &against_, "A model to compare with, usually the float one",
                      "MODEL"},
+                    model_type_option(&model_type_),
                     quant_option(&quant_, "none"),
                     cache_type_option(&cache_type_),
                     threads_option(&threads_),
@@ -31,11 +33,11 @@ class PerplexityCommand final : public Command {
   void run() override {
     use_threads(threads_);
     device_.open();  // a missing device should not wait for a download
-    const Checkpoint checkpoint = open_model(*model_);
+    const Checkpoint checkpoint = open_model(*model_, model_type_);
     note_unused_quant(checkpoint, quant_);
     const ScoredText text(*text_, checkpoint, context_, chunks_);
     std::optional<Checkpoint> reference;
-    if (against_) reference = open_model(*against_);
+    if (against_) reference = open_model(*against_, model_type_);
     const TextScore score =
         text.score(device_, checkpoint, reference ? &*reference : nullptr,
                    find_mix(quant_.value_or("none")), chosen_cache_type(cache_type_));
@@ -45,6 +47,7 @@ class PerplexityCommand final : public Command {
  private:
   DeviceArguments device_;
   std::optional<std::string> model_;
+  std::optional<std::string> model_type_;
   std::optional<std::string> text_;
   std::optional<std::string> against_;
   std::optional<std::string> quant_;

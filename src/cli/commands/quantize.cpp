@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/interrupt.h"
+#include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/progress.h"
 #include "cli/scoring.h"
@@ -30,6 +31,7 @@ class QuantizeCommand final : public Command {
                      .choices = mix_names()},
                     {"--check", &check_, "A text file on which to measure what the rounding cost",
                      "TEXT"},
+                    model_type_option(&model_type_),
                     threads_option(&threads_),
                     device_.device_option()},
         .examples = {"sprat quantize smollm2 small.gguf --type q4_k_m",
@@ -45,7 +47,7 @@ class QuantizeCommand final : public Command {
     if (!out_->ends_with(".gguf") || std::filesystem::is_directory(*out_, absent)) {
       fail(Fault::argument, "{} cannot be the output; name a file that ends in .gguf", *out_);
     }
-    const Checkpoint checkpoint = open_model(*model_);
+    const Checkpoint checkpoint = open_model(*model_, model_type_);
     for (const std::string& part : gguf_part_paths(checkpoint.location().path)) {
       if (!std::filesystem::equivalent(part, *out_, absent)) continue;
       fail(Fault::argument, "{} is the model itself; give the output another name", *out_);
@@ -86,6 +88,7 @@ class QuantizeCommand final : public Command {
 
   DeviceArguments device_;
   std::optional<std::string> model_;
+  std::optional<std::string> model_type_;
   std::optional<std::string> out_;
   std::optional<std::string> type_;
   std::optional<std::string> check_;

@@ -9,8 +9,8 @@
 namespace sprat::cli {
 namespace {
 
-Tokenizer load_tokenizer(const std::string& model) {
-  const ModelLocation location = locate_model(model, Needs::tokenizer);
+Tokenizer load_tokenizer(const std::string& model, const std::optional<std::string>& type) {
+  const ModelLocation location = locate_model(model, Needs::tokenizer, type);
   if (!location.is_gguf) return Tokenizer::from_folder(location.path);
   return Tokenizer::from_gguf(GgufFile(location.path, FileExtent::header));
 }
@@ -37,6 +37,7 @@ class TokenizeCommand final : public Command {
                          .target = &model_,
                          .help = "A GGUF file, a folder or a Hub id; no weights are needed",
                          .required = true},
+                        model_type_option(&model_type_),
                         {"--no-special", &no_special_,
                          "Add no special tokens and read their names as plain text; with --decode, "
                          "leave them out"},
@@ -46,7 +47,7 @@ class TokenizeCommand final : public Command {
   }
 
   void run() override {
-    const Tokenizer tokenizer = load_tokenizer(*model_);
+    const Tokenizer tokenizer = load_tokenizer(*model_, model_type_);
     for (const std::string& warning : tokenizer.warnings()) note(warning);
     if (is_terminal(Stream::input)) note("Reading standard input; end it with Ctrl-D.");
     if (decode_) {
@@ -62,6 +63,7 @@ class TokenizeCommand final : public Command {
 
  private:
   std::optional<std::string> model_;
+  std::optional<std::string> model_type_;
   bool no_special_ = false;
   bool decode_ = false;
 };
