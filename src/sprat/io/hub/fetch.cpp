@@ -142,7 +142,8 @@ void check_config(const std::string& folder, const LocateOptions& options) {
   }
 }
 
-Client connect(const ModelName& name, const LocateOptions& options, bool patient) {
+// Throws if the Hub is not to be asked.
+void expect_online(const ModelName& name, const LocateOptions& options) {
   if (options.offline) {
     fail(Fault::network, "cannot get {} from the Hub while only local files are allowed",
          name.text());
@@ -153,7 +154,35 @@ Client connect(const ModelName& name, const LocateOptions& options, bool patient
            variable);
     }
   }
+}
+
+Client connect(const ModelName& name, const LocateOptions& options, bool patient) {
+  expect_online(name, options);
   return {name, patient, options.notice};
+}
+
+Downloader::Progress progress_of(const ModelName& name, const LocateOptions& options) {
+  return [&](uint64_t done, uint64_t total) {
+    if (options.progress) options.progress(name.text(), done, total);
+  };
+}
+
+struct ListedCommit {
+  std::string commit;
+  Listing listing;
+};
+
+// The revision stays at the commit that the cache has for it, since models may be using that.
+ListedCommit list_commit(const ModelName& name, const LocateOptions& options) {
+  expect_online(name, options);
+  const RepositoryCache cache(name.repository);
+  const auto recorded = cache.commit_of(name.revision_or_main());
+  const auto client = [&] { return connect(name, options, !recorded); };
+  const std::string commit = recorded && !options.refresh ? *recorded : client().current_commit();
+  std::optional<Listing> listing = cache.listing(commit);
+  if (!listing) cache.record_listing(commit, listing.emplace(client().list(commit)));
+  if (!recorded) cache.record_commit(name.revision_or_main(), commit);
+  return {commit, std::move(*listing)};
 }
 
 ModelLocation download(Client& client, const ModelName& name, const std::string& commit,
@@ -184,9 +213,7 @@ ModelLocation download(Client& client, const ModelName& name, const std::string&
       downloader.fetch_header(file, selection.is_gguf);
     }
   }
-  downloader.fetch(files, [&](uint64_t done, uint64_t total) {
-    if (options.progress) options.progress(name.text(), done, total);
-  });
+  downloader.fetch(files, progress_of(name, options));
   const auto location = snapshot.location();
   if (!location) fail(Fault::file, "{} was deleted during its download; try again", name.text());
   // Only now, so that an update which fails leaves the earlier revision in use.
@@ -221,6 +248,34 @@ ModelLocation fetch_model(const ModelName& name, const LocateOptions& options) {
   }
   if (!cached->location.is_gguf) check_config(cached->location.path, options);
   return cached->location;
+}
+
+Listing list_files(const ModelName& name, const LocateOptions& options) {
+  try {
+    return list_commit(name, options).listing;
+  } catch (const Error& error) {
+    const RepositoryCache cache(name.repository);
+    const auto commit = cache.commit_of(name.revision_or_main());
+    Listing present = commit ? cache.present_files(*commit) : Listing();
+    if (error.fault() != Fault::network || present.empty()) throw;
+    return present;
+  }
+}
+
+std::string fetch_file(const ModelName& name, const std::string& path,
+                       const LocateOptions& options) {
+  const RepositoryCache cache(name.repository);
+  const auto recorded = cache.commit_of(name.revision_or_main());
+  if (recorded && !options.refresh && stays_inside(path)) {
+    if (std::string copy = cache.snapshot(*recorded) + "/" + path; size_of(copy)) return copy;
+  }
+  const auto [commit, listing] = list_commit(name, options);
+  const auto file = listing.find(path);
+  if (file == listing.end()) fail(Fault::argument, "{} has no file {}", name.text(), path);
+  Client client = connect(name, options, true);
+  Downloader{client, cache, commit, options.notice}.fetch({&file->second, 1},
+                                                          progress_of(name, options));
+  return cache.snapshot(commit) + "/" + path;
 }
 
 }  // namespace sprat::hub
