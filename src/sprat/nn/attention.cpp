@@ -1,8 +1,23 @@
 #include "sprat/nn/attention.h"
 
+#include <bit>
+#include <cmath>
+
 #include "sprat/nn/functional.h"
 
 namespace sprat::nn {
+
+// The largest power of two of the heads get a geometric series, and the rest go between its terms.
+std::vector<float> AlibiSpec::slopes(int64_t heads) const {
+  const auto terms = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(heads)));
+  std::vector<float> all(heads);
+  for (int64_t head = 0; head < heads; ++head) {
+    const int64_t half_steps = head < terms ? 2 * head + 2 : 2 * (head - terms) + 1;
+    const double share = static_cast<double>(half_steps) / static_cast<double>(2 * terms);
+    all[head] = static_cast<float>(scale * std::exp2(-max_bias * share));
+  }
+  return all;
+}
 
 Attention::Attention(const AttentionSpec& spec, WeightSource& source, const std::string& layer,
                      int64_t width)
@@ -11,6 +26,7 @@ Attention::Attention(const AttentionSpec& spec, WeightSource& source, const std:
   load_inputs(source, name, width);
   output_ = {source, name + ".o_proj", width, spec.heads * spec.head_size, spec.output_biased};
   if (spec.has_sinks) sinks_ = source.vector(name + ".sinks", spec.heads);
+  if (spec.alibi) slopes_ = Tensor::of(spec.alibi->slopes(spec.heads), output_.weight.device());
   if (!spec.head_norm) return;
   query_norm_ = {*spec.head_norm, source, name + ".q_norm", spec.head_size};
   if (spec.borrows_from) return;
@@ -40,16 +56,19 @@ void Attention::load_inputs(WeightSource& source, const std::string& name, int64
 }
 
 Tensor Attention::operator()(const Tensor& x, const Step& step) const {
-  const auto parts = project(x, {&query_, &key_, &value_, &gate_});
+  auto parts = project(x, {&query_, &key_, &value_, &gate_});
+  for (Tensor& part : std::span(parts).first(3)) {
+    if (spec_.clamp != 0 && part.defined()) part = call(ops::Clamp(spec_.clamp), {part})[0];
+  }
   const Tensor& values = parts[spec_.keys_as_values ? 1 : 2];
   const Tensor attended = attend(step, spec_.scoring, spec_.rope, query_norm_(parts[0]),
-                                 key_norm_(parts[1]), value_norm_(values), sinks_);
+                                 key_norm_(parts[1]), value_norm_(values), sinks_, slopes_);
   return output_(parts[3].defined() ? gate(Activation::sigmoid, parts[3], attended) : attended);
 }
 
 Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,
-              const Tensor& queries, const Tensor& keys, const Tensor& values,
-              const Tensor& sinks) {
+              const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& sinks,
+              const Tensor& slopes) {
   const KvLayout& layout = *step.cache.spec.layout;
   const Tensor& pages = step.cache.tensors[0];
   // A borrowed cache may lie on another device than its borrower.
@@ -59,7 +78,7 @@ Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_
                             rope ? step.rotations[*rope] : Operand(), step.access().writes, pages});
   const auto attended = call(ops::PagedAttention(layout, scoring),
                              {turned[0], step.batch.positions, step.batch.sequences,
-                              step.access().reads, pages, sinks.on(device)});
+                              step.access().reads, pages, sinks.on(device), slopes.on(device)});
   return attended[0].on(queries.device());
 }
 

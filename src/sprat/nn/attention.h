@@ -9,6 +9,17 @@ namespace sprat::nn {
 
 class Attention;
 
+/// Attention with linear biases (arXiv:2108.12409): each head's scores fall with distance.
+struct AlibiSpec {
+  /// The gentlest slope is 2 to the minus this.
+  float max_bias = 8;
+  /// Multiplies every slope.
+  float scale = 1;
+
+  std::vector<float> slopes(int64_t heads) const;
+  bool operator==(const AlibiSpec&) const = default;
+};
+
 struct AttentionSpec {
   using Module = Attention;
 
@@ -21,8 +32,11 @@ struct AttentionSpec {
   ops::Scoring scoring;
   /// Which of the model's RoPEs turns the queries and keys.
   std::optional<size_t> rope = 0;
+  std::optional<AlibiSpec> alibi;
   bool biased = false;
   bool output_biased = false;
+  /// If not 0, the projected queries, keys and values are kept within plus and minus this.
+  float clamp = 0;
   /// For each head of the queries and the keys, before RoPE.
   std::optional<NormSpec> head_norm;
   /// That norm, without its weight, applies to the values too.
@@ -66,10 +80,12 @@ class Attention final : public Mixer {
   Norm key_norm_;
   Norm value_norm_;
   Tensor sinks_;
+  Tensor slopes_;
 };
 
 /// Writes the keys and values, if there are any, to the step's cache, and attends to it.
 Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,
-              const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& sinks);
+              const Tensor& queries, const Tensor& keys, const Tensor& values,
+              const Tensor& sinks = {}, const Tensor& slopes = {});
 
 }  // namespace sprat::nn

@@ -59,7 +59,7 @@ Tensor LatentAttention::operator()(const Tensor& x, const Step& step) const {
                                     in_rows_of(absorbed, spec_.latent_size));
 
   const Tensor attended = attend(step, {.scale = spec_.scale}, 0,
-                                 in_rows_of(heads, spec_.heads * keys.shape()[1]), keys, {}, {});
+                                 in_rows_of(heads, spec_.heads * keys.shape()[1]), keys, {});
   return output_(call(ops::HeadwiseLinear(), {attended, latent_to_value_})[0]);
 }
 

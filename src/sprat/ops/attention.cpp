@@ -86,6 +86,7 @@ std::vector<TensorType> PagedAttention::infer(Inputs in) const {
   expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
   const int64_t heads = shape[1] / layout.head_size;
   if (in[sinks].present()) expect_tensor(in[sinks], "sinks", DType::f32, {heads});
+  if (in[slopes].present()) expect_tensor(in[slopes], "slopes", DType::f32, {heads});
   if (scoring.window < 0) fail(Fault::argument, "{}: a window cannot be negative", id);
   return {{DType::f32, {shape[0], heads * layout.value_size()}}};
 }
@@ -107,6 +108,7 @@ void PagedAttention::reference(Inputs in, Outputs out) const {
     const int64_t head = row % heads / (heads / layout.heads);
     const int64_t last = in[positions].data<int32_t>()[token];
     page_of(in, token, last);
+    const double slope = in[slopes].present() ? in[slopes].data<float>()[row % heads] : 0;
 
     std::vector<double> weights;
     std::vector<std::vector<float>> values;
@@ -118,7 +120,8 @@ void PagedAttention::reference(Inputs in, Outputs out) const {
       for (int64_t i = 0; i < size; ++i) {
         score += double{key[i]} * in[queries].data<float>()[row * size + i] * scoring.scale;
       }
-      weights.push_back(scoring.cap != 0 ? scoring.cap * std::tanh(score / scoring.cap) : score);
+      if (scoring.cap != 0) score = scoring.cap * std::tanh(score / scoring.cap);
+      weights.push_back(score - slope * static_cast<double>(last - at));
     }
     if (in[sinks].present()) weights.push_back(in[sinks].data<float>()[row % heads]);
     const double largest = std::ranges::max(weights);

@@ -46,10 +46,11 @@ struct Scoring {
 /// softmax(scale * q · K) · V over the positions up to the token's own. `page_table`
 /// [sequences, width] lists each sequence's pages in order, and `sequences` gives each token's row
 /// of it. Pages behind the window are not read. The optional `sinks` [heads] are one more score for
-/// each head, which has no value.
+/// each head, which has no value. With the optional `slopes` [heads], a score falls by its head's
+/// slope for each position between the key and the token, after any cap.
 struct PagedAttention final : Operator {
   static constexpr std::string_view id = "paged_attention";
-  enum Input { queries, positions, sequences, page_table, cache, sinks, input_count };
+  enum Input { queries, positions, sequences, page_table, cache, sinks, slopes, input_count };
 
   PagedAttention(const KvLayout& of_cache, const Scoring& how) : layout(of_cache), scoring(how) {}
 

@@ -1,6 +1,9 @@
 #include "sprat/ops/elementwise.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "sprat/base/error.h"
 
 namespace sprat::ops {
 
@@ -46,6 +49,18 @@ void SoftCap::reference(Inputs in, Outputs out) const {
     out[0].data<float>()[i] =
         static_cast<float>(cap * std::tanh(double{in[x].data<float>()[i]} / cap));
   }
+}
+
+std::vector<TensorType> Clamp::infer(Inputs in) const {
+  expect_count(in, input_count);
+  if (!(limit >= 0)) fail(Fault::argument, "{}: the limit should be at least 0, not {}", id, limit);
+  return {{DType::f32, expect_tensor(in[x], "x", DType::f32, {any, any})}};
+}
+
+void Clamp::reference(Inputs in, Outputs out) const {
+  const auto* values = in[x].data<float>();
+  std::transform(values, values + out[0].shape().count(), out[0].data<float>(),
+                 [most = limit](float value) { return std::clamp(value, -most, most); });
 }
 
 }  // namespace sprat::ops

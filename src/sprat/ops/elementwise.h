@@ -51,4 +51,19 @@ struct SoftCap final : Operator {
   void reference(Inputs in, Outputs out) const override;
 };
 
+/// x, or the nearer of -limit and limit if it lies outside them.
+struct Clamp final : Operator {
+  static constexpr std::string_view id = "clamp";
+  enum Input { x, input_count };
+
+  explicit Clamp(float largest) : limit(largest) {}
+
+  float limit;
+
+  std::string_view name() const override { return id; }
+  Settings settings() const override { return {setting(limit)}; }
+  std::vector<TensorType> infer(Inputs in) const override;
+  void reference(Inputs in, Outputs out) const override;
+};
+
 }  // namespace sprat::ops

@@ -109,6 +109,7 @@ class Attention {
                           queries + row * size_);
     }
 
+    const float* slopes = in_[Attend::slopes].data<float>();
     AttentionSpan span = {.queries = queries,
                           .hidden = hidden,
                           .visible = visible,
@@ -116,6 +117,9 @@ class Attention {
                           .head_size = size_,
                           .latent_size = op_.layout.latent_size,
                           .cap = op_.scoring.cap,
+                          .slopes = slopes != nullptr ? slopes + block.head * group_ : nullptr,
+                          .group = group_,
+                          .first_position = block.first_position + skipped - start,
                           .value_stride = stride_,
                           .scores = scratch.get(),
                           .widened = widened};

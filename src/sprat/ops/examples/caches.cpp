@@ -68,8 +68,16 @@ Example attention_example(Random& random, const KvLayout& layout, int64_t group,
           {random.tensor({std::ssize(positions), layout.heads * group * layout.head_size}),
            Tensor::of(positions), Tensor::of(sequences),
            Tensor::of(table).reshaped({std::ssize(runs), width}), cache,
-           scoring.window != 0 ? random.tensor({layout.heads * group}, 3) : Tensor()},
+           scoring.window != 0 ? random.tensor({layout.heads * group}, 3) : Tensor(), Tensor()},
           {0, 1, 2}};
+}
+
+// From one that hides all but the nearest keys to some under which every span counts.
+Example with_slopes(Example example, int64_t heads) {
+  std::vector<float> slopes = {0.8F};
+  while (std::ssize(slopes) < heads) slopes.push_back(slopes.back() / 5);
+  example.inputs[ops::PagedAttention::slopes] = Tensor::of(slopes);
+  return example;
 }
 
 Examples paged_attention_examples(Random& random) {
@@ -85,6 +93,11 @@ Examples paged_attention_examples(Random& random) {
     all.push_back(attention_example(random, {type, 1, 45, 37}, 7, {{255, 259}, {0, 3}}));
     all.push_back(attention_example(random, {type, 1, 128}, 4, {{60, 100}}, {.scale = 0.1F}));
     all.push_back(attention_example(random, {type, 1, 200}, 2, {{130, 131}}, {.scale = 0.1F}));
+    all.push_back(with_slopes(
+        attention_example(random, {type, 2, 24}, 3, {{245, 270}, {0, 3}, {600, 601}}), 6));
+    all.push_back(with_slopes(attention_example(random, {type, 3, 8}, 1, {{280, 300}},
+                                                {.scale = 1, .cap = 2, .window = 41}),
+                              3));
   }
   return all;
 }

@@ -80,6 +80,7 @@ Examples elementwise_examples(Random& random) {
     all.push_back({shared(ops::Gate(Activation::silu)), {random.tensor({shape[0], 1}), y}, {0, 1}});
     for (const float cap : {0.1F, 5.0F, 500.0F})
       all.push_back({shared(ops::SoftCap(cap)), {x}, {0}});
+    all.push_back({shared(ops::Clamp(2.5F)), {x}, {0}});
     all.push_back({shared(ops::SliceColumns(shape[1] / 3, shape[1] / 2)), {x}, {0}});
     all.push_back({shared(ops::JoinColumns()), {x, random.tensor({shape[0], 3})}, {0, 1}});
   }
@@ -105,6 +106,7 @@ Examples row_benchmarks(Random& random) {
     add({shared(ops::ScaledSum()), {x, y}});
     add({shared(ops::Gate(Activation::silu)), {x, y}});
     add({shared(ops::SoftCap(30)), {x}});
+    add({shared(ops::Clamp(0.5F)), {x}});
     add({shared(ops::SliceColumns(0, width / 2)), {x}});
     add({shared(ops::JoinColumns()), {x, y}});
     add({shared(ops::TakeRows()), {table, indices}}, " from q8_0");
@@ -126,6 +128,7 @@ Catalogue row_catalogue() {
           {ops::ScaledSum::id, elementwise_examples, row_benchmarks},
           {ops::Gate::id, elementwise_examples, row_benchmarks},
           {ops::SoftCap::id, elementwise_examples, row_benchmarks},
+          {ops::Clamp::id, elementwise_examples, row_benchmarks},
           {ops::SliceColumns::id, elementwise_examples, row_benchmarks},
           {ops::JoinColumns::id, elementwise_examples, row_benchmarks}};
 }

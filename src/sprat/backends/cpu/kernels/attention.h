@@ -47,6 +47,15 @@ void multiply_rows(int64_t rows, const float* a, int64_t a_stride, const CachedB
   });
 }
 
+/// Lowers the scores from `first`, a multiple of 16, up to `end` by `slope` for each position that
+/// they lie before `own`.
+inline void lower_by_distance(float* scores, int64_t first, int64_t end, int64_t own, float slope) {
+  for (int64_t i = first; i < end; i += lanes) {
+    const Floats distances = to_floats(static_cast<int32_t>(own - i) - lane_numbers());
+    store(scores + i, multiply_add(distances, splat(-slope), load(scores + i)));
+  }
+}
+
 /// Turns the scores from `hidden` up to `visible` into exp(score - largest), and the rest of those
 /// from `first`, a multiple of 16, up to `end` into 0.
 inline void exponentiate(float* scores, int64_t first, int64_t hidden, int64_t visible, int64_t end,
@@ -94,6 +103,10 @@ void attend_span(const AttentionSpan& span, const PartialAttention& out) {
     const int64_t first = pages.first * page_positions;
     if (span.cap != 0)
       soft_cap(scores + first, span.cap, span.visible[row] - first, scores + first);
+    if (span.slopes != nullptr) {
+      lower_by_distance(scores, first, span.visible[row], span.first_position + row / span.group,
+                        span.slopes[row % span.group]);
+    }
     exponentiate(scores, first, span.hidden[row], span.visible[row], seen, out.largest[row],
                  out.total[row]);
   }

@@ -85,6 +85,10 @@ struct AttentionSpan {
   int64_t head_size;
   int64_t latent_size;
   float cap;
+  /// [group], or null. Each token has `group` rows, and the tokens' positions are consecutive.
+  const float* slopes;
+  int64_t group;
+  int64_t first_position;  ///< of the first row, counted from the span's start
   int64_t value_stride;
   const void* pages[span_pages];  ///< this head's part of each page that any row sees
   float* scores;                  ///< scratch [rows][span_positions]

@@ -32,12 +32,20 @@ void run_soft_cap(const ops::SoftCap& op, Inputs in, Outputs out, const Queue& q
                      .cap = op.cap});
 }
 
+void run_clamp(const ops::Clamp& op, Inputs in, Outputs out, const Queue& queue) {
+  clamp_values(queue, {.x = in[ops::Clamp::x].data<float>(),
+                       .result = out[0].data<float>(),
+                       .count = out[0].shape().count(),
+                       .cap = op.limit});
+}
+
 }  // namespace
 
 void add_elementwise(Algorithms& all) {
   all.push_back(gpu_algorithm(run_scaled_sum));
   all.push_back(gpu_algorithm(run_gate));
   all.push_back(gpu_algorithm(run_soft_cap));
+  all.push_back(gpu_algorithm(run_clamp));
 }
 
 }  // namespace sprat::gpu

@@ -47,6 +47,7 @@ PagedCall paged_call(const ops::PagedAttention& op, Inputs in) {
           .sequences = in[Op::sequences].data<int32_t>(),
           .page_table = in[Op::page_table].data<int32_t>(),
           .sinks = in[Op::sinks].data<float>(),
+          .slopes = in[Op::slopes].data<float>(),
           .tokens = narrow(in[Op::queries].shape()[0]),
           .query_heads = narrow(in[Op::queries].shape()[1] / op.layout.head_size),
           .table_rows = narrow(in[Op::page_table].shape()[0]),

@@ -45,14 +45,20 @@ struct GateKernel : KernelDefaults {
   }
 };
 
-struct SoftCapKernel : KernelDefaults {
-  SPRAT_DEVICE static void run(const SoftCapCall& call, Shared&) {
+template <bool Soft>
+struct CapKernel : KernelDefaults {
+  SPRAT_DEVICE static float limited(float x, float cap) {
+    if (Soft) return cap * tanhf(x / cap);
+    return x < -cap ? -cap : x > cap ? cap : x;  // a NaN stays one
+  }
+
+  SPRAT_DEVICE static void run(const CapCall& call, Shared&) {
     const int64_t at = thread_in_grid<threads>() * octet_size;
     if (at >= call.count) return;
     const Octet<float> x = load_octet(call.x + at, call.count - at);
     float capped[octet_size];
     SPRAT_UNROLL
-    for (int i = 0; i < octet_size; ++i) capped[i] = call.cap * tanhf(x[i] / call.cap);
+    for (int i = 0; i < octet_size; ++i) capped[i] = limited(x[i], call.cap);
     store_octet(call.result + at, Octet<float>::rounding(capped), call.count - at);
   }
 };
@@ -69,8 +75,12 @@ void apply_gates(const Queue& queue, const GateCall& call) {
   launch_threads<GateKernel>(queue, blocks_for(call.count, GateKernel::each), call);
 }
 
-void cap_softly(const Queue& queue, const SoftCapCall& call) {
-  launch_threads<SoftCapKernel>(queue, blocks_for(call.count, octet_size), call);
+void cap_softly(const Queue& queue, const CapCall& call) {
+  launch_threads<CapKernel<true>>(queue, blocks_for(call.count, octet_size), call);
+}
+
+void clamp_values(const Queue& queue, const CapCall& call) {
+  launch_threads<CapKernel<false>>(queue, blocks_for(call.count, octet_size), call);
 }
 
 }  // namespace sprat::gpu

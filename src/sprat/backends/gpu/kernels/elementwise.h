@@ -27,7 +27,8 @@ struct GateCall {
   Activation activation;
 };
 
-struct SoftCapCall {
+/// For SoftCap and Clamp.
+struct CapCall {
   const float* x;
   float* result;
   int64_t count;
@@ -36,6 +37,7 @@ struct SoftCapCall {
 
 void add_and_scale(const Queue& queue, const ScaledSumCall& call);
 void apply_gates(const Queue& queue, const GateCall& call);
-void cap_softly(const Queue& queue, const SoftCapCall& call);
+void cap_softly(const Queue& queue, const CapCall& call);
+void clamp_values(const Queue& queue, const CapCall& call);
 
 }  // namespace sprat::gpu

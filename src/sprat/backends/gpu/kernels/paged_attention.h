@@ -45,6 +45,7 @@ struct PagedCall {
   const int32_t* sequences;
   const int32_t* page_table;
   const float* sinks;
+  const float* slopes;
   float* result;
   int tokens;
   int query_heads;

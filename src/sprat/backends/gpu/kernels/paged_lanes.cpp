@@ -44,6 +44,7 @@ struct LanesKernel : KernelDefaults {
     const int key_head =
         static_cast<int>(row % call.query_heads) / (call.query_heads / call.cache.heads);
     const auto seen = SeenPositions::of(call, call.sequences[token], call.positions[token], 1);
+    const float slope = call.slopes != nullptr ? log2_e * call.slopes[row % call.query_heads] : 0;
 
     float largest = -INFINITY;
     float total = 0;
@@ -54,7 +55,8 @@ struct LanesKernel : KernelDefaults {
       if (page < 0) continue;
       const CachedHead<T> head(call.cache, page, key_head);
       const int start = index * page_positions;
-      const float own = score_of(call, product(head, call.queries + row * call.cache.head_size));
+      const float own = score_of(call, product(head, call.queries + row * call.cache.head_size)) -
+                        slope * static_cast<float>(seen.end - 1 - start - lane_index());
       const float score = seen.holds(start + lane_index()) ? own : -INFINITY;
       const float raised = fmaxf(largest, warp_max(score));
       const float fade = power_of_two(largest - raised);

@@ -30,7 +30,7 @@ constexpr int64_t unsplit_blocks(const PagedCall& call) {
 }
 
 /// The keys and values that one run of a block's tokens sees.
-template <class Stored>
+template <class Stored, class Softmax>
 struct PagedSource {
   const PagedCall& call;
   SeenPositions seen;
@@ -89,6 +89,16 @@ struct PagedSource {
     }
   }
 
+  SPRAT_DEVICE void lower_by_distance(int start, Sums& scores) const {
+    const int sharing = sharing_heads(call);
+    const float* of_group = call.slopes + key_head * sharing;
+    const float slopes[2] = {log2_e * of_group[Softmax::block_row(0) % sharing],
+                             log2_e * of_group[Softmax::block_row(1) % sharing]};
+    for_each_score(scores, [&](int row, int key, float& score) {
+      score -= slopes[row] * static_cast<float>(positions[row] - start - key);
+    });
+  }
+
   SPRAT_DEVICE void score(int tile, Sums& scores) const {
     if (call.cap != 0) {
       // tanhf() would take more registers than there are.
@@ -101,6 +111,7 @@ struct PagedSource {
       for_each_score(scores, [&](int, int, float& score) { score *= log2_e * call.scale; });
     }
     const int start = tile * tile_size;
+    if (call.slopes != nullptr) lower_by_distance(start, scores);
     const int firsts[2] = {SeenPositions::first_seen(call, positions[0]) - start,
                            SeenPositions::first_seen(call, positions[1]) - start};
     if (greater(firsts[0], firsts[1]) <= 0 &&
@@ -162,12 +173,13 @@ struct PagedTilesKernel : KernelDefaults {
         return token_of(row) >= first && token_of(row) < end ? position + token_of(row) - first
                                                              : -1;
       };
-      const PagedSource<Stored> source = {call,
-                                          SeenPositions::of(call, sequence, position, end - first),
-                                          key_head,
-                                          first_column,
-                                          {position_of(0), position_of(1)},
-                                          crew_row < (end - first_token) * sharing};
+      const PagedSource<Stored, Softmax> source = {
+          call,
+          SeenPositions::of(call, sequence, position, end - first),
+          key_head,
+          first_column,
+          {position_of(0), position_of(1)},
+          crew_row < (end - first_token) * sharing};
       softmax.template walk<Depth::down_columns>(
           source, source.seen.template split_start<tile_size>(call, split),
           source.seen.template split_start<tile_size>(call, split + 1), shared);
