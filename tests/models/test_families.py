@@ -6,10 +6,11 @@ from support.families import FAMILIES, WINDOW
 from support.family_models import TOKENS, draft_logits
 from support.models import logits, mean_kl_divergence
 from support.peer import convert_all, peer_logits
-from support.program import output
+from support.program import output, refusal
 
 CONVERTED = [name for name, family in FAMILIES.items() if family.converted_length]
 EXPORTED = [name for name, family in FAMILIES.items() if family.peer_tolerance]
+UNCONVERTED_EXPORTS = [name for name in EXPORTED if name not in CONVERTED]
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,20 @@ def test_a_converted_file_gives_them_too(saved, converted, name):
     length = FAMILIES[name].converted_length
     found = logits(converted[name], TOKENS[:length])
     assert_matches(FAMILIES[name], found, saved(name)[1][:length])
+
+
+@pytest.mark.parametrize("name", [*UNCONVERTED_EXPORTS, "gptj", "gpt_neox", "falcon_40b", "mpt"])
+def test_an_exported_file_gives_them_too_and_so_does_its_copy(saved, tmp_path, name):
+    source, expected = saved(name)
+    for path in (tmp_path / "first.gguf", tmp_path / "second.gguf"):
+        output("quantize", source, path, "--type", "f32")
+        assert_matches(FAMILIES[name], logits(path, TOKENS), expected)
+        source = path
+
+
+@pytest.mark.parametrize(("name", "lost"), [("falcon_rw", "block"), ("mpt_odd", "attention scale")])
+def test_what_gguf_cannot_state_is_not_exported(saved, tmp_path, name, lost):
+    assert lost in refusal("quantize", saved(name)[0], tmp_path / "m.gguf")
 
 
 @pytest.mark.slow

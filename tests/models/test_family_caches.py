@@ -90,6 +90,7 @@ def test_a_third_turn_evaluates_only_what_is_new(saved, terminal, tmp_path, name
         ("gemma4_shared", 2 * (2 * 64 * 2)),
         ("qwen3_5", 2 * 64 * 2),
         ("lfm2", 2 * 16 * 2),
+        ("falcon_7b", 2 * (1 * 16 * 2)),
         ("deepseek_v3", 3 * (64 + 16)),
     ],
 )

@@ -20,6 +20,8 @@ class Family:
     converted_length: int = LENGTH
     # How far llama.cpp's logits may be from ours; None where it cannot follow these settings.
     peer_tolerance: float | None = 1e-3
+    # What published configs hold and the converter needs, but transformers no longer writes.
+    published: dict = dataclasses.field(default_factory=dict)
 
     @property
     def has_draft_head(self):
@@ -118,6 +120,26 @@ LFM2 = SHAPE | layers("ccfc") | dict(norm_eps=1e-3)
 LFM2_WIDTH = dict(intermediate_size=200, block_ffn_dim_multiplier=1.25, block_multiple_of=32)
 LFM2_MOE = LFM2 | EXPERTS | dict(num_dense_layers=1)
 
+# The converter assumes an MLP of four times the width in these, and drops RoPE's base.
+EARLY = dict(vocab_size=258, hidden_size=96, num_attention_heads=6, num_hidden_layers=2)
+EARLY |= dict(bos_token_id=None, eos_token_id=257)
+LONG = dict(max_position_embeddings=256)
+GPT = EARLY | LONG | dict(layer_norm_epsilon=1e-3)
+NEOX = EARLY | LONG | dict(intermediate_size=160, layer_norm_eps=1e-3)
+PYTHIA = NEOX | rope(rope_theta=10000.0, partial_rotary_factor=0.25)
+ODD_NEOX = NEOX | rope(partial_rotary_factor=0.5) | dict(hidden_act="gelu_fast")
+FALCON_7B = GPT | dict(num_kv_heads=1)
+FALCON_40B = GPT | dict(new_decoder_architecture=True, num_kv_heads=2)
+FALCON_11B = FALCON_40B | rope() | dict(num_ln_in_parallel_attn=1, tie_word_embeddings=False)
+# transformers rounds Falcon's ALiBi to bf16, which changes nothing with eight heads.
+FALCON_RW = GPT | dict(alibi=True, bias=True, multi_query=False, parallel_attn=False)
+FALCON_RW |= dict(num_attention_heads=8, ffn_hidden_size=160)
+MPT = EARLY | dict(max_seq_len=256)
+REPLIT = MPT | dict(num_attention_heads=4)
+ODD_MPT = MPT | dict(expansion_ratio=3, layer_norm_epsilon=1e-3)
+ODD_MPT |= dict(attn_config=dict(softmax_scale=0.4))
+MOSAIC = dict(published=dict(architectures=["MPTForCausalLM"]))
+
 TOWER = dict(hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2)
 GEMMA3_VISION = dict(vision_config=TOWER | dict(image_size=28, patch_size=14))
 GEMMA3_VISION |= dict(mm_tokens_per_image=4)
@@ -133,6 +155,7 @@ FOLDER_ONLY = dict(converted_length=0, peer_tolerance=None)
 DROPS_WINDOW = dict(converted_length=WINDOW)
 NO_PEER = dict(peer_tolerance=None)
 ROUGH_GELU = dict(peer_tolerance=1e-2)  # llama.cpp reads GELU from a table of halves
+UNCONVERTED = dict(converted_length=0, **ROUGH_GELU)
 
 FAMILIES = {
     "llama": Family("llama", LLAMA | LLAMA3),
@@ -185,5 +208,23 @@ FAMILIES = {
         "lfm2_moe",
         LFM2_MOE | dict(routed_scaling_factor=1.5, norm_topk_prob=False, use_expert_bias=False),
         **FOLDER_ONLY,
+    ),
+    "gptj": Family("gptj", GPT | dict(rotary_dim=10), **FOLDER_ONLY),  # llama.cpp only names it
+    "gpt_neox": Family("gpt_neox", PYTHIA, published=dict(rotary_pct=0.25), **ROUGH_GELU),
+    "gpt_neox_sequential": Family(
+        "gpt_neox", ODD_NEOX | dict(use_parallel_residual=False), **UNCONVERTED
+    ),
+    "falcon_7b": Family("falcon", FALCON_7B, **ROUGH_GELU),
+    "falcon_40b": Family("falcon", FALCON_40B, **ROUGH_GELU),
+    "falcon_11b": Family("falcon", FALCON_11B, **UNCONVERTED),
+    "falcon_rw": Family("falcon", FALCON_RW, **FOLDER_ONLY),
+    "mpt": Family(
+        "mpt", MPT | dict(attn_config=dict(clip_qkv=1.5, alibi_bias_max=6)), **MOSAIC, **ROUGH_GELU
+    ),
+    "mpt_odd": Family("mpt", ODD_MPT, **FOLDER_ONLY),
+    "replit": Family("mpt", REPLIT, **MOSAIC, **ROUGH_GELU),
+    "gpt_bigcode": Family("gpt_bigcode", GPT, **ROUGH_GELU),
+    "gpt_bigcode_multi_head": Family(
+        "gpt_bigcode", GPT | dict(multi_query=False, n_inner=160), **UNCONVERTED
     ),
 }

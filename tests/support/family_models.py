@@ -1,6 +1,7 @@
 """Builds the random models that families.py describes, and takes transformers' logits of them."""
 
 import copy
+import functools
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -35,11 +36,24 @@ def spread(model_type, name, tensor):
         return 0, 0.35 if "gate_up" in name else 0.02
     if model_type.startswith("gemma4") and "q_norm" in name:  # nothing else scales its scores
         return 0.3, 0.1
-    if name.endswith("model.norm.weight"):  # mixed signs, or a tied model repeats its input
+    if name.endswith(("model.norm.weight", "ln_f.weight", "norm_f.weight")):
+        # Mixed signs, or a tied model repeats its input.
         return tensor.mean().item() - 1, 1
     if tensor.dim() > 1:
         return 0, tensor.shape[-1] ** -0.5
     return tensor.mean().item(), 0.25  # a norm starts at 0 where the model adds 1 to it
+
+
+def follow_mpt_config(model):
+    """Applies two settings that transformers reads and then ignores."""
+    config, decoder = model.config, model.transformer
+    decoder.build_mpt_alibi_tensor = functools.partial(
+        decoder.build_mpt_alibi_tensor, alibi_bias_max=config.attn_config.alibi_bias_max
+    )
+    hidden = config.expansion_ratio * config.d_model
+    for block in decoder.blocks:
+        block.ffn.up_proj = torch.nn.Linear(config.d_model, hidden, bias=False)
+        block.ffn.down_proj = torch.nn.Linear(hidden, config.d_model, bias=False)
 
 
 def random_model(family, **changes):
@@ -53,6 +67,8 @@ def random_model(family, **changes):
     config = transformers.AutoConfig.for_model(family.model_type, **settings)
     # The fused attention leaves out Gemma 2's soft cap.
     model = maker.from_config(config, attn_implementation="eager").eval()
+    if family.model_type == "mpt":
+        follow_mpt_config(model)
     for name, tensor in model.state_dict().items():
         if tensor.dim() > 0:
             tensor.normal_(*spread(family.model_type, name, tensor))
@@ -145,6 +161,7 @@ def save_family(folder, family):
 
     model.save_pretrained(folder, save_original_format=not family.stacked)
     save_byte_tokenizer(folder)
+    edit_json(folder / "config.json", **family.published)
     if family.has_draft_head:
         changes |= draft_head(family)
     if family.is_mxfp4:

@@ -13,7 +13,7 @@ from unittest import mock
 def convert(folder):
     import conversion
     import convert_hf_to_gguf
-    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+    from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerFast
 
     as_saved = PreTrainedTokenizerFast.from_pretrained
     config = json.loads((folder / "config.json").read_text())
@@ -25,7 +25,10 @@ def convert(folder):
     # Each decoder insists on its published tokenizer, and ours is a tiny one of GPT-2's kind.
     is_encoder = config["model_type"] in ("bert", "roberta", "xlm-roberta")
     set_vocab = family.set_vocab if is_encoder else family._set_vocab_gpt2
+    # transformers 5 drops rotary_pct as it reads. When it fails, the converter reads the file.
+    read_config = ValueError if "rotary_pct" in config else AutoConfig.from_pretrained
     with (
+        mock.patch.object(AutoConfig, "from_pretrained", side_effect=read_config),
         mock.patch.object(sys, "argv", arguments),
         mock.patch.object(family, "set_vocab", set_vocab),
         mock.patch.object(family, "get_vocab_base_pre", return_value="gpt-2"),

@@ -1,6 +1,7 @@
 #include "sprat/models/arrangement.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -60,11 +61,28 @@ class LayerArranger {
     });
   }
 
-  // Moves the elements that RoPE turns together side by side, or back to the two halves of a head.
-  void pair_rows(const nn::AttentionSpec& spec, bool undo) {
+  // From the rows of each key head beside those of its queries and values, to all Q, K and V.
+  void ungroup_inputs(const nn::AttentionSpec& spec) {
     const int64_t size = spec.head_size;
-    const auto pick = [size, undo, half = size / 2](int64_t row) {
+    const int64_t queries = spec.heads / spec.kv_heads * size;
+    const Rows all = spec.kv_heads * (queries + 2 * size);
+    const auto part = [&](int64_t first, int64_t count) {
+      return all.of_each(queries + 2 * size, first, count);
+    };
+    const std::array parts = {part(0, queries), part(queries, size), part(queries + size, size)};
+    reorder_rows(".self_attn.qkv_proj", all.total, [parts](int64_t row) {
+      size_t i = 0;
+      while (row >= parts[i].count()) row -= parts[i++].count();
+      return parts[i].stored_row(row);
+    });
+  }
+
+  // Moves the elements that RoPE turns together side by side, or back to their two halves.
+  void pair_rows(const nn::AttentionSpec& spec, const RopeSpec& rope, bool undo) {
+    const int64_t size = spec.head_size;
+    const auto pick = [size, undo, half = std::ssize(rope.frequencies)](int64_t row) {
       const int64_t i = row % size;
+      if (i >= 2 * half) return row;
       return row - i + (undo ? i % half * 2 + i / half : i % 2 * half + i / 2);
     };
     reorder_rows(".self_attn.q_proj", spec.heads * size, pick);
@@ -263,8 +281,11 @@ TensorSet arrange_for_layers(std::span<const StoredTensor> stored, const Config&
 
   for (size_t i = 0; const LayerSpec& layer : layers) {
     LayerArranger arranger(tensors, i++, spec.width);
+    if (!from_gguf && family.folder.groups_inputs) arranger.ungroup_inputs(*layer.attention());
     std::visit([&](const auto& mixer) { arranger.arrange_mixer(mixer); }, layer.mixer);
-    if (from_gguf && family.gguf.pairs_rows) arranger.pair_rows(*layer.attention(), true);
+    if (from_gguf ? family.gguf.pairs_rows : family.folder.pairs_rows) {
+      arranger.pair_rows(*layer.attention(), spec.ropes.front(), true);
+    }
     if (layer.mlp() != nullptr) arranger.split(mlp_inputs(*layer.mlp()));
     if (layer.experts() != nullptr) arranger.stack_experts(*layer.experts());
   }
@@ -274,7 +295,7 @@ TensorSet arrange_for_layers(std::span<const StoredTensor> stored, const Config&
 void arrange_for_gguf(TensorSet& tensors, const Family& family, const DecoderSpec& spec) {
   for (size_t i = 0; const LayerSpec& layer : spec.all_layers()) {
     LayerArranger arranger(tensors, i++, spec.width);
-    if (family.gguf.pairs_rows) arranger.pair_rows(*layer.attention(), false);
+    if (family.gguf.pairs_rows) arranger.pair_rows(*layer.attention(), spec.ropes.front(), false);
     if (family.gguf.fuses_inputs) {
       arranger.fuse(attention_inputs(*layer.attention()));
       if (layer.mlp()->gated) arranger.fuse(mlp_inputs(*layer.mlp()));

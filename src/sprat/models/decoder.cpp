@@ -57,6 +57,7 @@ Decoder::Decoder(DecoderSpec spec, WeightSource& source, const Placement& placem
   output_ = spec_.tied
                 ? embedding_
                 : source.matrix("lm_head.weight", spec_.vocabulary, width, Sensitivity::normal);
+  if (spec_.output_biased) output_bias_ = source.vector("lm_head.bias", spec_.vocabulary);
   if (spec_.draft_layer) load_draft_head(source);
 }
 
@@ -103,7 +104,7 @@ std::vector<Tensor> Decoder::rotations(const Batch& batch) const {
 Tensor Decoder::logits(const Tensor& hidden) const {
   const ops::Linear product(Activation::none, spec_.output_outliers);
   const Tensor plain =
-      nn::scaled(call(product, {hidden, output_, Operand()})[0], spec_.logit_scale);
+      nn::scaled(call(product, {hidden, output_, output_bias_})[0], spec_.logit_scale);
   return spec_.logit_cap != 0 ? call(ops::SoftCap(spec_.logit_cap), {plain})[0] : plain;
 }
 

@@ -64,6 +64,7 @@ class Decoder {
   size_t last_writer_ = 0;
   nn::Norm output_norm_;
   Weight output_;
+  Tensor output_bias_;
   std::optional<DraftHead> draft_head_;
 };
 

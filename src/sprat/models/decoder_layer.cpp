@@ -6,7 +6,8 @@ namespace sprat {
 
 DecoderLayer::DecoderLayer(const DecoderSpec& model, const LayerSpec& spec, size_t index,
                            WeightSource& source)
-    : cache_owner_(spec.attention() ? spec.attention()->borrows_from.value_or(index) : index) {
+    : is_parallel_(model.block != Block::sequential),
+      cache_owner_(spec.attention() ? spec.attention()->borrows_from.value_or(index) : index) {
   const std::string name = layer_name(index);
   const auto norm = [&](const std::optional<nn::NormSpec>& kind, const char* part) {
     return kind ? nn::Norm(*kind, source, name + part, model.width) : nn::Norm();
@@ -18,10 +19,11 @@ DecoderLayer::DecoderLayer(const DecoderSpec& model, const LayerSpec& spec, size
     std::visit(make, choice);
   };
 
-  mixer_norm_ = norm(model.norm, ".input_layernorm");
+  const bool shares_norm = model.block == Block::parallel_under_one_norm;
+  mixer_norm_ = norm(model.norm, shares_norm ? ".shared_layernorm" : ".input_layernorm");
   build(mixer_, spec.mixer);
   mixer_output_norm_ = norm(model.output_norms, ".attention_output_norm");
-  feed_forward_norm_ = norm(model.norm, ".post_attention_layernorm");
+  feed_forward_norm_ = shares_norm ? mixer_norm_ : norm(model.norm, ".post_attention_layernorm");
   build(feed_forward_, spec.feed_forward);
   feed_forward_output_norm_ = norm(model.output_norms, ".mlp_output_norm");
 
@@ -40,7 +42,9 @@ void DecoderLayer::mix(nn::Residual& stream, const nn::Step& step) const {
 }
 
 void DecoderLayer::feed(nn::Residual& stream, const Tensor& layer_inputs) const {
-  const Tensor x = feed_forward_norm_(stream);
+  // The mixer's output is still the addend, so the sum is the layer's input.
+  const Tensor x = is_parallel_ ? feed_forward_norm_(stream.sum) : feed_forward_norm_(stream);
+  if (is_parallel_) stream.sum = nn::add(stream.sum, stream.addend);
   stream.addend = feed_forward_output_norm_((*feed_forward_)(x, stream.sum));
   if (input_gate_) {
     stream.sum = nn::add(stream.sum, stream.addend);

@@ -29,6 +29,7 @@ class DecoderLayer {
   nn::Norm feed_forward_output_norm_;
   std::optional<nn::LayerInputGate> input_gate_;
   float scalar_ = 1;
+  bool is_parallel_;
   size_t cache_owner_;
 };
 

@@ -7,9 +7,10 @@
 
 namespace sprat {
 namespace families {
-Family deepseek_v2(), deepseek_v3(), gemma2(), gemma3(), gemma4(), gemma4_unified(), gpt2(),
-    gpt_oss(), lfm2(), lfm2_moe(), llama(), mistral(), mixtral(), muse_glimmer(), phi3(), qwen2(),
-    qwen3(), qwen3_5(), qwen3_5_moe(), qwen3_moe(), smollm3();
+Family deepseek_v2(), deepseek_v3(), falcon(), gemma2(), gemma3(), gemma4(), gemma4_unified(),
+    gpt2(), gpt_bigcode(), gpt_neox(), gpt_oss(), gptj(), lfm2(), lfm2_moe(), llama(), mistral(),
+    mixtral(), mpt(), muse_glimmer(), phi3(), qwen2(), qwen3(), qwen3_5(), qwen3_5_moe(),
+    qwen3_moe(), smollm3();
 }  // namespace families
 
 namespace {
@@ -17,10 +18,11 @@ namespace {
 std::span<const Family> known_families() {
   using namespace families;
   static const Family known[] = {
-      deepseek_v2(), deepseek_v3(),  gemma2(), gemma3(),   gemma4(), gemma4_unified(),
-      gpt2(),        gpt_oss(),      lfm2(),   lfm2_moe(), llama(),  mistral(),
-      mixtral(),     muse_glimmer(), phi3(),   qwen2(),    qwen3(),  qwen3_5(),
-      qwen3_5_moe(), qwen3_moe(),    smollm3()};
+      deepseek_v2(),    deepseek_v3(), falcon(),      gemma2(),   gemma3(),  gemma4(),
+      gemma4_unified(), gpt2(),        gpt_bigcode(), gpt_neox(), gpt_oss(), gptj(),
+      lfm2(),           lfm2_moe(),    llama(),       mistral(),  mixtral(), mpt(),
+      muse_glimmer(),   phi3(),        qwen2(),       qwen3(),    qwen3_5(), qwen3_5_moe(),
+      qwen3_moe(),      smollm3()};
   return known;
 }
 
@@ -49,6 +51,7 @@ const Family& find_family(const Config& config) {
   const std::string type = outer == "mistral3" ? config["model_type"].text_or("mistral") : outer;
   for (const Family& family : known_families()) {
     if (std::string(family.name) + "_text" == type) return family;
+    if (std::ranges::count(family.older_names, type) != 0) return family;
   }
   return family_named(type, config.source(), [](const Family& family) { return family.name; });
 }

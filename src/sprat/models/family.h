@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 
 #include "sprat/models/config.h"
@@ -13,6 +14,10 @@ class GgufSettings;
 /// How a family's Hugging Face checkpoints differ from Llama's.
 struct FolderDialect {
   TensorNaming naming = {.prefix = "model."};
+  /// The rows that RoPE turns are stored in adjacent pairs.
+  bool pairs_rows = false;
+  /// Q, K and V are one tensor, in which each key head follows its queries and precedes its values.
+  bool groups_inputs = false;
   /// Undoes what the names alone cannot. It may settle what only the tensors tell.
   void (*arrange)(TensorSet&, DecoderSpec&, const Config&) = nullptr;
 };
@@ -22,6 +27,8 @@ struct GgufDialect {
   /// Families that share one are told apart by the `complete` of the first.
   std::string_view architecture;
   Renames renames;
+  /// Keys that other families cannot apply, each with its name in config.json.
+  std::map<std::string_view, std::string_view> own_keys;
   /// The rows that RoPE turns are stored in adjacent pairs.
   bool pairs_rows = false;
   /// Q, K and V are one tensor, and so are an MLP's gate and up projection.
@@ -36,6 +43,8 @@ struct GgufDialect {
 struct Family {
   /// config.json's `model_type`. The same with "_text" after it is accepted too.
   std::string_view name;
+  /// What configs said instead before transformers had the family.
+  std::vector<std::string_view> older_names;
   DecoderSpec (*describe)(const Config&);
   FolderDialect folder;
   GgufDialect gguf;

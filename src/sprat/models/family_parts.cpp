@@ -55,8 +55,68 @@ DecoderSpec plain_decoder(const Config& config) {
 
 DecoderSpec rotary_decoder(const Config& config, PartialRope partial) {
   DecoderSpec spec = plain_decoder(config);
-  spec.ropes = {read_rope(config, spec.layers.front().attention()->head_size, partial)};
+  add_rope(spec, config, partial);
   return spec;
+}
+
+DecoderSpec layer_norm_decoder(const Config& config, const ConfigKeys& keys) {
+  const auto either = [&](std::string_view own, std::string_view common) {
+    return config[own].present() || !config[common].present() ? own : common;
+  };
+  const int64_t width = config.size(either(keys.width, "hidden_size"));
+  const int64_t heads = config.size(either(keys.heads, "num_attention_heads"));
+  const int64_t head_size = checked_head_size(config, width, heads, heads);
+  const LayerSpec layer = {
+      .mixer = AttentionSpec{.heads = heads,
+                             .kv_heads = heads,
+                             .head_size = head_size,
+                             .scoring = {.scale = 1 / std::sqrt(static_cast<float>(head_size))},
+                             .rope = std::nullopt,
+                             .biased = true,
+                             .output_biased = true},
+      .feed_forward =
+          nn::MlpSpec{.hidden = config.size_or(either(keys.hidden, "intermediate_size"), 4 * width),
+                      .activation = config.activation_or(either(keys.activation, "hidden_act"),
+                                                         Activation::gelu),
+                      .gated = false,
+                      .biased = true},
+  };
+  const Json layers = config[either(keys.layers, "num_hidden_layers")];
+  return {
+      .vocabulary = config.size("vocab_size"),
+      .width = width,
+      .context = config.size(either(keys.context, "max_position_embeddings")),
+      .norm = {.centred = true,
+               .epsilon = config.epsilon_or(either(keys.epsilon, "layer_norm_epsilon"), 1e-5F)},
+      .layers = std::vector(positive_size(layers, max_layers), layer),
+      .tied = config["tie_word_embeddings"].boolean_or(false),
+  };
+}
+
+void add_rope(DecoderSpec& spec, const Config& config, PartialRope partial) {
+  spec.ropes = {read_rope(config, spec.layers.front().attention()->head_size, partial)};
+  for_each_attention(spec, [](AttentionSpec& attention, int64_t) { attention.rope = 0; });
+}
+
+void share_key_heads(DecoderSpec& spec, const Config& config, int64_t kv_heads) {
+  for_each_attention(spec, [&](AttentionSpec& attention, int64_t) {
+    attention.head_size = checked_head_size(config, spec.width, attention.heads, kv_heads);
+    attention.kv_heads = kv_heads;
+  });
+}
+
+void set_biases(DecoderSpec& spec, Biases biases) {
+  for_each_attention(spec, [&](AttentionSpec& attention, int64_t layer) {
+    attention.biased = attention.output_biased = biases.attention;
+    std::get<nn::MlpSpec>(spec.layers[layer].feed_forward).biased = biases.mlp;
+  });
+}
+
+void drop_causal_masks(TensorSet& tensors) {
+  tensors.drop_stored([](std::string_view name) {
+    return name.ends_with(".attn.bias") || name.ends_with(".attention.bias") ||
+           name.ends_with(".masked_bias");
+  });
 }
 
 void for_each_attention(DecoderSpec& spec, FunctionRef<void(AttentionSpec&, int64_t)> change) {

@@ -8,8 +8,9 @@ namespace {
 
 class SettingsWriter {
  public:
-  SettingsWriter(std::string_view architecture, const DecoderSpec& spec, GgufHeader& header)
-      : prefix_(std::string(architecture) + "."),
+  SettingsWriter(const GgufDialect& dialect, const DecoderSpec& spec, GgufHeader& header)
+      : dialect_(dialect),
+        prefix_(std::string(dialect.architecture) + "."),
         spec_(spec),
         layers_(spec.all_layers()),
         header_(header) {}
@@ -25,6 +26,10 @@ class SettingsWriter {
     if (spec_.logit_scale != 1) number("logit_scale", spec_.logit_scale);
     if (spec_.logit_cap != 0) number("final_logit_softcapping", spec_.logit_cap);
     if (spec_.layer_inputs) count("embedding_length_per_layer_input", spec_.layer_inputs->size);
+    if (has_key("use_parallel_residual")) {
+      header_.set_flag(key("use_parallel_residual"), spec_.block != Block::sequential);
+    }
+    if (has_key("hidden_activation")) write(layers_.front().mlp()->activation);
 
     for (const LayerSpec& layer : layers_)
       std::visit([&](const auto& mixer) { write(mixer); }, layer.mixer);
@@ -43,11 +48,23 @@ class SettingsWriter {
   void count(std::string_view name, int64_t value) { header_.set_count(key(name), value); }
   void number(std::string_view name, double value) { header_.set_number(key(name), value); }
 
+  bool has_key(std::string_view name) const { return dialect_.own_keys.contains(name); }
+
+  // llama.cpp has one GELU for both kinds, and would ignore the name of any other activation.
+  void write(Activation activation) {
+    if (activation == Activation::gelu_tanh)
+      header_.set_text(key("hidden_activation"), "gelu_pytorch_tanh");
+  }
+
   // The plain keys describe full layers, and sliding ones too unless their twins say otherwise.
   void write(const nn::AttentionSpec& attention) {
     const bool slides = attention.scoring.window != 0;
     count("attention.head_count", attention.heads);
     if (attention.scoring.cap != 0) number("attn_logit_softcapping", attention.scoring.cap);
+    if (attention.clamp != 0) number("attention.clamp_kqv", attention.clamp);
+    if (attention.alibi && has_key("attention.max_alibi_bias")) {
+      number("attention.max_alibi_bias", attention.alibi->max_bias);
+    }
     if (slides) count("attention.sliding_window", attention.scoring.window);
     for (const std::string name : {"attention.key_length", "attention.value_length"}) {
       if (!slides || !header_.has(key(name))) count(name, attention.head_size);
@@ -168,6 +185,7 @@ class SettingsWriter {
     uniform ? count(name, values.front()) : header_.set_integers(key(name), values);
   }
 
+  const GgufDialect& dialect_;
   std::string prefix_;
   const DecoderSpec& spec_;
   std::vector<LayerSpec> layers_;
@@ -190,7 +208,7 @@ void overlook_differences(const LayerSpec& original, LayerSpec& restated) {
 
 void export_settings(const Family& family, const DecoderSpec& spec, GgufHeader& header) {
   header.set_text("general.architecture", family.gguf.architecture);
-  SettingsWriter writer(family.gguf.architecture, spec, header);
+  SettingsWriter writer(family.gguf, spec, header);
   writer.write();
   for (const auto& [name, value] : family.gguf.idle_keys) writer.write_if_absent(name, value);
 }
@@ -205,7 +223,8 @@ void export_rope_tensors(const DecoderSpec& spec, TensorSet& tensors) {
 
 std::string lost_setting(const DecoderSpec& spec, const DecoderSpec& restated) {
   DecoderSpec other = restated;
-  if (other.ropes != spec.ropes) return "a RoPE";
+  if (other.block != spec.block) return "a kind of block";
+  if (other.ropes != spec.ropes) return spec.ropes.empty() ? "an ALiBi" : "a RoPE";
   for (size_t i = 0; i < std::min(spec.layers.size(), other.layers.size()); ++i) {
     const LayerSpec& layer = spec.layers[i];
     overlook_differences(layer, other.layers[i]);

@@ -12,6 +12,7 @@ const Renames common_gguf_names = {
     {"lm_head", "output"},
 
     {"input_layernorm", "attn_norm"},
+    {"shared_layernorm", "attn_norm"},
     {"attention_output_norm", "post_attention_norm"},
     {"post_attention_layernorm", "ffn_norm"},
     {"mlp_output_norm", "post_ffw_norm"},

@@ -143,7 +143,7 @@ GgufSettings::GgufSettings(const GgufFile& file) : file_(file) {
     required(key);
   }
   set_text("model_type", family.name);
-  translate_keys();
+  translate_keys(family);
   translate_layer_kinds();
   translate_rope();
   add_implied_settings();
@@ -182,7 +182,7 @@ int64_t GgufSettings::layer_count() const {
   return count >= 0 && count <= max_layers ? static_cast<int64_t>(count) : 0;
 }
 
-void GgufSettings::translate_keys() {
+void GgufSettings::translate_keys(const Family& family) {
   for (const auto& [key, value] : file_.metadata()) {
     if (!key.starts_with(prefix_)) continue;
     const std::string_view setting = std::string_view(key).substr(prefix_.size());
@@ -191,6 +191,10 @@ void GgufSettings::translate_keys() {
       if (known != table.end()) members[known->second] = json_text(value);
       return known != table.end();
     };
+    if (const auto own = family.gguf.own_keys.find(setting); own != family.gguf.own_keys.end()) {
+      members_[own->second] = value.is_text() ? json_quote(value.text()) : json_text(value);
+      continue;
+    }
     if (translate(config_keys, members_) || translate(rope_keys, rope_) ||
         translate(sliding_rope_keys, sliding_rope_) ||
         std::ranges::count(other_keys, setting) != 0 || serves_other_media(setting) ||

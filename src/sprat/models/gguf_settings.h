@@ -8,6 +8,8 @@
 
 namespace sprat {
 
+struct Family;
+
 /// The metadata as config.json would give it. Throws on a key of the architecture that it does
 /// not know, since that might change the result.
 Config gguf_config(const GgufFile& file);
@@ -42,7 +44,7 @@ class GgufSettings {
   const GgufValue* find(const std::string& key) const { return file_.find(prefix_ + key); }
   const StoredTensor* tensor(std::string_view name) const;
   int64_t layer_count() const;
-  void translate_keys();
+  void translate_keys(const Family& family);
   void translate_layer_kinds();
   void translate_rope();
   void add_implied_settings();

@@ -16,8 +16,8 @@ Device& Placement::of_tensor(const DecoderSpec& spec, std::string_view name) con
     std::from_chars(name.begin() + layer_prefix.size(), name.end(), index);
     return of_layer(spec, index);
   }
-  const bool makes_output =
-      name.starts_with("norm.") || name == (spec.tied ? "embed_tokens.weight" : "lm_head.weight");
+  const bool makes_output = name.starts_with("norm.") || name.starts_with("lm_head.") ||
+                            (spec.tied && name == "embed_tokens.weight");
   return makes_output ? of_output() : of_input(spec);
 }
 

@@ -33,6 +33,13 @@ struct LayerSpec {
   bool operator==(const LayerSpec&) const = default;
 };
 
+/// What a layer's feed-forward part reads.
+enum class Block {
+  sequential,               ///< the stream once the mixer has added to it
+  parallel,                 ///< the layer's input, through a norm of its own
+  parallel_under_one_norm,  ///< just what the mixer reads
+};
+
 struct DecoderSpec {
   int64_t vocabulary = 0;
   int64_t width = 0;
@@ -42,6 +49,7 @@ struct DecoderSpec {
   /// For what the mixer and the feed-forward part give, before it joins the stream.
   std::optional<nn::NormSpec> output_norms;
   std::vector<LayerSpec> layers;
+  Block block = Block::sequential;
   /// Each layer ends by multiplying the stream by a learned number.
   bool layer_scalars = false;
   std::optional<nn::LayerInputsSpec> layer_inputs;
@@ -57,6 +65,7 @@ struct DecoderSpec {
 
   /// The embedding is also the output matrix.
   bool tied = false;
+  bool output_biased = false;
   /// The last hidden state has outliers that 8 bits cannot hold.
   bool output_outliers = false;
   float logit_scale = 1;

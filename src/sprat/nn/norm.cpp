@@ -9,7 +9,7 @@ Norm::Norm(const NormSpec& spec, WeightSource& source, const std::string& name, 
     : spec_(spec),
       width_(width),
       weight_(source.vector(name + ".weight", width)),
-      bias_(spec.centred ? source.vector(name + ".bias", width) : Tensor()) {}
+      bias_(spec.biased ? source.vector(name + ".bias", width) : Tensor()) {}
 
 Tensor Norm::operator()(Residual& stream) const {
   auto out =

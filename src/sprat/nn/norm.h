@@ -5,9 +5,10 @@
 namespace sprat::nn {
 
 struct NormSpec {
-  /// LayerNorm, with a bias, if true; RMSNorm if false.
+  /// LayerNorm if true; RMSNorm if false.
   bool centred = false;
   float epsilon = 0;
+  bool biased = centred;
 
   bool operator==(const NormSpec&) const = default;
 };

@@ -1,55 +1,29 @@
-// GPT-2 and DistilGPT2.
-#include <cmath>
-
+// GPT-2 and DistilGPT2; StarCoder and SantaCoder, whose heads usually share one key and one value.
 #include "sprat/models/family_parts.h"
 
 namespace sprat::families {
 namespace {
 
-DecoderSpec describe_gpt2(const Config& config) {
-  const auto either = [&](std::string_view own, std::string_view common) {
-    return first_present({config[own], config[common]});
-  };
+DecoderSpec with_learned_positions(const Config& given) {
+  const Config config =
+      given.with_defaults(R"({"hidden_act": "gelu_new", "tie_word_embeddings": true})");
   require(config["add_cross_attention"], false);
   require(config["scale_attn_by_inverse_layer_idx"], false);
   require(config["scale_attn_weights"], true);
-
-  const int64_t width = positive_size(either("n_embd", "hidden_size"));
-  const int64_t heads = positive_size(either("n_head", "num_attention_heads"));
-  const int64_t head_size = checked_head_size(config, width, heads, heads);
-  const LayerSpec layer = {
-      .mixer = AttentionSpec{.heads = heads,
-                             .kv_heads = heads,
-                             .head_size = head_size,
-                             .scoring = {.scale = 1 / std::sqrt(static_cast<float>(head_size))},
-                             .rope = std::nullopt,
-                             .biased = true,
-                             .output_biased = true},
-      .feed_forward =
-          nn::MlpSpec{
-              .hidden = config.size_or("n_inner", config.size_or("intermediate_size", 4 * width)),
-              .activation = config.activation_or("activation_function", Activation::gelu_tanh),
-              .gated = false,
-              .biased = true},
-  };
-  return {
-      .vocabulary = config.size("vocab_size"),
-      .width = width,
-      .context = positive_size(either("n_positions", "max_position_embeddings")),
-      .norm = {.centred = true, .epsilon = config.epsilon_or("layer_norm_epsilon", 1e-5F)},
-      .layers =
-          std::vector(positive_size(either("n_layer", "num_hidden_layers"), max_layers), layer),
-      .learned_positions = true,
-      .tied = config["tie_word_embeddings"].boolean_or(true),
-      .output_outliers = true,
-  };
+  DecoderSpec spec = layer_norm_decoder(config);
+  spec.learned_positions = true;
+  return spec;
 }
 
-// The layers' matrices are stored [in, out], and old files hold the causal mask too.
+DecoderSpec describe_gpt2(const Config& config) {
+  DecoderSpec spec = with_learned_positions(config);
+  spec.output_outliers = true;
+  return spec;
+}
+
+// The layers' matrices are stored [in, out].
 void arrange_gpt2(TensorSet& tensors, DecoderSpec& spec, const Config&) {
-  tensors.drop_stored([](std::string_view name) {
-    return name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias");
-  });
+  drop_causal_masks(tensors);
   for (size_t i = 0; i < spec.layers.size(); ++i) {
     const auto turn = [&](const char* module, int64_t rows, int64_t columns) {
       const std::string name = layer_name(i) + module + ".weight";
@@ -62,10 +36,22 @@ void arrange_gpt2(TensorSet& tensors, DecoderSpec& spec, const Config&) {
   }
 }
 
-}  // namespace
+DecoderSpec describe_gpt_bigcode(const Config& config) {
+  DecoderSpec spec = with_learned_positions(config);
+  if (config["multi_query"].boolean_or(true)) share_key_heads(spec, config, 1);
+  return spec;
+}
 
-Family gpt2() {
-  const TensorNaming naming = {
+void arrange_gpt_bigcode(TensorSet& tensors, DecoderSpec&, const Config&) {
+  drop_causal_masks(tensors);
+}
+
+void complete_gpt_bigcode(GgufSettings& settings) {
+  settings.set_flag("multi_query", settings.number("attention.head_count_kv") == 1);
+}
+
+TensorNaming gpt2_naming() {
+  return {
       .prefix = "transformer.",
       .layers = "h.",
       .renames = {{"embed_tokens", "wte"},
@@ -78,10 +64,24 @@ Family gpt2() {
                   {"mlp.down_proj", "mlp.c_proj"},
                   {"norm", "ln_f"}},
   };
+}
+
+}  // namespace
+
+Family gpt2() {
   return {.name = "gpt2",
           .describe = describe_gpt2,
-          .folder = {.naming = naming, .arrange = arrange_gpt2},
+          .folder = {.naming = gpt2_naming(), .arrange = arrange_gpt2},
           .gguf = {.architecture = "gpt2", .fuses_inputs = true}};
+}
+
+Family gpt_bigcode() {
+  return {
+      .name = "gpt_bigcode",
+      .describe = describe_gpt_bigcode,
+      .folder = {.naming = gpt2_naming(), .groups_inputs = true, .arrange = arrange_gpt_bigcode},
+      .gguf = {
+          .architecture = "starcoder", .fuses_inputs = true, .complete = complete_gpt_bigcode}};
 }
 
 }  // namespace sprat::families
