@@ -212,9 +212,15 @@ class GgufReader {
         bpe_from_merges(pipeline_.vocabulary, merges, std::move(options), lines.where());
   }
 
+  // Falcon's files of 2023 are older than the key, and all its models split text alike.
+  std::string_view unstated_pre_tokenizer() const {
+    const GgufValue* architecture = file_.find("general.architecture");
+    return architecture != nullptr && architecture->text() == "falcon" ? "falcon" : "default";
+  }
+
   // Returns whether the family starts texts with BOS.
   bool read_byte_level() {
-    const std::string_view name = find("pre") ? at("pre").text() : "default";
+    const std::string_view name = find("pre") ? at("pre").text() : unstated_pre_tokenizer();
     const Family* family = find_family(name);
     if (family == nullptr) {
       fail(Fault::unsupported,
