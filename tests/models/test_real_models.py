@@ -13,9 +13,11 @@ from support.models import (
     mean_kl_divergence,
     reference_logits,
 )
+from support.program import output
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "openai-community/gpt2"
+PYTHIA = "EleutherAI/pythia-70m"
 PROMPT = "The history of the printing press begins"
 STEPS = 64
 
@@ -26,8 +28,8 @@ class Reference:
         self.model = load_reference(folder)
         self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-    def check_greedy_run(self, path):
-        arguments = [*EXACT, "--temperature", "0", "--ignore-eos", "-n", STEPS]
+    def check_greedy_run(self, path, options=EXACT):
+        arguments = [*options, "--temperature", "0", "--ignore-eos", "-n", STEPS]
         result = continuation(path, PROMPT, *arguments)
         assert result["prompt_tokens"] == self.tokenizer.encode(PROMPT).ids
         assert len(result["tokens"]) == STEPS
@@ -41,10 +43,10 @@ class Reference:
         print(f"largest error of a log-probability: {error:.1e}")
         assert error < 0.002
 
-    def default_divergence(self, text):
+    def default_divergence(self, text, kv="f16"):
         tokens = self.tokenizer.encode(text[:5000]).ids[:512]
         assert len(tokens) == 512
-        actual = logits(self.folder, tokens, quant="q8_0", kv="f16")
+        actual = logits(self.folder, tokens, quant="q8_0", kv=kv)
         divergence = mean_kl_divergence(reference_logits(self.model, tokens), actual)
         print(f"mean KL divergence: {divergence:.4f}")
         return divergence
@@ -97,3 +99,20 @@ class TestGpt2:
 
     def test_default_settings_stay_close(self, reference, wikitext):
         assert reference.default_divergence(wikitext) < 0.012
+
+
+class TestPythia:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def reference(hub_folder):
+        return Reference(hub_folder(PYTHIA))
+
+    def test_greedy_run_by_hub_id_with_the_familys_cache(self, reference):
+        reference.check_greedy_run(PYTHIA, ["--quant", "none"])
+
+    def test_greedy_run_from_an_exported_file(self, reference, tmp_path):
+        output("quantize", reference.folder, tmp_path / "f16.gguf", "--type", "f16")
+        reference.check_greedy_run(tmp_path / "f16.gguf", [])
+
+    def test_default_settings_stay_close(self, reference, wikitext):
+        assert reference.default_divergence(wikitext, kv="f32") < 0.02

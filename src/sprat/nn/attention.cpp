@@ -56,7 +56,7 @@ void Attention::load_inputs(WeightSource& source, const std::string& name, int64
 }
 
 Tensor Attention::operator()(const Tensor& x, const Step& step) const {
-  auto parts = project(x, {&query_, &key_, &value_, &gate_});
+  auto parts = project(x, {&query_, &key_, &value_, &gate_}, spec_.input_outliers);
   for (Tensor& part : std::span(parts).first(3)) {
     if (spec_.clamp != 0 && part.defined()) part = call(ops::Clamp(spec_.clamp), {part})[0];
   }

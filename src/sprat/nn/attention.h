@@ -35,6 +35,8 @@ struct AttentionSpec {
   std::optional<AlibiSpec> alibi;
   bool biased = false;
   bool output_biased = false;
+  /// Its input needs more than the 8 bits that quantised weights usually meet.
+  bool input_outliers = false;
   /// If not 0, the projected queries, keys and values are kept within plus and minus this.
   float clamp = 0;
   /// For each head of the queries and the keys, before RoPE.

@@ -21,6 +21,7 @@ struct Projection {
 };
 
 /// Applies several projections in one pass over x. One that has no weight gives no tensor.
-std::vector<Tensor> project(const Tensor& x, std::initializer_list<const Projection*> projections);
+std::vector<Tensor> project(const Tensor& x, std::initializer_list<const Projection*> projections,
+                            bool has_outliers = false);
 
 }  // namespace sprat::nn
