@@ -40,7 +40,7 @@ def test_any_huge_number_in_a_gguf_header(model):
 
 
 @pytest.mark.parametrize(
-    ("version", "message"), [(b"\1\0\0\0", "version 1"), (b"\0\0\0\3", "big-endian")]
+    ("version", "message"), [(b"\4\0\0\0", "version 4"), (b"\0\0\0\3", "big-endian")]
 )
 def test_other_versions_of_gguf(model, version, message):
     model.write_bytes(b"GGUF" + version + model.read_bytes()[8:])

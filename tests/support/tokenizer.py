@@ -42,8 +42,8 @@ class Driver:
             raise TokenizerError(answer["error"])
         return answer
 
-    def load(self, path):
-        return self.ask(load=str(path))
+    def load(self, path, model_type=None):
+        return self.ask(load=str(path), type=model_type)
 
     def encode(self, text, special=True):
         return self.ask(encode=text, special=special)["ids"]

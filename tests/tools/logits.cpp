@@ -37,7 +37,8 @@ void write_draft_logits(const Decoder& decoder, Sequence& sequence, std::span<co
 
 void write_logits(const Json& request) {
   set_thread_count(static_cast<int>(request["threads"].integer_or(thread_count())));
-  const Checkpoint checkpoint(locate_model(request["model"].text()));
+  const Checkpoint checkpoint(
+      locate_model(request["model"].text(), {.model_type = request["model_type"].text_or("")}));
   const Placement placement = {
       .device = request["device"].present() ? &open_device(request["device"].text()) : &host(),
       .layers = request["gpu_layers"].integer_or(max_layers),

@@ -26,11 +26,13 @@ double seconds_since(Clock::time_point start) {
 
 std::string or_null(std::optional<Token> token) { return token ? std::to_string(*token) : "null"; }
 
-std::string load(const std::string& path, std::optional<Tokenizer>& tokenizer) {
+std::string load(const std::string& path, const std::string& type,
+                 std::optional<Tokenizer>& tokenizer) {
   tokenizer.reset();
   const auto start = Clock::now();
-  tokenizer = path.ends_with(".gguf") ? Tokenizer::from_gguf(GgufFile(path, FileExtent::header))
-                                      : Tokenizer::from_folder(path);
+  tokenizer = path.ends_with(".gguf") || path.ends_with(".bin")
+                  ? Tokenizer::from_gguf(GgufFile(path, FileExtent::header, type))
+                  : Tokenizer::from_folder(path);
   return formatted(R"({{"seconds": {}, "size": {}, "bos": {}, "eos": {}, "ends": [{}]}})",
                    seconds_since(start), tokenizer->size(), or_null(tokenizer->bos()),
                    or_null(tokenizer->eos()), join(tokenizer->end_tokens()));
@@ -70,7 +72,8 @@ std::string decode(const Tokenizer& tokenizer, const Json& items) {
 std::string answer(std::string_view line, std::optional<Tokenizer>& tokenizer) {
   try {
     const Json request = Json::parse(line, "the request");
-    if (request["load"].present()) return load(request["load"].text(), tokenizer);
+    if (request["load"].present())
+      return load(request["load"].text(), request["type"].text_or(""), tokenizer);
     if (!tokenizer) fail(Fault::argument, "no tokenizer is loaded");
     if (request["pair"].present()) return encode_pair(*tokenizer, request["pair"].items());
     if (request["decode"].present()) return decode(*tokenizer, request["decode"]);

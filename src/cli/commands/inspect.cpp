@@ -158,7 +158,8 @@ Fact unsupported_fact(const Inspection& model) {
           "[" + join(items) + "]"};
 }
 
-std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& model) {
+std::vector<Fact> facts_of(const Checkpoint& checkpoint, const Inspection& model) {
+  const ModelLocation& location = checkpoint.location();
   std::optional<int64_t> layers, width, vocabulary, context;
   if (const auto& spec = model.spec) {
     std::tie(layers, width, vocabulary, context) =
@@ -170,7 +171,7 @@ std::vector<Fact> facts_of(const ModelLocation& location, const Inspection& mode
   }
   const bool drafts = model.weights && model.spec && model.spec->draft_layer;
   const char* chats = model.has_chat_template ? "yes" : "no";
-  const char* container = location.is_gguf ? "gguf" : "safetensors";
+  const std::string container = location.is_gguf ? checkpoint.gguf()->container() : "safetensors";
   return {
       {"Model", "model", location.name, json_quote(location.name)},
       {"Container", "container", container, json_quote(container)},
@@ -217,7 +218,7 @@ class InspectCommand final : public Command {
       model.unsupported.emplace_back(error.what());
     }
     std::vector<std::string> lines;
-    for (const Fact& fact : facts_of(checkpoint.location(), model)) {
+    for (const Fact& fact : facts_of(checkpoint, model)) {
       if (json_) {
         lines.push_back(formatted(R"("{}": {})", fact.key, fact.json));
       } else if (!fact.text.empty()) {

@@ -6,6 +6,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/io/gguf.h"
+#include "sprat/io/old/records.h"
 #include "sprat/text/chat_template.h"
 
 namespace sprat::cli {
@@ -21,7 +22,7 @@ bool is_jinja_file(const std::string& name) {
   for (const std::string_view ending : {".gguf", ".safetensors", ".json"}) {
     if (name.ends_with(ending)) return false;
   }
-  return !MappedFile(name).text().starts_with("GGUF");
+  return !has_gguf_signature(MappedFile(name).text());
 }
 
 ChatTemplate load_template(const std::string& name) {
@@ -32,9 +33,12 @@ ChatTemplate load_template(const std::string& name) {
     if (const auto found = ChatTemplate::from_folder(name)) return *found;
   }
   const ModelLocation model = locate_model(name, Needs::tokenizer);
-  const auto found = model.is_gguf
-                         ? ChatTemplate::from_gguf(GgufFile(model.path, FileExtent::header))
-                         : ChatTemplate::from_folder(model.path);
+  std::optional<ChatTemplate> found;
+  if (!model.is_gguf) {
+    found = ChatTemplate::from_folder(model.path);
+  } else if (!old::has_signature(MappedFile(model.path).text())) {
+    found = ChatTemplate::from_gguf(GgufFile(model.path, FileExtent::header));
+  }
   if (!found) {
     fail(Fault::unsupported, "{} has no chat template; name a chat model or a Jinja file", name);
   }

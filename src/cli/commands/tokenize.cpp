@@ -12,7 +12,7 @@ namespace {
 Tokenizer load_tokenizer(const std::string& model, const std::optional<std::string>& type) {
   const ModelLocation location = locate_model(model, Needs::tokenizer, type);
   if (!location.is_gguf) return Tokenizer::from_folder(location.path);
-  return Tokenizer::from_gguf(GgufFile(location.path, FileExtent::header));
+  return Tokenizer::from_gguf(GgufFile(location.path, FileExtent::header, location.model_type));
 }
 
 std::vector<Token> read_ids(const Tokenizer& tokenizer) {

@@ -9,6 +9,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
+#include "sprat/io/old/translation.h"
 
 namespace sprat {
 namespace {
@@ -38,8 +39,8 @@ class HeaderReader {
 
   Header read() {
     check_signature();
-    const auto tensor_count = next<uint64_t>();
-    const auto key_count = next<uint64_t>();
+    const auto tensor_count = next_size();
+    const auto key_count = next_size();
     Header header;
     for (uint64_t i = 0; i < key_count; ++i) {
       const std::string key(next_text());
@@ -72,8 +73,13 @@ class HeaderReader {
     return value;
   }
 
+  // A count, a length or a dimension.
+  uint64_t next_size() {
+    return size_bytes_ == sizeof(uint32_t) ? next<uint32_t>() : next<uint64_t>();
+  }
+
   std::string_view next_text() {
-    const auto length = next<uint64_t>();
+    const auto length = next_size();
     return {reinterpret_cast<const char*>(take(length)), length};
   }
 
@@ -86,10 +92,11 @@ class HeaderReader {
     if (version != 0 && version % 0x10000 == 0) {
       fail(Fault::unsupported, "{} is big-endian; use a little-endian GGUF file", source_);
     }
-    if (version != 2 && version != 3) {
-      fail(Fault::unsupported, "{} has GGUF version {}; use a file of version 2 or 3", source_,
+    if (version < 1 || version > 3) {
+      fail(Fault::unsupported, "{} has GGUF version {}; use a file of version 1 to 3", source_,
            version);
     }
+    if (version == 1) size_bytes_ = sizeof(uint32_t);
   }
 
   GgufType next_type(const std::string& key) {
@@ -103,7 +110,7 @@ class HeaderReader {
     const bool is_array = element == GgufType::array;
     if (is_array) element = next_type(key);
     if (element == GgufType::array) damaged(key + " is an array of arrays");
-    const uint64_t count = is_array ? next<uint64_t>() : 1;
+    const uint64_t count = is_array ? next_size() : 1;
 
     const size_t start = position_;
     if (element == GgufType::text) {
@@ -111,8 +118,9 @@ class HeaderReader {
     } else {
       take(count, gguf_type_size(element));
     }
-    return {source_ + ": " + key, element, is_array, count,
-            bytes_.subspan(start, position_ - start)};
+    return {
+        source_ + ": " + key, element, is_array, count, bytes_.subspan(start, position_ - start),
+        size_bytes_};
   }
 
   StoredTensor next_tensor() {
@@ -121,7 +129,7 @@ class HeaderReader {
     const auto rank = next<uint32_t>();
     if (rank > max_dimensions) damaged(formatted("{} has {} dimensions", tensor.name, rank));
     tensor.shape.resize(rank);
-    for (uint32_t i = rank; i-- > 0;) tensor.shape[i] = next<int64_t>();
+    for (uint32_t i = rank; i-- > 0;) tensor.shape[i] = static_cast<int64_t>(next_size());
 
     const auto type = next<uint32_t>();
     tensor.format = find_gguf_format(type);
@@ -141,6 +149,7 @@ class HeaderReader {
   std::span<const std::byte> bytes_;
   const std::string& source_;
   size_t position_ = 0;
+  size_t size_bytes_ = sizeof(uint64_t);
 };
 
 void locate_tensors(Header& header, const std::shared_ptr<const MappedFile>& file) {
@@ -166,11 +175,11 @@ void locate_tensors(Header& header, const std::shared_ptr<const MappedFile>& fil
 
 }  // namespace
 
-GgufFile::GgufFile(const std::string& path, FileExtent extent) {
+GgufFile::GgufFile(const std::string& path, FileExtent extent, std::string_view model_type) {
   if (extent == FileExtent::whole) {
-    open_parts(gguf_part_paths(path), extent);
+    open_parts(gguf_part_paths(path), extent, model_type);
   } else {
-    open_part(gguf_part_paths(path).front(), extent);
+    open_part(gguf_part_paths(path).front(), extent, model_type);
   }
 }
 
@@ -178,22 +187,33 @@ GgufFile::GgufFile(const std::vector<std::string>& parts, FileExtent extent) {
   open_parts(parts, extent);
 }
 
-void GgufFile::open_part(const std::string& path, FileExtent extent) {
+void GgufFile::open_part(const std::string& path, FileExtent extent, std::string_view model_type) {
   file_ = std::make_shared<MappedFile>(path);
+  if (old::has_signature(file_->text())) return open_old(model_type);
   Header header = HeaderReader(file_->bytes(), path).read();
   if (extent == FileExtent::whole) locate_tensors(header, file_);
   metadata_ = std::move(header.metadata);
   tensors_ = std::move(header.tensors);
 }
 
-void GgufFile::open_parts(const std::vector<std::string>& parts, FileExtent extent) {
+void GgufFile::open_old(std::string_view model_type) {
+  old::Contents contents = old::read_contents(file_, model_type);
+  old_header_ = std::make_shared<std::string>(old::translate_to_gguf(contents).bytes());
+  metadata_ = HeaderReader(std::as_bytes(std::span(*old_header_)), path()).read().metadata;
+  tensors_ = std::move(contents.tensors);
+  container_ = std::move(contents.container);
+  old_vocabulary_ = std::make_shared<old::Vocabulary>(std::move(contents.vocabulary));
+}
+
+void GgufFile::open_parts(const std::vector<std::string>& parts, FileExtent extent,
+                          std::string_view model_type) {
   for (const std::string& part : parts) {
     if (parts.size() > 1 && access(part.c_str(), F_OK) != 0) {
       fail(Fault::file, "{} is missing; put all {} parts of the model in one folder", part,
            parts.size());
     }
   }
-  open_part(parts.front(), extent);
+  open_part(parts.front(), extent, model_type);
 
   const GgufValue* stated = find("split.count");
   const int64_t count = stated != nullptr ? stated->integer() : 1;
@@ -240,6 +260,10 @@ const GgufValue& GgufFile::at(std::string_view key) const {
   const GgufValue* value = find(key);
   if (value == nullptr) fail(Fault::file, "{} lacks {}; convert the model again", path(), key);
   return *value;
+}
+
+bool has_gguf_signature(std::string_view start) {
+  return start.starts_with("GGUF") || old::has_signature(start);
 }
 
 std::vector<std::string> gguf_part_paths(const std::string& path) {

@@ -11,11 +11,18 @@
 
 namespace sprat {
 
-/// A GGUF file of version 2 or 3, little-endian. Every count and offset is checked on opening.
+namespace old {
+struct Vocabulary;
+}
+
+/// A little-endian GGUF file, or a file from before GGUF as if it had been converted. Every count
+/// and offset is checked on opening.
 class GgufFile {
  public:
   /// Given any part of a split model, opens all its parts; with FileExtent::header, the first.
-  explicit GgufFile(const std::string& path, FileExtent extent = FileExtent::whole);
+  /// An old file must be whole, and `model_type` is as in LocateOptions.
+  explicit GgufFile(const std::string& path, FileExtent extent = FileExtent::whole,
+                    std::string_view model_type = {});
   /// Opens every part, given in order.
   GgufFile(const std::vector<std::string>& parts, FileExtent extent);
 
@@ -26,6 +33,11 @@ class GgufFile {
   const std::map<std::string, GgufValue, std::less<>>& metadata() const { return metadata_; }
   const std::vector<StoredTensor>& tensors() const { return tensors_; }
 
+  /// "gguf", or an old container with its version, such as "ggjt v3".
+  const std::string& container() const { return container_; }
+  /// Null for GGUF. An old file has this instead of a tokenizer's keys, which cannot describe it.
+  const old::Vocabulary* old_vocabulary() const { return old_vocabulary_.get(); }
+
   /// Null if the key is absent.
   const GgufValue* find(std::string_view key) const;
   /// Throws if the key is absent.
@@ -33,13 +45,21 @@ class GgufFile {
 
  private:
   GgufFile() = default;
-  void open_part(const std::string& path, FileExtent extent);
-  void open_parts(const std::vector<std::string>& parts, FileExtent extent);
+  void open_part(const std::string& path, FileExtent extent, std::string_view model_type = {});
+  void open_parts(const std::vector<std::string>& parts, FileExtent extent,
+                  std::string_view model_type = {});
+  void open_old(std::string_view model_type);
 
   std::shared_ptr<const MappedFile> file_;
   std::map<std::string, GgufValue, std::less<>> metadata_;
   std::vector<StoredTensor> tensors_;
+  std::string container_ = "gguf";
+  std::shared_ptr<const std::string> old_header_;  ///< what an old file's metadata points into
+  std::shared_ptr<const old::Vocabulary> old_vocabulary_;
 };
+
+/// Whether the first four bytes of a file are those of one that GgufFile opens.
+bool has_gguf_signature(std::string_view start);
 
 /// The paths of all the parts, in order, if `path` is named like "x-00002-of-00003.gguf";
 /// otherwise just `path`.

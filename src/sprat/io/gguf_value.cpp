@@ -23,12 +23,13 @@ size_t gguf_type_size(GgufType type) {
 }
 
 GgufValue::GgufValue(std::string where, GgufType element, bool is_array, size_t count,
-                     std::span<const std::byte> bytes)
+                     std::span<const std::byte> bytes, size_t length_bytes)
     : where_(std::move(where)),
       element_(element),
       is_array_(is_array),
       count_(count),
-      bytes_(bytes) {}
+      bytes_(bytes),
+      length_bytes_(length_bytes) {}
 
 void GgufValue::expect(bool holds, std::string_view expected) const {
   if (!holds) fail(Fault::file, "{} should be {}; convert the model again", where_, expected);
@@ -76,7 +77,7 @@ double GgufValue::number() const {
 
 std::string_view GgufValue::text() const {
   expect(!is_array_ && is_text(), "a string");
-  const auto letters = bytes_.subspan(sizeof(uint64_t));
+  const auto letters = bytes_.subspan(length_bytes_);
   return {reinterpret_cast<const char*>(letters.data()), letters.size()};
 }
 
@@ -99,9 +100,10 @@ std::vector<std::string_view> GgufValue::texts() const {
   std::vector<std::string_view> values(count_);
   std::span<const std::byte> rest = bytes_;
   for (std::string_view& value : values) {
-    const auto length = element_of<uint64_t>(rest, 0);
-    value = {reinterpret_cast<const char*>(rest.data()) + sizeof length, length};
-    rest = rest.subspan(sizeof length + length);
+    const uint64_t length = length_bytes_ == sizeof(uint32_t) ? element_of<uint32_t>(rest, 0)
+                                                              : element_of<uint64_t>(rest, 0);
+    value = {reinterpret_cast<const char*>(rest.data()) + length_bytes_, length};
+    rest = rest.subspan(length_bytes_ + length);
   }
   return values;
 }

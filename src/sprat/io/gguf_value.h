@@ -32,9 +32,14 @@ size_t gguf_type_size(GgufType type);
 /// have throws an error that names the file and the key.
 class GgufValue {
  public:
-  /// `bytes` holds `count` elements, and has been checked to.
+  /// `bytes` holds `count` elements, and has been checked to. A string follows its length, which
+  /// has `length_bytes`.
   GgufValue(std::string where, GgufType element, bool is_array, size_t count,
-            std::span<const std::byte> bytes);
+            std::span<const std::byte> bytes, size_t length_bytes);
+
+  GgufType element() const { return element_; }
+  /// The elements, as the file has them.
+  std::span<const std::byte> bytes() const { return bytes_; }
 
   bool is_array() const { return is_array_; }
   bool is_text() const { return element_ == GgufType::text; }
@@ -65,6 +70,7 @@ class GgufValue {
   bool is_array_;
   size_t count_;
   std::span<const std::byte> bytes_;
+  size_t length_bytes_;
 };
 
 }  // namespace sprat

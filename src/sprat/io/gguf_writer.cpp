@@ -20,38 +20,19 @@ std::string raw_array(GgufType type, const std::vector<Value>& values) {
       .append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value));
 }
 
-// Steps through metadata that GgufFile has already checked.
-struct MetadataCursor {
-  std::string_view rest;
-
-  std::string_view take(size_t size) {
-    const std::string_view taken = rest.substr(0, size);
-    rest.remove_prefix(taken.size());
-    return taken;
+// Strings are written afresh, since version 1 gives them shorter lengths.
+std::string raw_value(const GgufValue& value) {
+  std::string bytes = value.is_array()
+                          ? raw_bytes(GgufType::array, value.element(), uint64_t{value.size()})
+                          : raw_bytes(value.element());
+  if (!value.is_text()) {
+    return bytes.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
   }
-
-  template <class T>
-  T next() {
-    T value = {};
-    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
+  for (const std::string_view text : value.is_array() ? value.texts() : std::vector{value.text()}) {
+    bytes += counted_text(text);
   }
-
-  std::string_view next_text() { return take(next<uint64_t>()); }
-
-  std::string_view next_value() {
-    const std::string_view start = rest;
-    auto type = next<GgufType>();
-    uint64_t count = 1;
-    if (type == GgufType::array) {
-      type = next<GgufType>();
-      count = next<uint64_t>();
-    }
-    take(count * gguf_type_size(type));
-    for (uint64_t i = 0; type == GgufType::text && i < count; ++i) next_text();
-    return start.substr(0, start.size() - rest.size());
-  }
-};
+  return bytes;
+}
 
 }  // namespace
 
@@ -94,13 +75,7 @@ void GgufHeader::set_texts(const std::string& key, const std::vector<std::string
 }
 
 void GgufHeader::copy_metadata(const GgufFile& file) {
-  const MappedFile mapped(file.path());
-  MetadataCursor cursor = {mapped.text()};
-  cursor.take(16);  // the signature, the version and the number of tensors
-  for (auto count = cursor.next<uint64_t>(); count > 0; --count) {
-    const std::string key(cursor.next_text());
-    values_[key] = cursor.next_value();
-  }
+  for (const auto& [key, value] : file.metadata()) values_[key] = raw_value(value);
   erase_keys_under("split.");
   values_.erase("general.alignment");
 }

@@ -26,7 +26,7 @@ class GgufHeader {
 
   bool has(const std::string& key) const { return values_.contains(key); }
 
-  /// Sets every key of `file` but those that say how it is split and aligned, byte for byte.
+  /// Sets every key of `file` but those that say how it is split and aligned.
   void copy_metadata(const GgufFile& file);
   void erase_keys_under(std::string_view prefix);
 

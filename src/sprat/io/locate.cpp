@@ -26,14 +26,13 @@ FileKind kind_of(const std::string& path) {
   if (start.starts_with("version https://git-lfs")) {
     fail(Fault::file, "{} is only a Git LFS pointer; run 'git lfs pull' in its folder", path);
   }
-  if (start.starts_with("GGUF")) return FileKind::gguf;
+  if (has_gguf_signature(start)) return FileKind::gguf;
   // A safetensors header is under 4 GB, so the upper half of its length is zero.
   const size_t brace = start.find_first_not_of(" \t\r\n", 8);
   if (brace != start.npos && start[brace] == '{' && start.find_first_not_of('\0', 4) == 8) {
     return FileKind::safetensors;
   }
-  const bool pickled = start.starts_with("PK\3\4") || start.starts_with('\x80');
-  return pickled && is_pickle(path) ? FileKind::pickle : FileKind::other;
+  return looks_pickled(start) && is_pickle(path) ? FileKind::pickle : FileKind::other;
 }
 
 ModelLocation locate_gguf(const std::string& path) {
@@ -43,6 +42,15 @@ ModelLocation locate_gguf(const std::string& path) {
   return {.path = gguf_part_paths(path).front(), .is_gguf = true};
 }
 
+// Here, unlike on the Hub, it costs nothing to see which files are only named like old models.
+Names local_models(const std::string& folder, Names files) {
+  std::erase_if(files, [&](const std::string& file) {
+    const std::string path = folder + "/" + file;
+    return has_old_name(file) && (!size_of(path) || kind_of(path) != FileKind::gguf);
+  });
+  return preferred_models(files);
+}
+
 ModelLocation locate_folder(const std::string& folder, const LocateOptions& options) {
   const Names files = entries_of(folder);
   const bool configured = contains(files, config_file);
@@ -50,11 +58,11 @@ ModelLocation locate_folder(const std::string& folder, const LocateOptions& opti
     return file.ends_with(".safetensors") || file == index_file;
   });
   const bool enough = options.needs == Needs::tokenizer && has_tokenizer(files);
-  if (const Names models = gguf_models(files);
-      !models.empty() && !(configured && weighted) && !enough) {
+  const Names models = (configured && weighted) || enough ? Names() : local_models(folder, files);
+  if (!models.empty()) {
     if (models.size() == 1) return locate_gguf(folder + "/" + models.front());
-    fail(Fault::argument, "{} holds several GGUF models; name one of them: {}", folder,
-         some_of(models));
+    fail(Fault::argument, "{} holds several {} models; name one of them: {}", folder,
+         has_old_name(models.front()) ? "GGML" : "GGUF", some_of(models));
   }
   const bool needs_weights =
       options.needs == Needs::weights ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ struct StoredTensor {
   const Format* format = nullptr;  ///< null for a type that only safetensors has
   std::span<const std::byte> bytes;
   std::shared_ptr<const MappedFile> file;
+  /// If set, row i (of a vector, element i) is row stored_row(i) of `bytes`, which may have more.
+  std::function<int64_t(int64_t)> stored_row;
 };
 
 }  // namespace sprat

@@ -41,7 +41,7 @@ bool should_map(const std::string& model, int64_t bytes, const LoadOptions& opti
 Checkpoint::Checkpoint(ModelLocation location) : location_(std::move(location)) {
   if (!location_.is_gguf) return;
   if (location_.weight_headers.empty()) {
-    gguf_.emplace(location_.path);
+    gguf_.emplace(location_.path, FileExtent::whole, location_.model_type);
   } else {
     gguf_.emplace(location_.weight_headers, FileExtent::header);
   }

@@ -14,6 +14,7 @@
 #include "sprat/models/gguf_settings.h"
 #include "sprat/models/row_converter.h"
 #include "sprat/text/gguf_export.h"
+#include "sprat/text/old_export.h"
 
 namespace sprat {
 namespace {
@@ -37,6 +38,9 @@ class GgufExport {
     if (const GgufFile* gguf = checkpoint.gguf()) {
       header_.copy_metadata(*gguf);
       header_.erase_keys_under("quantize.");  // these describe an earlier rounding
+      if (gguf->old_vocabulary() != nullptr) {
+        for (auto& line : export_old_tokenizer(*gguf, spec_.vocabulary, header_)) warn(line);
+      }
       // The tensors may have changed their form, or a draft layer have been left out.
       if (spec_.extra_layers != 0 || spec_.find_mixer<nn::LatentAttentionSpec>()) {
         header_.erase_keys_under(std::string(family_.gguf.architecture) + ".");

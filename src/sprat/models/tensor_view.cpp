@@ -89,10 +89,15 @@ TensorView view_of(const StoredTensor& tensor) {
   TensorView view = {.shape = tensor.shape, .sources = {&tensor}, .is_plain = true};
   if (tensor.format == nullptr || !tensor.format->readable()) return view;
   view.format = tensor.format;
+  if (tensor.stored_row) {
+    const int64_t values =
+        std::ssize(tensor.bytes) / view.format->block_bytes * view.format->block_values;
+    view.shape[0] = view.shape.size() == 1 ? values : values / view.columns();
+  }
   view.open = [&tensor, columns = view.columns()] {
     return reader_of({tensor.file, tensor.bytes.data()}, tensor.format->bytes(columns));
   };
-  return view;
+  return tensor.stored_row ? picked(view, tensor.shape, tensor.stored_row) : view;
 }
 
 TensorView view_of(std::vector<float> values) {

@@ -13,6 +13,7 @@
 #include "sprat/text/chat_variables.h"
 #include "sprat/text/jinja/json.h"
 #include "sprat/text/jinja/template.h"
+#include "sprat/text/tokenizer/old_tokens.h"
 
 namespace sprat {
 namespace {
@@ -78,6 +79,10 @@ SpecialTokens gguf_tokens(const GgufFile& file) {
       {"bos", "bos"},       {"eos", "eos"},   {"unknown", "unk"}, {"padding", "pad"},
       {"seperator", "sep"}, {"mask", "mask"}, {"cls", "cls"}};  // GGUF's own misspelling
   SpecialTokens tokens;
+  if (file.old_vocabulary() != nullptr) {
+    tokens["bos_token"] = tokenization::old_bos_name;
+    tokens["eos_token"] = tokenization::old_eos_name;
+  }
   const GgufValue* const vocabulary = file.find("tokenizer.ggml.tokens");
   if (vocabulary == nullptr) return tokens;
   const std::vector<std::string_view> texts = vocabulary->texts();

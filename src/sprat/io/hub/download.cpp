@@ -11,6 +11,7 @@
 #include "sprat/base/mapped_file.h"
 #include "sprat/io/gguf.h"
 #include "sprat/io/hub/digest.h"
+#include "sprat/io/hub/selection.h"
 
 namespace sprat::hub {
 namespace {
@@ -93,6 +94,15 @@ void Downloader::fetch(std::span<const RemoteFile> files, const Progress& progre
     fetch_blob(*this, *file, report);
     report(file->size);
   }
+}
+
+void Downloader::check_signature(const RemoteFile& file, const std::string& name) const {
+  std::string start;
+  if (file.size >= 4) client.read(commit, file, 0, 4, [&](auto bytes) { start += bytes; });
+  if (has_gguf_signature(start)) return;
+  if (looks_pickled(start)) refuse_pickle(name);
+  fail(Fault::unsupported, "{} on the Hub is neither a GGML nor a GGUF file; use another file",
+       file.path);
 }
 
 void Downloader::fetch_header(const RemoteFile& file, bool is_gguf) const {

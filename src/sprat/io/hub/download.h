@@ -20,6 +20,9 @@ struct Downloader {
   /// stopped, and appears only once its hash is right.
   void fetch(std::span<const RemoteFile> files, const Progress& progress) const;
 
+  /// Throws, having read a few bytes, unless a file with the name of an old model is a model.
+  void check_signature(const RemoteFile& file, const std::string& name) const;
+
   /// Stores just the header of a GGUF or safetensors file, at the cache's header_path.
   void fetch_header(const RemoteFile& file, bool is_gguf) const;
 };

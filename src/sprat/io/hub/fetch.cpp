@@ -200,14 +200,20 @@ ModelLocation download(Client& client, const ModelName& name, const std::string&
   if (!selection.is_gguf) {
     check_config(snapshot.folder(), options);
   } else if (const RemoteFile first = snapshot.weights().front();
-             options.check_gguf && !snapshot.holds(first)) {
+             selection.is_old && !snapshot.holds(first)) {
+    downloader.check_signature(first, name.text());
+    if (options.needs != Needs::weights && options.notice) {
+      options.notice(formatted("{} is from before GGUF and has no header, so all of it is needed",
+                               first.path));
+    }
+  } else if (options.check_gguf && !snapshot.holds(first)) {
     if (!size_of(cache.header_path(first))) downloader.fetch_header(first, true);
     options.check_gguf(cache.header_path(first), name.text());
   }
 
   std::vector<RemoteFile> files = snapshot.files(selection.text);
   for (const RemoteFile& file : snapshot.weights()) {
-    if (options.needs == Needs::weights) {
+    if (options.needs == Needs::weights || selection.is_old) {
       files.push_back(file);
     } else if (!snapshot.readable_copy(file)) {
       downloader.fetch_header(file, selection.is_gguf);

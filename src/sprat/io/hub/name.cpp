@@ -111,8 +111,9 @@ ModelName parse_model_name(std::string_view text) {
 
 bool looks_like_path(std::string_view text) {
   if (link_path(text) || text.find_first_of(":@") != text.npos) return false;
-  return text.ends_with(".gguf") || text.ends_with(".safetensors") || text.ends_with(".json") ||
-         is_pickle(text) || (text.find('/') != text.npos && !is_repository(text));
+  return text.ends_with(".gguf") || text.ends_with(".ggml") || text.ends_with(".safetensors") ||
+         text.ends_with(".json") || is_pickle(text) ||
+         (text.find('/') != text.npos && !is_repository(text));
 }
 
 }  // namespace sprat::hub

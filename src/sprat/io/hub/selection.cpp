@@ -13,6 +13,17 @@ namespace {
 constexpr std::string_view preferred_quants[] = {"Q4_K_M", "Q4_K_S", "Q4_0", "Q5_K_M",
                                                  "Q6_K",   "Q8_0",   "BF16", "F16"};
 
+// How the files begin that end in ".bin" and are not old models.
+constexpr std::string_view foreign_names[] = {".",
+                                              "pytorch_model",
+                                              "diffusion_pytorch_model",
+                                              "adapter_model",
+                                              "training_args",
+                                              "optimizer",
+                                              "scheduler",
+                                              "openvino_",
+                                              "weight.bin"};
+
 // What sentence-transformers saves beside an encoder.
 bool is_sentence_setting(std::string_view file) {
   return file == "modules.json" || file == "config_sentence_transformers.json" ||
@@ -36,10 +47,10 @@ bool is_text_file(std::string_view file) {
          (file.starts_with("additional_chat_templates/") && file.ends_with(".jinja"));
 }
 
-// The path without ".gguf" or "-00001-of-00002.gguf".
+// The path without its extension or "-00001-of-00002.gguf".
 std::string stem_of(const std::string& model) {
   const bool is_split = gguf_part_paths(model).size() > 1;
-  return model.substr(0, model.size() - (is_split ? 20 : 5));
+  return model.substr(0, is_split ? model.size() - 20 : model.rfind('.'));
 }
 
 // "f16" is not in "x-bf16", nor "q4_0" in "x-q4_0_4_4".
@@ -81,9 +92,25 @@ std::string choose_gguf(const Names& models, const ModelName& name) {
   return matches.front();
 }
 
+// Its neighbours may say what it does not: its model type, and the merges of its tokenizer.
+Selection select_old(const Names& files, const std::string& model) {
+  Selection selection = {.is_gguf = true, .is_old = true, .weights = {model}};
+  const std::string folder = model.substr(0, model.size() - base_name(model).size());
+  for (const char* neighbour : {"config.json", "tokenizer.json"}) {
+    if (contains(files, folder + neighbour)) selection.text.push_back(folder + neighbour);
+  }
+  return selection;
+}
+
 Selection select_gguf(const Names& files, const ModelName& name, Needs needs) {
-  const bool exact = name.selector.ends_with(".gguf") && contains(files, name.selector);
-  Names parts = gguf_part_paths(exact ? name.selector : choose_gguf(gguf_models(files), name));
+  const std::string& selector = name.selector;
+  const bool exact =
+      (selector.ends_with(".gguf") || has_old_name(selector)) && contains(files, selector);
+  Names models = preferred_models(files);
+  if (!selector.empty() && matching_models(models, selector).empty()) models = gguf_models(files);
+  const std::string model = exact ? selector : choose_gguf(models, name);
+  if (has_old_name(model)) return select_old(files, model);
+  Names parts = gguf_part_paths(model);
   if (needs == Needs::tokenizer) parts.resize(1);
   return {.is_gguf = true, .weights = std::move(parts)};
 }
@@ -117,6 +144,8 @@ Selection select_files(const Names& files, const ModelName& name, Needs needs) {
                               selector.ends_with(".safetensors") && contains(files, index_file)));
   const bool has_gguf = !gguf_models(files).empty();
   if (!selector.empty() && !wants_folder) {
+    if (contains(files, selector) && is_pickle(selector) && !has_old_name(selector))
+      refuse_pickle(name.text());
     if (has_gguf) return select_gguf(files, name, needs);
     fail(Fault::argument, "{} has no GGUF files to choose from; leave out ':{}'", name.repository,
          selector);
@@ -138,9 +167,23 @@ Names shards_of(const std::string& index_path) {
   return shards;
 }
 
+bool has_old_name(std::string_view file) {
+  const std::string name = lower_case(base_name(std::string(file)));
+  const auto begins = [&](std::string_view start) { return name.starts_with(start); };
+  return (name.ends_with(".bin") || name.ends_with(".ggml")) &&
+         std::ranges::none_of(foreign_names, begins);
+}
+
+Names preferred_models(const Names& files) {
+  Names models = gguf_models(files);
+  if (!std::ranges::all_of(models, has_old_name)) std::erase_if(models, has_old_name);
+  return models;
+}
+
 Names gguf_models(const Names& files) {
   Names models;
   for (const std::string& file : files) {
+    if (has_old_name(file)) models.push_back(file);
     const std::string lower = lower_case(base_name(file));
     if (!lower.ends_with(".gguf") || lower.starts_with('.') || lower.ends_with("imatrix.gguf") ||
         lower.find("mmproj") != lower.npos) {
@@ -190,6 +233,10 @@ bool is_folder_file(std::string_view file) {
 bool is_pickle(std::string_view file) {
   return file.ends_with(".bin") || file.ends_with(".pt") || file.ends_with(".pth") ||
          file.ends_with(".ckpt") || file.ends_with(".pkl");
+}
+
+bool looks_pickled(std::string_view start) {
+  return start.starts_with("PK\3\4") || start.starts_with('\x80');
 }
 
 void refuse_pickle(const std::string& what) {

@@ -13,6 +13,8 @@ constexpr std::string_view index_file = "model.safetensors.index.json";
 
 struct Selection {
   bool is_gguf = false;
+  /// Whether that file is from before GGUF. It then has no header, and is of use only whole.
+  bool is_old = false;
   /// What says whether the model can run and where its weights are. These files are tiny.
   Names settings;
   /// Tokenizer and chat-template files.
@@ -28,8 +30,13 @@ Selection select_files(const Names& files, const ModelName& name, Needs needs);
 /// The weight files that an index names.
 Names shards_of(const std::string& index_path);
 
-/// The first part of each GGUF model. Projectors and importance matrices are no models.
+/// Whether a file is named as models from before GGUF are, and not as PyTorch's and others' are.
+bool has_old_name(std::string_view file);
+/// The first part of each GGUF model, and the files with old names. Projectors and importance
+/// matrices are no models.
 Names gguf_models(const Names& files);
+/// The same, with old files only if there are no others.
+Names preferred_models(const Names& files);
 /// Those of `models` that a file name or a quantisation, in any case, stands for.
 Names matching_models(const Names& models, const std::string& selector);
 /// The shortest selector that picks `model` out of `models`, such as "Q4_K_M".
@@ -40,6 +47,8 @@ bool has_safetensors(const Names& files);
 /// Whether this is one of the small files that a model folder is read from.
 bool is_folder_file(std::string_view file);
 bool is_pickle(std::string_view file);
+/// Whether a file starts as PyTorch's do, zipped or not.
+bool looks_pickled(std::string_view start);
 
 [[noreturn]] void refuse_pickle(const std::string& what);
 /// Says what keeps `files` from being a model.

@@ -281,6 +281,8 @@ class GgufReader {
 
 }  // namespace
 
-Pipeline read_gguf(const GgufFile& file) { return GgufReader(file).read(); }
+Pipeline read_gguf(const GgufFile& file) {
+  return file.old_vocabulary() != nullptr ? read_old(file) : GgufReader(file).read();
+}
 
 }  // namespace sprat::tokenization

@@ -17,6 +17,8 @@ namespace sprat::tokenization {
 Pipeline read_folder(const std::string& folder);
 
 Pipeline read_gguf(const GgufFile& file);
+/// A file from before GGUF.
+Pipeline read_old(const GgufFile& file);
 
 /// The text of a tokenizer.json. `source` names it in errors.
 Pipeline read_tokenizer_json(std::string_view text, const std::string& source);

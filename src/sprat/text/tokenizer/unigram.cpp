@@ -53,9 +53,11 @@ class Unigram final : public WordModel {
   // Of two ways with one total, that with the longer last token holds.
   std::vector<Cut> best_cuts(std::string_view word, const Vocabulary& vocabulary) const {
     std::vector<Cut> cuts(word.size() + 1);
+    cuts.front().total = options_.float_sums_from.value_or(0);
     for (size_t start = 0, next = 0; start < word.size(); start = next) {
       const auto offer = [&](size_t end, Token token, double score) {
-        const double total = cuts[start].total + score;
+        double total = cuts[start].total + score;
+        if (options_.float_sums_from) total = static_cast<float>(total);
         if (cuts[end].start == word.npos || total > cuts[end].total)
           cuts[end] = {total, start, token};
       };

@@ -13,6 +13,9 @@ struct UnigramOptions {
   std::optional<Token> unknown;
   /// Whether such a run is first tried as tokens like "<0xE2>".
   bool byte_fallback = false;
+  /// If set, scores are summed in single precision, starting from this. The rounding then chooses
+  /// between two orders of the same tokens.
+  std::optional<float> float_sums_from;
 };
 
 /// `scores` has one for each of the vocabulary's ordinary tokens, by id.
