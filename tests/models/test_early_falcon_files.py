@@ -1,4 +1,4 @@
-"""Falcon in GGUF as it was written in 2023, with no word of RoPE or of the pre-tokenizer."""
+"""Falcon in GGUF as it was written in 2023: tokens as bytes, and no word of RoPE or splitting."""
 
 import json
 
@@ -8,10 +8,12 @@ import torch
 from support.families import FAMILIES
 from support.family_models import random_model
 from support.gguf_files import finish
-from support.models import EXACT, logits, reference_logits
+from support.models import logits, reference_logits
+from support.old_models import real_vocabulary
+from support.old_peer import ask_ctransformers
 from support.program import output, run
 
-PROMPT = "In 1984, `sprats` cost 12345 crowns"
+PROMPT = "In 1984, `sprats` cost 12345 øre"
 
 
 def with_heads_apart(fused, config):
@@ -32,8 +34,8 @@ def write_early_falcon(path, model, vocabulary):
     writer.add_head_count_kv(config.num_kv_heads)
     writer.add_layer_norm_eps(config.layer_norm_epsilon)
     writer.add_tokenizer_model("gpt2")
-    writer.add_token_merges(vocabulary["tokenizer.ggml.merges"].contents())
-    writer.add_token_list(vocabulary["tokenizer.ggml.tokens"].contents())
+    writer.add_token_merges(vocabulary.merges)
+    writer.add_token_list(vocabulary.tokens)
     writer.add_token_scores([0.0] * config.vocab_size)
     writer.add_token_types([gguf.TokenType.NORMAL.value] * config.vocab_size)
     writer.add_eos_token_id(11)
@@ -47,15 +49,20 @@ def write_early_falcon(path, model, vocabulary):
     return path
 
 
-def test_it_gives_falcons_tokens_and_the_logits_of_transformers(test_data, tmp_path):
+def test_it_runs_as_in_transformers_and_ctransformers(test_data, tmp_path):
     torch.manual_seed(0)
     model = random_model(FAMILIES["falcon_40b"], vocab_size=65024)
-    vocabulary = test_data / "vocab" / "falcon.gguf"
-    path = write_early_falcon(tmp_path / "falcon.gguf", model, gguf.GGUFReader(vocabulary).fields)
+    path = write_early_falcon(tmp_path / "falcon.gguf", model, real_vocabulary(test_data, "falcon"))
 
-    process = run("run", path, PROMPT, "--raw", "--json", "-n", "1", *EXACT)
+    process = run("run", path, PROMPT, "--raw", "--json", "-n", "1")
     assert process.returncode == 0, process.stderr
     assert "pre-tokenizer" not in process.stderr
     tokens = json.loads(process.stdout)["prompt_tokens"]
-    assert tokens == json.loads(output("tokenize", vocabulary, stdin=PROMPT))
+    todays = test_data / "vocab" / "falcon.gguf"
+    assert tokens == json.loads(output("tokenize", todays, stdin=PROMPT))
     np.testing.assert_allclose(logits(path, tokens), reference_logits(model, tokens), atol=1e-3)
+
+    job = {"path": path, "type": "falcon", "prompts": ["Sprats swim in shoals"], "count": 1}
+    ((theirs,),) = ask_ctransformers([job])
+    ours = logits(path, theirs["prompt_tokens"])[-1]
+    np.testing.assert_allclose(ours, theirs["logits"], atol=0.01)  # its GELU is a table of halves

@@ -149,6 +149,9 @@ class GgufReader {
     if (names.empty()) fail(Fault::file, "{} is empty", at("tokens").where());
     std::vector<int64_t> types;
     if (find("token_type")) types = one_for_each_token("token_type").integers();
+    // The first converters wrote the bytes themselves, of which this one is no UTF-8.
+    const bool holds_bytes = at("model").text() == "gpt2" &&
+                             std::find(names.begin(), names.end(), "\x80") != names.end();
     for (size_t id = 0; id < names.size(); ++id) {
       const std::string_view name = names[id];
       TokenType type = types.empty() ? TokenType::normal : static_cast<TokenType>(types[id]);
@@ -156,10 +159,12 @@ class GgufReader {
           std::count(std::begin(turn_end_names), std::end(turn_end_names), name) > 0) {
         type = TokenType::control;
       }
-      pipeline_.vocabulary.add(wordpiece ? wordpiece_name(name, type) : std::string(name),
+      const bool is_added = is_special(type) || type == TokenType::user_defined;
+      std::string spelled = holds_bytes && !is_added ? to_byte_alphabet(name) : std::string(name);
+      pipeline_.vocabulary.add(wordpiece ? wordpiece_name(name, type) : std::move(spelled),
                                static_cast<int64_t>(id), use_of(type));
       if (type == TokenType::unknown) unknown_ = id;
-      if (is_special(type) || type == TokenType::user_defined) add_token(id, is_special(type));
+      if (is_added) add_token(id, is_special(type));
     }
     if (!types.empty()) return;
     for (const char* role : {"bos_token_id", "eos_token_id", "unknown_token_id"}) {
