@@ -1,6 +1,7 @@
 """Finding old files and their model types, and refusing those that are obsolete or damaged."""
 
 import json
+import re
 import struct
 
 import pytest
@@ -8,7 +9,7 @@ import torch
 from support.old_files import Vocabulary, write_old_file
 from support.old_models import old_model
 from support.program import output, refusal, run
-from support.repositories import GGUF_FILES, MODEL_FILES, TINY, contents, locate
+from support.repositories import GGUF_FILES, MODEL_FILES, TEXT_FILES, TINY, contents, locate
 
 QUICK = ["--prompt", "2", "--generate", "0", "--repetitions", "1", "--threads", "1"]
 TOKENS = [bytes([letter]) for letter in b"abcdefghijklmnop"]
@@ -46,7 +47,7 @@ def test_a_layout_that_fits_one_family_needs_no_type(tmp_path, name, container, 
 
 def test_an_ambiguous_file_needs_a_type_or_a_config(tmp_path):
     path = write(tmp_path / "m.bin", "starcoder")
-    assert refusal("inspect", path).endswith("give the model type: gpt2 or starcoder")
+    assert re.search("give the model type .*: gpt2 or starcoder$", refusal("inspect", path))
     assert architecture(path, "--model-type", "GPT-BigCode") == "starcoder"
     (tmp_path / "config.json").write_text('{"model_type": "gpt_bigcode"}')
     assert architecture(tmp_path) == "starcoder"
@@ -188,3 +189,9 @@ def test_an_old_file_among_newer_ones_must_be_named(hub, tmp_path):
     assert not locate(TINY)["is_gguf"]
     for repository in (OLD, TINY):
         assert architecture(f"{repository}:ggml-model-q4_k_m.bin") == "llama"
+
+
+def test_a_foreign_file_with_an_old_name(hub):
+    hub.publish(OLD, TEXT_FILES | {"model.bin": bytes(100)})
+    assert contents(locate(OLD, "tokenizer")["path"]) == TEXT_FILES
+    assert "neither a GGML nor a GGUF file" in refusal("run", OLD, "Hi")

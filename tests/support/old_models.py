@@ -1,4 +1,5 @@
 """Tiny random models of the types that old files hold, and real vocabularies to go with them."""
+# ruff: noqa: C408 (keywords make a table that is easier to read)
 
 import functools
 import io

@@ -33,7 +33,7 @@ SCRAPS = [
 
 
 def write_narrow(path, model, vocabulary, container="ggml"):
-    sizes = dict(hidden_size=32, num_attention_heads=2, num_hidden_layers=1)
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
     if model.startswith(("neox", "llama")):
         sizes["intermediate_size"] = 128
     model = old_model(model, len(vocabulary.tokens), **sizes)

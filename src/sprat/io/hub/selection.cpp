@@ -151,8 +151,11 @@ Selection select_files(const Names& files, const ModelName& name, Needs needs) {
          selector);
   }
   if (contains(files, config_file) && has_safetensors(files)) return select_folder(files, needs);
-  if (has_gguf && !wants_folder) return select_gguf(files, name, needs);
-  if (needs == Needs::tokenizer && has_tokenizer(files)) return select_folder(files, needs);
+  // An old file would have to be fetched whole for its tokenizer, and may be no model at all.
+  const bool enough = needs == Needs::tokenizer && has_tokenizer(files);
+  const bool only_old = std::ranges::all_of(gguf_models(files), has_old_name);
+  if (has_gguf && !wants_folder && !(enough && only_old)) return select_gguf(files, name, needs);
+  if (enough) return select_folder(files, needs);
   refuse_files(files, name.repository);
 }
 

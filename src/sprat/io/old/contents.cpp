@@ -31,13 +31,12 @@ std::optional<std::string> gguf_name(std::string_view name, const Naming& naming
   std::string prefix;
   if (name.starts_with(naming.layer)) {
     name.remove_prefix(naming.layer.size());
-    const size_t digits = name.find_first_not_of("0123456789");
-    if (digits == name.npos || name[digits] != naming.separator) return std::nullopt;
-    int64_t layer = layers;
-    std::from_chars(name.data(), name.data() + digits, layer);
-    if (layer >= layers) return std::nullopt;
+    int64_t layer = -1;
+    const char* end = std::from_chars(name.data(), name.data() + name.size(), layer).ptr;
+    name.remove_prefix(end - name.data());
+    if (layer < 0 || layer >= layers || !name.starts_with(naming.separator)) return std::nullopt;
+    name.remove_prefix(1);
     prefix = formatted("blk.{}.", layer);
-    name.remove_prefix(digits + 1);
   }
   for (const Module& module : prefix.empty() ? naming.outer : naming.inner) {
     if (const auto part = part_of(module, naming, name)) {
@@ -242,7 +241,9 @@ Reading only_reading(const RecordReader& records) {
   for (Reading& reading : readings) {
     if (&reading.layout() == configured) return std::move(reading);
   }
-  fail(Fault::argument, "{} does not say which model it holds; give the model type: {}",
+  fail(Fault::argument,
+       "{} does not say which model it holds; give the model type (--model-type, or "
+       "model_type= in Python): {}",
        records.path(), names_of(readings));
 }
 

@@ -44,7 +44,7 @@ bool has_signature(std::string_view start) { return find_signature(start) != nul
 
 RecordReader::RecordReader(std::shared_ptr<const MappedFile> file)
     : file_(std::move(file)), rest_(file_->text()) {
-  const Signature& signature = *find_signature(take(4));
+  const Signature& signature = *find_signature(take(4, "its header"));
   container_ = signature.container;
   if (container_ != Container::ggml) version_ = next<uint32_t>();
   if (version_ < signature.first_version || version_ > signature.last_version) {
@@ -62,10 +62,10 @@ void RecordReader::damaged(std::string_view how) const {
   fail(Fault::file, "{} is damaged: {}; download it again", path(), how);
 }
 
-std::string_view RecordReader::take(uint64_t size, std::string_view what) {
+std::string_view RecordReader::take(uint64_t size, std::string_view inside) {
   if (size > rest_.size()) {
     fail(Fault::file, "{} ends inside {}: it is truncated or damaged; download it again", path(),
-         what);
+         inside);
   }
   const std::string_view taken = rest_.substr(0, size);
   rest_.remove_prefix(size);
@@ -79,19 +79,14 @@ std::string_view RecordReader::next_text() {
 }
 
 RecordReader::TensorHead RecordReader::next_tensor_head() {
-  constexpr std::string_view what = "the record of a tensor";
-  const auto next_number = [&] {
-    uint32_t number = 0;
-    take(sizeof number, what).copy(reinterpret_cast<char*>(&number), sizeof number);
-    return number;
-  };
-  const uint32_t rank = next_number();
-  const uint32_t name_size = next_number();
+  constexpr std::string_view inside = "the record of a tensor";
+  const uint32_t rank = next<uint32_t>(inside);
+  const uint32_t name_size = next<uint32_t>(inside);
   if (rank != 1 && rank != 2) damaged(formatted("a tensor has {} dimensions", rank));
   if (name_size > longest_tensor_name) damaged(formatted("a name has {} bytes", name_size));
-  TensorHead head = {.shape = std::vector<int64_t>(rank), .type = next_number()};
-  for (uint32_t i = rank; i-- > 0;) head.shape[i] = next_number();
-  head.name = take(name_size, what);
+  TensorHead head = {.shape = std::vector<int64_t>(rank), .type = next<uint32_t>(inside)};
+  for (uint32_t i = rank; i-- > 0;) head.shape[i] = next<uint32_t>(inside);
+  head.name = take(name_size, inside);
   if (std::ranges::any_of(head.name, [](char letter) { return letter <= ' ' || letter > '~'; })) {
     damaged(formatted("a tensor is named {}", json_quote(head.name)));
   }

@@ -1,7 +1,7 @@
 // The records that the containers from before GGUF are made of: GGML, GGMF, GGJT and GGCC.
 #pragma once
 
-#include <cstring>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -30,9 +30,9 @@ class RecordReader {
   bool at_end() const { return rest_.empty(); }
 
   template <class Number>
-  Number next() {
-    Number value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+  Number next(std::string_view inside = "its header") {
+    Number value = {};
+    take(sizeof value, inside).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   /// A token or half of a merge, after its length.
@@ -52,7 +52,7 @@ class RecordReader {
     uint32_t type = 0;
   };
 
-  std::string_view take(uint64_t size, std::string_view what = "its header");
+  std::string_view take(uint64_t size, std::string_view inside);
   TensorHead next_tensor_head();
   const Format& format_of(const TensorHead& head, int64_t file_type) const;
 

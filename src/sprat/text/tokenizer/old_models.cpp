@@ -61,9 +61,9 @@ class OldFalconWords final : public WordModel {
   // For each byte and for the end, the kind of its character.
   std::vector<Kind> kinds_of(std::string_view text) const {
     std::vector<Kind> kinds(text.size() + 1, Kind::other);
-    for (const auto& [pattern, kind] : runs_) {
-      pattern.for_each_match(text, [&, kind = kind](size_t begin, size_t end) {
-        std::fill_n(&kinds[begin], end - begin, kind);
+    for (const auto& run : runs_) {
+      run.first.for_each_match(text, [&](size_t begin, size_t end) {
+        std::fill_n(&kinds[begin], end - begin, run.second);
       });
     }
     return kinds;
