@@ -1,4 +1,5 @@
 #include "sprat/ops/call.h"
+#include "sprat/ops/columns.h"
 
 #include <gmock/gmock.h>
 
@@ -32,6 +33,9 @@ TEST_F(Call, ErrorsNameTheOperatorAndBothTypes) {
   EXPECT_EQ(error_of([&] { call(ops::Linear(), {x}); }), "linear takes 3 inputs, not 1");
   EXPECT_THAT(error_of([&] { call(ops::TakeRows(), {x, Tensor::of(std::vector{2})}); }),
               HasSubstr("row 2 is out of range"));
+  const Tensor order = Tensor::of(std::vector(64, 64));
+  EXPECT_THAT(error_of([&] { call(ops::GatherColumns(), {x, order, Operand()}); }),
+              HasSubstr("column 64 is out of range"));
 }
 
 TEST_F(Call, SettingsArePartOfWhatIsRemembered) {

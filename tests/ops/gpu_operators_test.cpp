@@ -6,6 +6,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/ops/call.h"
+#include "sprat/ops/columns.h"
 #include "sprat/ops/examples/random.h"
 #include "sprat/ops/flash_attention.h"
 #include "sprat/ops/recurrent.h"
@@ -47,6 +48,13 @@ TEST(GpuOperators, RefuseExpertsAndRowsThatDoNotExist) {
   EXPECT_THAT(error_of(ops::Unpermute(),
                        {floats({3, 8}), integers({0, 3}).reshaped({1, 2}), floats({1, 2})}),
               HasSubstr("a row"));
+}
+
+TEST(GpuOperators, RefuseColumnsThatDoNotExist) {
+  for (const int32_t bad : {-1, 2}) {
+    EXPECT_THAT(error_of(ops::GatherColumns(), {floats({3, 2}), integers({0, bad}), Operand()}),
+                HasSubstr("a column"));
+  }
 }
 
 TEST(GpuOperators, RefuseLengthsBeyondTheHeight) {

@@ -32,11 +32,11 @@ void register_builtins() {
     const cpu::InstructionSet& set = cpu::chosen_instruction_set();
     add_references<ops::CausalConv, ops::Clamp, ops::Copy, ops::FlashAttention,
                    ops::FlashAttentionBackward, ops::Fold, ops::Gate, ops::GatedDelta,
-                   ops::GatedLinear, ops::Gemm, ops::GroupedLinear, ops::HeadwiseLinear,
-                   ops::JoinColumns, ops::LastToken, ops::Linear, ops::Norm, ops::PagedAttention,
-                   ops::Permute, ops::RotateAndStore, ops::Rotations, ops::Route, ops::ScaledSum,
-                   ops::SliceColumns, ops::SoftCap, ops::TakeRows, ops::TopToken, ops::Unfold,
-                   ops::Unpermute>();
+                   ops::GatedLinear, ops::GatherColumns, ops::Gemm, ops::GroupedLinear,
+                   ops::HeadwiseLinear, ops::JoinColumns, ops::LastToken, ops::Linear, ops::Norm,
+                   ops::PagedAttention, ops::Permute, ops::RotateAndStore, ops::Rotations,
+                   ops::Route, ops::ScaledSum, ops::SliceColumns, ops::SoftCap, ops::TakeRows,
+                   ops::TopToken, ops::Unfold, ops::Unpermute>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
     registry().use_tuning(read_tuning(set.name));
     return true;

@@ -39,4 +39,32 @@ void JoinColumns::reference(Inputs in, Outputs out) const {
   }
 }
 
+std::vector<TensorType> GatherColumns::infer(Inputs in) const {
+  expect_count(in, input_count);
+  const Shape& shape = expect_tensor(in[x], "x", DType::f32, {any, any});
+  if (in[starts].present() && expect_tensor(in[starts], "starts", DType::i32, {any})[0] < 2) {
+    fail(Fault::argument, "{}: starts should bound at least one group", id);
+  }
+  expect_tensor(in[order], "order", DType::i32, {group_count(in) * shape[1]});
+  return {{DType::f32, shape}};
+}
+
+const int32_t* GatherColumns::order_of_row(Inputs in, int64_t row) {
+  if (!in[starts].present()) return in[order].data<int32_t>();
+  const std::span ends(in[starts].data<int32_t>() + 1, group_count(in) - 1);
+  const int64_t group = std::ranges::upper_bound(ends, row) - ends.begin();
+  return in[order].data<int32_t>() + group * in[x].shape()[1];
+}
+
+void GatherColumns::reference(Inputs in, Outputs out) const {
+  const int64_t width = in[x].shape()[1];
+  for (int64_t row = 0; row < in[x].shape()[0]; ++row) {
+    const int32_t* columns = order_of_row(in, row);
+    for (int64_t i = 0; i < width; ++i) {
+      out[0].data<float>()[row * width + i] =
+          in[x].data<float>()[row * width + checked_index(columns[i], width, "column")];
+    }
+  }
+}
+
 }  // namespace sprat::ops

@@ -1,4 +1,4 @@
-// Cutting and joining f32 matrices along their columns.
+// Cutting, joining and reordering f32 matrices along their columns.
 #pragma once
 
 #include "sprat/ops/operator.h"
@@ -29,6 +29,23 @@ struct JoinColumns final : Operator {
   std::string_view name() const override { return id; }
   std::vector<TensorType> infer(Inputs in) const override;
   void reference(Inputs in, Outputs out) const override;
+};
+
+/// Element i of each row is the one that order[i] names. With `starts`, which is as for
+/// GroupedLinear, `order` holds one order for each group of rows in turn.
+struct GatherColumns final : Operator {
+  static constexpr std::string_view id = "gather_columns";
+  enum Input { x, order, starts, input_count };
+
+  std::string_view name() const override { return id; }
+  std::vector<TensorType> infer(Inputs in) const override;
+  void reference(Inputs in, Outputs out) const override;
+
+  static int64_t group_count(Inputs in) {
+    return in[starts].present() ? in[starts].shape()[0] - 1 : 1;
+  }
+  /// Only on the host.
+  static const int32_t* order_of_row(Inputs in, int64_t row);
 };
 
 }  // namespace sprat::ops

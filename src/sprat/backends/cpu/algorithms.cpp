@@ -17,6 +17,7 @@ std::vector<Algorithm> algorithms(const InstructionSet& set) {
           simd_scaled_sum(set),
           simd_soft_cap(set),
           simd_unpermute(set),
+          threaded_gather_columns(set),
           threaded_permute(set),
           simd_norm(set),
           simd_rotate_and_store(set),

@@ -31,6 +31,7 @@ Algorithm simd_gated_delta(const InstructionSet& set);
 Algorithm simd_scaled_sum(const InstructionSet& set);
 Algorithm simd_soft_cap(const InstructionSet& set);
 Algorithm simd_unpermute(const InstructionSet& set);
+Algorithm threaded_gather_columns(const InstructionSet& set);
 Algorithm threaded_permute(const InstructionSet& set);
 Algorithm simd_norm(const InstructionSet& set);
 Algorithm simd_rotate_and_store(const InstructionSet& set);

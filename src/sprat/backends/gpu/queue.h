@@ -27,7 +27,8 @@ enum class Finding : int32_t {
   expert,
   start,
   length,
-  head
+  head,
+  column
 };
 
 struct Queue {

@@ -43,6 +43,22 @@ Examples take_rows_examples(Random& random) {
           {shared(ops::TakeRows()), {random.weight(formats::q4_0, 19, 64), indices}, {1}}};
 }
 
+Examples gather_columns_examples(Random& random) {
+  Examples all;
+  for (const auto& [tokens, width] : {std::pair(0, 4), {3, 1}, {5, 37}, {7, 9001}}) {
+    all.push_back(
+        {shared(ops::GatherColumns()),
+         {random.tensor({tokens, width}), Tensor::of(random.indices(width, width)), Tensor()},
+         {0}});
+  }
+  for (const std::vector<int32_t>& starts : {std::vector{0, 9}, {0, 0, 2, 2, 3, 9, 9}}) {
+    const Tensor orders = Tensor::of(random.indices(37 * (std::ssize(starts) - 1), 37));
+    all.push_back(
+        {shared(ops::GatherColumns()), {random.tensor({9, 37}), orders, Tensor::of(starts)}});
+  }
+  return all;
+}
+
 Examples rotations_examples(Random& random) {
   return {{shared(ops::Rotations(1.2F)),
            {Tensor::of(random.indices(5, 100000)), random.tensor({6})},
@@ -109,6 +125,7 @@ Examples row_benchmarks(Random& random) {
     add({shared(ops::Clamp(0.5F)), {x}});
     add({shared(ops::SliceColumns(0, width / 2)), {x}});
     add({shared(ops::JoinColumns()), {x, y}});
+    add({shared(ops::GatherColumns()), {x, Tensor::of(random.indices(width, width)), Tensor()}});
     add({shared(ops::TakeRows()), {table, indices}}, " from q8_0");
     add({shared(ops::TopToken()), {x}});
     all.push_back({.op = shared(ops::Rotations()),
@@ -123,6 +140,7 @@ Examples row_benchmarks(Random& random) {
 Catalogue row_catalogue() {
   return {{ops::Norm::id, norm_examples, row_benchmarks},
           {ops::TakeRows::id, take_rows_examples, row_benchmarks},
+          {ops::GatherColumns::id, gather_columns_examples, row_benchmarks},
           {ops::TopToken::id, top_token_examples, row_benchmarks},
           {ops::Rotations::id, rotations_examples, row_benchmarks},
           {ops::ScaledSum::id, elementwise_examples, row_benchmarks},

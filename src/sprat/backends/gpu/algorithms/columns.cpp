@@ -24,11 +24,24 @@ void run_join_columns(const ops::JoinColumns&, Inputs in, Outputs out, const Que
                        .rows = out[0].shape()[0]});
 }
 
+void run_gather_columns(const ops::GatherColumns&, Inputs in, Outputs out, const Queue& queue) {
+  using Op = ops::GatherColumns;
+  gather_columns(queue, {.x = in[Op::x].data<float>(),
+                         .order = in[Op::order].data<int32_t>(),
+                         .starts = in[Op::starts].data<int32_t>(),
+                         .result = out[0].data<float>(),
+                         .rows = out[0].shape()[0],
+                         .width = out[0].shape()[1],
+                         .groups = kernel_int(Op::group_count(in)),
+                         .finding = queue.finding});
+}
+
 }  // namespace
 
 void add_columns(Algorithms& all) {
   all.push_back(gpu_algorithm(run_slice_columns));
   all.push_back(gpu_algorithm(run_join_columns));
+  all.push_back(gpu_algorithm(run_gather_columns));
 }
 
 }  // namespace sprat::gpu

@@ -26,7 +26,32 @@ struct ColumnsKernel : KernelDefaults {
   }
 };
 
+struct GatherKernel : KernelDefaults {
+  SPRAT_DEVICE static void run(const GatherCall& call, Shared&) {
+    const int64_t at = thread_in_grid<threads>();
+    const int64_t row = at / call.width;
+    if (row >= call.rows) return;
+    int group = 0;
+    for (int end = call.groups; end - group > 1;) {
+      const int middle = (group + end) / 2;
+      if (call.starts[middle] <= row) {
+        group = middle;
+      } else {
+        end = middle;
+      }
+    }
+    const int64_t column = call.order[group * call.width + at % call.width];
+    if (in_range(column, call.width, Finding::column, call.finding)) {
+      call.result[at] = call.x[row * call.width + column];
+    }
+  }
+};
+
 }  // namespace
+
+void gather_columns(const Queue& queue, const GatherCall& call) {
+  launch_threads<GatherKernel>(queue, call.rows * call.width, call);
+}
 
 void join_columns(const Queue& queue, const ColumnsCall& call) {
   const int64_t across = octets_in(call.left) + octets_in(call.right);

@@ -21,4 +21,18 @@ struct ColumnsCall {
 
 void join_columns(const Queue& queue, const ColumnsCall& call);
 
+/// As ops::GatherColumns. `starts` is not read if there is one group.
+struct GatherCall {
+  const float* x;
+  const int32_t* order;
+  const int32_t* starts;
+  float* result;
+  int64_t rows;
+  int64_t width;
+  int groups;
+  Finding* finding;
+};
+
+void gather_columns(const Queue& queue, const GatherCall& call);
+
 }  // namespace sprat::gpu
