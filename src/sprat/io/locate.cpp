@@ -71,8 +71,9 @@ ModelLocation locate_folder(const std::string& folder, const LocateOptions& opti
     refuse_files(files, folder);
   }
   if (configured && options.check_config) options.check_config(folder);
-  if (options.needs != Needs::tokenizer && contains(files, weights_file)) {
-    kind_of(formatted("{}/{}", folder, weights_file));  // refuses what `git clone` left
+  if (const std::string whole = whole_weights(files);
+      options.needs != Needs::tokenizer && !whole.empty()) {
+    kind_of(folder + "/" + whole);  // refuses what `git clone` left
   }
   return {.path = folder};
 }
@@ -84,6 +85,7 @@ void expect_weights_of_folder(const std::string& path) {
   if (!contains(files, config_file)) {
     fail(Fault::file, "{} has no config.json beside it; give the folder of a whole model", path);
   }
+  if (base_name(path) == whole_weights(files)) return;
   Names weights = {std::string(weights_file)};
   if (!contains(files, weights_file) && contains(files, index_file)) {
     weights = shards_of(formatted("{}/{}", folder, index_file));

@@ -11,6 +11,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
 #include "sprat/base/sizes.h"
+#include "sprat/io/hub/selection.h"
 
 namespace sprat {
 namespace {
@@ -139,9 +140,9 @@ std::vector<StoredTensor> read_safetensors(const std::string& path, FileExtent e
 }
 
 std::vector<StoredTensor> read_safetensors_folder(const std::string& folder) {
-  const std::string whole = folder + "/model.safetensors";
-  if (access(whole.c_str(), F_OK) == 0) return read_safetensors(whole);
-  const Json index = Json::read_if_present(whole + ".index.json");
+  const std::string whole = folder + "/" + hub::whole_weights(hub::entries_of(folder));
+  if (hub::size_of(whole)) return read_safetensors(whole);
+  const Json index = Json::read_if_present(formatted("{}/{}", folder, hub::index_file));
   if (!index.present()) {
     fail(Fault::file,
          "{} has no model.safetensors and no index of shards; download the weights under "

@@ -11,7 +11,7 @@ namespace sprat {
 std::vector<StoredTensor> read_safetensors(const std::string& path,
                                            FileExtent extent = FileExtent::whole);
 
-/// The tensors of a model folder: model.safetensors, or the shards that its index names.
+/// The tensors of a model folder: its one safetensors file, or the shards that its index names.
 std::vector<StoredTensor> read_safetensors_folder(const std::string& folder);
 
 }  // namespace sprat

@@ -31,7 +31,8 @@ bool all_present(const std::string& folder, const Names& files) {
 }
 
 bool has_whole_safetensors(const std::string& snapshot) {
-  if (size_of(formatted("{}/{}", snapshot, weights_file))) return true;
+  const std::string whole = whole_weights(entries_of(snapshot));
+  if (!whole.empty() && size_of(snapshot + "/" + whole)) return true;
   try {
     return all_present(snapshot, shards_of(formatted("{}/{}", snapshot, index_file)));
   } catch (const Error&) {

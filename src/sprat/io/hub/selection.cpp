@@ -32,7 +32,8 @@ bool is_sentence_setting(std::string_view file) {
 }
 
 bool is_setting(std::string_view file) {
-  return file == config_file || file == "generation_config.json" || is_sentence_setting(file);
+  return file == config_file || file == "generation_config.json" || is_sentence_setting(file) ||
+         std::ranges::count(quantiser_files, file) != 0;
 }
 
 bool is_old_vocabulary(std::string_view file) {
@@ -125,11 +126,11 @@ Selection select_folder(const Names& files, Needs needs) {
     }
   }
   if (needs == Needs::tokenizer) return selection;
-  selection.sharded = !contains(files, weights_file);
+  selection.sharded = whole_weights(files).empty();
   if (selection.sharded) {
     selection.settings.emplace_back(index_file);
   } else {
-    selection.weights.emplace_back(weights_file);
+    selection.weights.push_back(whole_weights(files));
   }
   return selection;
 }
@@ -139,7 +140,7 @@ Selection select_folder(const Names& files, Needs needs) {
 Selection select_files(const Names& files, const ModelName& name, Needs needs) {
   const std::string& selector = name.selector;
   const bool wants_folder = contains(files, selector) &&
-                            (is_folder_file(selector) || selector == weights_file ||
+                            (is_folder_file(selector) || selector == whole_weights(files) ||
                              (selector.starts_with("model-") &&
                               selector.ends_with(".safetensors") && contains(files, index_file)));
   const bool has_gguf = !gguf_models(files).empty();
@@ -225,8 +226,21 @@ bool has_tokenizer(const Names& files) {
          (contains(files, "vocab.json") && contains(files, "merges.txt"));
 }
 
+std::string whole_weights(const Names& files) {
+  if (contains(files, weights_file)) return std::string(weights_file);
+  Names found;
+  for (const std::string& file : files) {
+    // Not a shard, an adapter, or weights under Mistral's own names.
+    const bool is_other = file.find("-of-") != file.npos || file.starts_with("adapter_") ||
+                          file.starts_with("consolidated") || file.starts_with('.');
+    if (file.ends_with(".safetensors") && file == base_name(file) && !is_other)
+      found.push_back(file);
+  }
+  return found.size() == 1 && !contains(files, index_file) ? found.front() : "";
+}
+
 bool has_safetensors(const Names& files) {
-  return contains(files, weights_file) || contains(files, index_file);
+  return !whole_weights(files).empty() || contains(files, index_file);
 }
 
 bool is_folder_file(std::string_view file) {

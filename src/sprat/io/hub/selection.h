@@ -10,6 +10,8 @@ namespace sprat::hub {
 constexpr std::string_view config_file = "config.json";
 constexpr std::string_view weights_file = "model.safetensors";
 constexpr std::string_view index_file = "model.safetensors.index.json";
+/// Where GPTQ and AWQ may keep their settings.
+constexpr std::string_view quantiser_files[] = {"quantize_config.json", "quant_config.json"};
 
 struct Selection {
   bool is_gguf = false;
@@ -43,6 +45,9 @@ Names matching_models(const Names& models, const std::string& selector);
 std::string selector_for(const std::string& model, const Names& models);
 
 bool has_tokenizer(const Names& files);
+/// The file that holds all of a folder's weights: `weights_file`, or else, unless there is an
+/// index, the only safetensors file that could. Empty if there is none.
+std::string whole_weights(const Names& files);
 bool has_safetensors(const Names& files);
 /// Whether this is one of the small files that a model folder is read from.
 bool is_folder_file(std::string_view file);
