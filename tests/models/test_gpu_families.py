@@ -1,12 +1,10 @@
 """Every family on a GPU, against transformers: the emulated one, or SPRAT_TEST_DEVICE."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 import transformers
 from support.families import FAMILIES, LENGTH, WINDOW
-from support.family_models import TOKENS, draft_logits, save_family
+from support.family_models import TOKENS, choosing_every_expert, draft_logits, save_family
 from support.models import load_reference, logits, mean_kl_divergence, reference_logits, save_random
 from support.program import TEST_DEVICE
 
@@ -20,17 +18,6 @@ COUNT = WINDOW + 5 if TEST_DEVICE == "emulated" else LENGTH
 def tiered(names):
     quick = QUICK if TEST_DEVICE == "emulated" else names
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
-
-
-def choosing_every_expert(family):
-    """Otherwise rounding would now and then tip a router's choice, and change all that follows."""
-    settings = family.settings
-    kinds = ("num_experts", "num_local_experts", "n_routed_experts")
-    count = sum(settings.get(key, 0) for key in kinds)
-    every = {"num_experts_per_tok": count, "top_k_experts": count}
-    every["topk_group"] = settings.get("n_group")
-    changed = {key: every.get(key, value) for key, value in settings.items()}
-    return dataclasses.replace(family, settings=changed)
 
 
 def assert_close(name, found, expected):

@@ -119,7 +119,7 @@ def test_a_config_as_people_save_it(tiny_llama, llama_copy):
         ({"rope_parameters": {"rope_type": "zzz"}}, 'rope_parameters.rope_type is "zzz"'),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor is 0.5"),
         ({"hidden_act": "relu2"}, 'hidden_act is "relu2"'),
-        ({"quantization_config": {"quant_method": "gptq"}}, "gptq weights"),
+        ({"quantization_config": {"quant_method": "fp8"}}, "fp8 weights"),
         ({"hidden_size": "64"}, 'hidden_size should be a whole number, not "64"'),
         ({"hidden_size": None}, "hidden_size should be a whole number, not null"),
         ({"num_attention_heads": 0}, "num_attention_heads should be from 1"),

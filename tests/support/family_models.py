@@ -1,6 +1,7 @@
 """Builds the random models that families.py describes, and takes transformers' logits of them."""
 
 import copy
+import dataclasses
 import functools
 import tempfile
 from pathlib import Path
@@ -146,6 +147,17 @@ def logits_and_routing_gap(model):
 
     with mock.patch("torch.topk", watched):
         return reference_logits(model, TOKENS), min(gaps)
+
+
+def choosing_every_expert(family):
+    """Otherwise rounding would now and then tip a router's choice, and change all that follows."""
+    settings = family.settings
+    kinds = ("num_experts", "num_local_experts", "n_routed_experts")
+    count = sum(settings.get(key, 0) for key in kinds)
+    every = {"num_experts_per_tok": count, "top_k_experts": count}
+    every["topk_group"] = settings.get("n_group")
+    changed = {key: every.get(key, value) for key, value in settings.items()}
+    return dataclasses.replace(family, settings=changed)
 
 
 def save_family(folder, family):

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "sprat/base/strings.h"
+#include "sprat/models/four_bit/tensors.h"
 #include "sprat/models/gguf_names.h"
 
 namespace sprat {
@@ -271,6 +272,7 @@ TensorSet arrange_for_layers(std::span<const StoredTensor> stored, const Config&
   const Family& family = find_family(config);
   TensorSet tensors = from_gguf ? gguf_tensors(stored, family, source)
                                 : folder_tensors(stored, family.folder.naming, source);
+  combine_four_bit_tensors(tensors, config);
   if (!from_gguf && family.folder.arrange != nullptr) family.folder.arrange(tensors, spec, config);
 
   const size_t count = spec.layers.size();

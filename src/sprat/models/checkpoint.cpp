@@ -11,10 +11,6 @@
 namespace sprat {
 namespace {
 
-Config read_config(const std::string& folder) {
-  return Config(Json::read(folder + "/config.json"));
-}
-
 void add_ids(const Json& ids, std::set<Token>& tokens) {
   if (!ids.present()) return;
   for (const Json& id : ids.is_array() ? ids.items() : std::vector{ids}) {
@@ -53,7 +49,7 @@ std::string Checkpoint::architecture() const {
 }
 
 Config Checkpoint::config() const {
-  if (!config_) config_ = gguf_ ? gguf_config(*gguf_) : read_config(location_.path);
+  if (!config_) config_ = gguf_ ? gguf_config(*gguf_) : Config::of_folder(location_.path);
   return *config_;
 }
 
@@ -132,7 +128,7 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
   return {weights.build_decoder(), dry_run.summary(), mapped, shares};
 }
 
-void check_config(const std::string& folder) { describe_decoder(read_config(folder)); }
+void check_config(const std::string& folder) { describe_decoder(Config::of_folder(folder)); }
 
 void check_gguf(const std::string& header, const std::string& name) {
   find_gguf_family(GgufFile(header, FileExtent::header).at("general.architecture").text(), name);

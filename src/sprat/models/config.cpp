@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sprat/base/error.h"
+#include "sprat/io/hub/selection.h"
 
 namespace sprat {
 
@@ -51,6 +52,21 @@ void require(const Json& value, double expected) {
 Config::Config(Json json)
     : outer_(std::move(json)),
       tiers_{outer_["text_config"].present() ? outer_["text_config"] : outer_} {}
+
+Config Config::of_folder(const std::string& folder) {
+  Config config(Json::read(formatted("{}/{}", folder, hub::config_file)));
+  for (const std::string_view name : hub::quantiser_files) {
+    const Json file = Json::read_if_present(formatted("{}/{}", folder, name));
+    if (file.present()) config.quantiser_files_.push_back(file);
+  }
+  return config;
+}
+
+std::vector<Json> Config::quantisation() const {
+  std::vector<Json> all = {outer("quantization_config"), (*this)["quantization_config"]};
+  all.insert(all.end(), quantiser_files_.begin(), quantiser_files_.end());
+  return all;
+}
 
 Config Config::with_defaults(std::string_view json) const {
   Config config = *this;

@@ -30,6 +30,8 @@ void require_text(const Json& value, const std::string& expected);
 class Config {
  public:
   explicit Config(Json json);
+  /// Reads config.json, and any settings that a quantiser left beside it.
+  static Config of_folder(const std::string& folder);
 
   /// Adds a JSON object of what keys mean when they are absent. Earlier defaults still win.
   Config with_defaults(std::string_view json) const;
@@ -42,6 +44,10 @@ class Config {
   Json outer(std::string_view key) const { return outer_[key]; }
   /// For a key that may hold an array with a value for each layer.
   Json of_layer(std::string_view key, int64_t layer) const;
+  /// Every object that says how the weights were quantised. Those in config.json come first.
+  std::vector<Json> quantisation() const;
+  /// Those of them that are files of their own.
+  const std::vector<Json>& quantiser_files() const { return quantiser_files_; }
   /// The file's name, for messages.
   std::string source() const { return outer_.where(); }
 
@@ -54,6 +60,7 @@ class Config {
   Json outer_;
   /// The settings, and then their defaults.
   std::vector<Json> tiers_;
+  std::vector<Json> quantiser_files_;
 };
 
 }  // namespace sprat

@@ -54,10 +54,12 @@ Decoder::Decoder(DecoderSpec spec, WeightSource& source, const Placement& placem
     if (layers_.emplace_back(spec_, spec_.layers[i], i, source).cache_owner() == i)
       last_writer_ = i;
   }
-  output_ = spec_.tied
-                ? embedding_
-                : source.matrix("lm_head.weight", spec_.vocabulary, width, Sensitivity::normal);
-  if (spec_.output_biased) output_bias_ = source.vector("lm_head.bias", spec_.vocabulary);
+  if (spec_.tied) {
+    output_.weight = embedding_;
+  } else {
+    output_ = {source, "lm_head", spec_.vocabulary, width};
+  }
+  if (spec_.output_biased) output_.bias = source.vector("lm_head.bias", spec_.vocabulary);
   if (spec_.draft_layer) load_draft_head(source);
 }
 
@@ -104,7 +106,8 @@ std::vector<Tensor> Decoder::rotations(const Batch& batch) const {
 Tensor Decoder::logits(const Tensor& hidden) const {
   const ops::Linear product(Activation::none, spec_.output_outliers);
   const Tensor plain =
-      nn::scaled(call(product, {hidden, output_, output_bias_})[0], spec_.logit_scale);
+      nn::scaled(call(product, {output_.gathered(hidden), output_.weight, output_.bias})[0],
+                 spec_.logit_scale);
   return spec_.logit_cap != 0 ? call(ops::SoftCap(spec_.logit_cap), {plain})[0] : plain;
 }
 

@@ -63,8 +63,7 @@ class Decoder {
   /// The last layer that has a cache of its own.
   size_t last_writer_ = 0;
   nn::Norm output_norm_;
-  Weight output_;
-  Tensor output_bias_;
+  nn::Projection output_;
   std::optional<DraftHead> draft_head_;
 };
 

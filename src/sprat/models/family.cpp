@@ -4,6 +4,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/models/encoder/spec.h"
+#include "sprat/models/four_bit/settings.h"
 
 namespace sprat {
 namespace families {
@@ -71,10 +72,11 @@ DecoderSpec describe_decoder(const Config& config) {
     spec.context = std::max(spec.context, static_cast<int64_t>(std::min(stretched, 0x1p24)));
   }
   const nn::ExpertsSpec* experts = spec.find_experts();
+  const bool four_bit = four_bit_settings(config).has_value();
   for (const Json& settings :
        {config.outer("quantization_config"), config["quantization_config"]}) {
     const std::string method = settings["quant_method"].text_or("quantised");
-    if (!settings.present() || (method == "mxfp4" && experts != nullptr)) continue;
+    if (!settings.present() || four_bit || (method == "mxfp4" && experts != nullptr)) continue;
     fail(Fault::unsupported,
          "{} asks for {} weights, which sprat cannot read; use the float model or a GGUF file",
          settings.where(), method);

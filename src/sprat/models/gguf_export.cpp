@@ -9,6 +9,7 @@
 #include "sprat/base/sizes.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/models/arrangement.h"
+#include "sprat/models/four_bit/matrix.h"
 #include "sprat/models/gguf_description.h"
 #include "sprat/models/gguf_names.h"
 #include "sprat/models/gguf_settings.h"
@@ -99,7 +100,8 @@ class GgufExport {
       header_.add_tensor(name, view.shape, format);
       if (view.shape.size() > 1)
         summary_.formats[format.name] += view.rows() * format.bytes(view.columns());
-      if (view.format->quantised() && format.quantised() && view.format != &format) {
+      const bool was_rounded = view.format->quantised() || view.format == &four_bit_values;
+      if (was_rounded && format.quantised() && view.format != &format) {
         rounded_before.insert(view.format->name);
       }
     }

@@ -19,7 +19,9 @@ const Format& unrounded(const Format& stored) {
 
 StoredWeights::StoredWeights(TensorSet tensors, DecoderSpec spec, Options options)
     : tensors_(std::move(tensors)), spec_(std::move(spec)), options_(options) {
-  for (const auto& [name, view] : tensors_.stored()) unused_.insert(name);
+  for (const auto& [name, view] : tensors_.stored()) {
+    if (!view.dispensable) unused_.insert(name);
+  }
 }
 
 Decoder StoredWeights::build_decoder() {
@@ -39,7 +41,7 @@ void StoredWeights::expect_all_used() const {
 TensorView StoredWeights::Request::wanted() const {
   Sizes shape = {rows.count()};
   if (held != nullptr || stays_in_file()) shape.push_back(whole.columns());
-  return picked(whole, shape, [rows = rows](int64_t row) { return rows.stored_row(row); });
+  return picked(source(), shape, [rows = rows](int64_t row) { return rows.stored_row(row); });
 }
 
 StoredWeights::Request& StoredWeights::record(const std::string& name, const Rows& rows,
@@ -51,7 +53,7 @@ StoredWeights::Request& StoredWeights::record(const std::string& name, const Row
 }
 
 const Format& StoredWeights::format_to_hold(const Request& request) const {
-  const Format& stored = *request.whole.format;
+  const Format& stored = *request.source().format;
   if (options_.mix != nullptr && request.sensitivity != Sensitivity::exact && !stored.quantised()) {
     const Format* wanted =
         options_.mix->format_for(request.whole.role, request.whole.columns(), spec_);
@@ -60,14 +62,38 @@ const Format& StoredWeights::format_to_hold(const Request& request) const {
   return unrounded(stored);
 }
 
-Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t columns,
-                             Sensitivity sensitivity) {
+StoredWeights::Request& StoredWeights::record_matrix(const std::string& name, const Rows& rows,
+                                                     int64_t columns, Sensitivity sensitivity) {
   Sizes shape = leading_sizes(rows);
   shape.push_back(columns);
-  Request& request = record(name, rows, shape, sensitivity);
-  const Format& stored = *request.whole.format;
+  return record(name, rows, shape, sensitivity);
+}
+
+Weight StoredWeights::matrix(const std::string& name, const Rows& rows, int64_t columns,
+                             Sensitivity sensitivity) {
+  return hold(record_matrix(name, rows, columns, sensitivity));
+}
+
+SortedMatrix StoredWeights::sorted_matrix(const std::string& name, const Rows& rows,
+                                          int64_t columns, Sensitivity sensitivity) {
+  Request& request = record_matrix(name, rows, columns, sensitivity);
+  request.sorted = request.whole.sorted != nullptr;
+  const Weight weight = hold(request);
+  if (!request.sorted || options_.dry_run) return {weight};
+  std::vector<int32_t> order = request.whole.sorted->order();
+  if (order != last_order_ || &last_order_tensor_.device() != &weight.device()) {
+    last_order_ = std::move(order);
+    last_order_tensor_ = Tensor::of(last_order_, weight.device());
+  }
+  return {weight, last_order_tensor_};
+}
+
+Weight StoredWeights::hold(Request& request) {
+  const Rows& rows = request.rows;
+  const int64_t columns = request.whole.columns();
+  const Format& stored = *request.source().format;
   summary_.parameters += rows.count() * columns;
-  Device& device = options_.placement.of_tensor(spec_, name);
+  Device& device = options_.placement.of_tensor(spec_, request.name);
   if (request.stays_in_file()) {
     request.bytes = Weight::packed_bytes(unrounded(stored), rows.count(), columns);
     if (!device.is_host()) return pack(request, unrounded(stored), device);

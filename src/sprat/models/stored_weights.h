@@ -50,12 +50,15 @@ class StoredWeights final : public WeightSource {
     Sensitivity sensitivity;
     /// What it is packed in. Null for a vector, and for a matrix that stays in its file.
     const Format* held = nullptr;
+    /// Whether it is packed from `whole.sorted`.
+    bool sorted = false;
 
     /// What it takes in memory. On a GPU, so does a matrix that could stay in its file.
     int64_t bytes = 0;
 
     /// That is, unless it goes to a GPU.
     bool stays_in_file() const { return sensitivity == Sensitivity::lookup && whole.is_plain; }
+    const TensorView& source() const { return sorted ? whole.sorted->view : whole; }
     TensorView wanted() const;
   };
 
@@ -69,6 +72,8 @@ class StoredWeights final : public WeightSource {
   bool has(const std::string& name) const override { return tensors_.has(name); }
   Weight matrix(const std::string& name, const Rows& rows, int64_t columns,
                 Sensitivity sensitivity) override;
+  SortedMatrix sorted_matrix(const std::string& name, const Rows& rows, int64_t columns,
+                             Sensitivity sensitivity) override;
   Tensor vector(const std::string& name, const Rows& rows) override;
 
   const DecoderSpec& spec() const { return spec_; }
@@ -83,7 +88,10 @@ class StoredWeights final : public WeightSource {
  private:
   Request& record(const std::string& name, const Rows& rows, const Sizes& shape,
                   Sensitivity sensitivity);
+  Request& record_matrix(const std::string& name, const Rows& rows, int64_t columns,
+                         Sensitivity sensitivity);
   const Format& format_to_hold(const Request& request) const;
+  Weight hold(Request& request);
   Weight pack(const Request& request, const Format& held, Device& device);
 
   TensorSet tensors_;
@@ -93,6 +101,9 @@ class StoredWeights final : public WeightSource {
   std::vector<Request> requests_;
   size_t packed_taken_ = 0;
   WeightSummary summary_;
+  /// The last order of columns that was asked for, on the host and where its matrix lies.
+  std::vector<int32_t> last_order_;
+  Tensor last_order_tensor_;
   /// Where one matrix after another is packed on its way to a GPU.
   Buffer staging_;
   int64_t staging_bytes_ = 0;

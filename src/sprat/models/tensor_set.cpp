@@ -85,9 +85,19 @@ const StoredTensor& TensorSet::take_bytes(const std::string& name, const Sizes& 
 }
 
 void TensorSet::put(const std::string& name, TensorView view) {
-  if (!views_.emplace(naming_.stored_name(name), std::move(view)).second) {
+  put_stored(naming_.stored_name(name), std::move(view));
+}
+
+std::optional<TensorView> TensorSet::take_stored(const std::string& name) {
+  auto entry = views_.extract(name);
+  if (entry.empty()) return std::nullopt;
+  return std::move(entry.mapped());
+}
+
+void TensorSet::put_stored(const std::string& name, TensorView view) {
+  if (!views_.emplace(name, std::move(view)).second) {
     fail(Fault::file, "{} holds {} in two forms; download or convert the model again", source_,
-         naming_.stored_name(name));
+         name);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,8 @@ class TensorSet {
   void drop(const std::string& name);
 
   /// These work on the container's names.
+  std::optional<TensorView> take_stored(const std::string& name);
+  void put_stored(const std::string& name, TensorView view);
   void drop_stored(FunctionRef<bool(std::string_view)> unwanted);
   void rename_stored(std::string_view part, std::string_view replacement);
   /// For norms that are stored as their difference from 1.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "sprat/base/sizes.h"
 #include "sprat/base/thread_pool.h"
@@ -11,8 +12,11 @@ namespace sprat {
 namespace {
 
 TensorView derived_from(const TensorView& source, Sizes shape, const Format& format) {
-  return {
-      .shape = std::move(shape), .format = &format, .sources = source.sources, .role = source.role};
+  return {.shape = std::move(shape),
+          .format = &format,
+          .sources = source.sources,
+          .role = source.role,
+          .dispensable = source.dispensable};
 }
 
 TensorView::Reader reader_of(std::shared_ptr<const void> memory, int64_t row_bytes) {
@@ -64,6 +68,29 @@ Buffer transpose_all(const TensorView& source) {
     }
   });
   return result;
+}
+
+// Null unless sorting lets every matrix of the stack be in the same blocks.
+std::shared_ptr<const SortedColumns> sorted_stack(const std::vector<TensorView>& parts,
+                                                  const Sizes& shape) {
+  if (std::ranges::none_of(parts, [](const TensorView& part) { return part.sorted != nullptr; })) {
+    return nullptr;
+  }
+  std::vector<TensorView> views;
+  views.reserve(parts.size());
+  for (const TensorView& part : parts) views.push_back(part.sorted ? part.sorted->view : part);
+  TensorView view = joined(views, shape);
+  if (!view.format->quantised()) return nullptr;
+  const auto order = [parts] {
+    std::vector<int32_t> all;
+    for (const TensorView& part : parts) {
+      std::vector<int32_t> own(part.columns());
+      std::iota(own.begin(), own.end(), 0);
+      std::ranges::copy(part.sorted ? part.sorted->order() : own, std::back_inserter(all));
+    }
+    return all;
+  };
+  return std::make_shared<SortedColumns>(SortedColumns{std::move(view), order});
 }
 
 }  // namespace
@@ -130,6 +157,10 @@ TensorView picked(const TensorView& source, Sizes shape, const IndexMap& pick) {
   view.open = [open = source.open, pick]() -> TensorView::Reader {
     return [read = open(), pick](int64_t row, std::byte* blocks) { read(pick(row), blocks); };
   };
+  if (source.sorted && source.shape.size() == 2 && view.shape.size() == 2) {
+    view.sorted = std::make_shared<SortedColumns>(
+        SortedColumns{picked(source.sorted->view, view.shape, pick), source.sorted->order});
+  }
   return view;
 }
 
@@ -147,6 +178,7 @@ TensorView joined(const std::vector<TensorView>& parts, Sizes shape) {
   for (const TensorView& part : parts) {
     view.sources.insert(view.sources.end(), part.sources.begin(), part.sources.end());
   }
+  if (view.shape.size() == 3) view.sorted = sorted_stack(parts, view.shape);
 
   view.open = [parts, alike, of_vectors]() -> TensorView::Reader {
     if (of_vectors) {

@@ -12,6 +12,8 @@ namespace sprat {
 
 using Sizes = std::vector<int64_t>;
 
+struct SortedColumns;
+
 struct TensorView {
   /// Copies the blocks of one row. Any number of threads may call it.
   using Reader = std::function<void(int64_t row, std::byte* blocks)>;
@@ -27,6 +29,11 @@ struct TensorView {
   bool is_plain = false;
   /// The name by which a Mix should treat it, if that is not its own.
   std::string role;
+  /// Whether it changes nothing, so that a model need not use it.
+  bool dispensable = false;
+  /// The same values in fewer bytes, if another order of the columns allows that. Picking a
+  /// matrix's rows keeps it, and so does stacking matrices.
+  std::shared_ptr<const SortedColumns> sorted;
 
   int64_t columns() const { return shape.empty() ? 1 : shape.back(); }
   int64_t rows() const;
@@ -35,6 +42,12 @@ struct TensorView {
   std::vector<float> floats() const;
   /// Stops the sources' pages counting towards the process's memory.
   void release() const;
+};
+
+struct SortedColumns {
+  TensorView view;
+  /// Which column of the original each of the view's is, for each matrix of a stack in turn.
+  std::function<std::vector<int32_t>()> order;
 };
 
 /// The tensor must outlive the view.

@@ -40,12 +40,19 @@ Tensor Experts::routed(const Tensor& x, const Tensor& logits) const {
   Device& device = down_.weight.device();  // the experts may have stayed on the CPU
   const auto sorted = call(Permute(spec_.count), {x.on(device), choice[0].on(device)});
   const Tensor& starts = sorted[Permute::starts];
-  const auto hidden =
-      call(ops::GroupedLinear(spec_.expert.activation),
-           {sorted[Permute::rows], starts, gate_.weight, gate_.bias, up_.weight, up_.bias});
-  const auto rows = call(ops::GroupedLinear(),
-                         {hidden[0], starts, down_.weight, down_.bias, Operand(), Operand()});
-  const auto sum = call(ops::Unpermute(), {rows[0], sorted[Permute::places], choice[1].on(device)});
+  const Tensor& inputs = sorted[Permute::rows];
+  const auto alone = [&](const Projection& stack, const Tensor& rows) {
+    return call(ops::GroupedLinear(), {stack.gathered(rows, starts), starts, stack.weight,
+                                       stack.bias, Operand(), Operand()})[0];
+  };
+  const Activation activation = spec_.expert.activation;
+  const Tensor hidden = gate_.gathers_like(up_)
+                            ? call(ops::GroupedLinear(activation),
+                                   {up_.gathered(inputs, starts), starts, gate_.weight, gate_.bias,
+                                    up_.weight, up_.bias})[0]
+                            : gate(activation, alone(gate_, inputs), alone(up_, inputs));
+  const auto sum =
+      call(ops::Unpermute(), {alone(down_, hidden), sorted[Permute::places], choice[1].on(device)});
   return sum[0].on(x.device());
 }
 

@@ -1,6 +1,6 @@
 #include "sprat/nn/mlp.h"
 
-#include "sprat/ops/call.h"
+#include "sprat/nn/functional.h"
 #include "sprat/ops/linear.h"
 
 namespace sprat::nn {
@@ -16,9 +16,14 @@ Mlp::Mlp(const MlpSpec& spec, WeightSource& source, const std::string& owner, in
 }
 
 Tensor Mlp::operator()(const Tensor& x, const Tensor&) const {
-  const auto hidden = spec_.gated ? call(ops::GatedLinear(spec_.activation),
-                                         {x, gate_.weight, gate_.bias, up_.weight, up_.bias})
-                                  : call(ops::Linear(spec_.activation), {x, up_.weight, up_.bias});
+  if (spec_.gated && !gate_.gathers_like(up_)) {
+    return down_(gate(spec_.activation, gate_(x), up_(x)));
+  }
+  const Tensor input = up_.gathered(x);
+  const auto hidden = spec_.gated
+                          ? call(ops::GatedLinear(spec_.activation),
+                                 {input, gate_.weight, gate_.bias, up_.weight, up_.bias})
+                          : call(ops::Linear(spec_.activation), {input, up_.weight, up_.bias});
   return down_(hidden[0]);
 }
 

@@ -1,17 +1,47 @@
 #include "sprat/nn/projection.h"
 
+#include <algorithm>
+
 #include "sprat/ops/call.h"
+#include "sprat/ops/columns.h"
 #include "sprat/ops/linear.h"
 
 namespace sprat::nn {
 
+Projection::Projection(WeightSource& source, const std::string& name, const Rows& outputs,
+                       int64_t inputs, bool biased, Sensitivity sensitivity) {
+  SortedMatrix matrix = source.sorted_matrix(name + ".weight", outputs, inputs, sensitivity);
+  weight = std::move(matrix.weight);
+  order = std::move(matrix.order);
+  if (biased) bias = source.vector(name + ".bias", outputs);
+}
+
+Tensor Projection::gathered(const Tensor& x, const Tensor& starts) const {
+  return order.defined() ? call(ops::GatherColumns(), {x, order, starts})[0] : x;
+}
+
 Tensor Projection::operator()(const Tensor& x) const {
-  return call(ops::Linear(), {x, weight, bias})[0];
+  return call(ops::Linear(), {gathered(x), weight, bias})[0];
 }
 
 std::vector<Tensor> project(const Tensor& x, std::initializer_list<const Projection*> projections,
                             bool has_outliers) {
-  std::vector<Operand> inputs = {x};
+  const Projection& first = **projections.begin();
+  const auto gathers_otherwise = [&](const Projection* projection) {
+    return projection->weight.defined() && !projection->gathers_like(first);
+  };
+  if (std::ranges::any_of(projections, gathers_otherwise)) {
+    std::vector<Tensor> outputs;
+    outputs.reserve(projections.size());
+    for (const Projection* projection : projections) {
+      outputs.push_back(projection->weight.defined() ? project(x, {projection}, has_outliers)[0]
+                                                     : Tensor());
+    }
+    return outputs;
+  }
+
+  const Tensor input = first.gathered(x);
+  std::vector<Operand> inputs = {input};
   inputs.reserve(1 + 2 * projections.size());
   for (const Projection* projection : projections) {
     if (projection->weight.defined())

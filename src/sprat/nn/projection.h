@@ -8,16 +8,22 @@ namespace sprat::nn {
 struct Projection {
   Projection() = default;
   Projection(WeightSource& source, const std::string& name, const Rows& outputs, int64_t inputs,
-             bool biased = false, Sensitivity sensitivity = Sensitivity::normal)
-      : weight(source.matrix(name + ".weight", outputs, inputs, sensitivity)),
-        bias(biased ? source.vector(name + ".bias", outputs) : Tensor()) {}
+             bool biased = false, Sensitivity sensitivity = Sensitivity::normal);
 
   Tensor operator()(const Tensor& x) const;
+
+  /// x as `weight` must meet it. `starts` is as for GroupedLinear, if the weight is a stack.
+  Tensor gathered(const Tensor& x, const Tensor& starts = {}) const;
+  bool gathers_like(const Projection& other) const {
+    return order.data<int32_t>() == other.order.data<int32_t>();
+  }
 
   int64_t bytes() const { return weight.bytes() + (bias.defined() ? bias.bytes() : 0); }
 
   Weight weight;
   Tensor bias;
+  /// As in SortedMatrix.
+  Tensor order;
 };
 
 /// Applies several projections in one pass over x. One that has no weight gives no tensor.

@@ -54,6 +54,13 @@ struct Rows {
   bool paired = false;
 };
 
+struct SortedMatrix {
+  Weight weight;
+  /// i32: the input that each column meets, for each matrix of a stack in turn. Undefined if the
+  /// columns are in their own order. Equal orders that are asked for in a row are one tensor.
+  Tensor order;
+};
+
 /// Where layers get their parameters. Names are mostly those of Hugging Face's Llama without
 /// "model.", whatever the file calls them. Asking for a tensor that is absent or of another shape
 /// throws.
@@ -64,6 +71,11 @@ class WeightSource {
   virtual bool has(const std::string& name) const = 0;
   virtual Weight matrix(const std::string& name, const Rows& rows, int64_t columns,
                         Sensitivity sensitivity) = 0;
+  /// For a layer that can reorder its input, which lets some matrices be held in fewer bytes.
+  virtual SortedMatrix sorted_matrix(const std::string& name, const Rows& rows, int64_t columns,
+                                     Sensitivity sensitivity) {
+    return {matrix(name, rows, columns, sensitivity)};
+  }
   /// Always f32, and of one dimension.
   virtual Tensor vector(const std::string& name, const Rows& rows) = 0;
 };

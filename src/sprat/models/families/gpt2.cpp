@@ -27,6 +27,8 @@ void arrange_gpt2(TensorSet& tensors, DecoderSpec& spec, const Config&) {
   for (size_t i = 0; i < spec.layers.size(); ++i) {
     const auto turn = [&](const char* module, int64_t rows, int64_t columns) {
       const std::string name = layer_name(i) + module + ".weight";
+      // GPTQ and AWQ have already turned those that they quantised.
+      if (tensors.has(name) && !tensors.find(name)->is_plain) return;
       tensors.put(name, transposed(tensors.take(name, {columns, rows})));
     };
     turn(".self_attn.qkv_proj", 3 * spec.width, spec.width);
