@@ -186,9 +186,9 @@ void GgufSettings::translate_keys(const Family& family) {
   for (const auto& [key, value] : file_.metadata()) {
     if (!key.starts_with(prefix_)) continue;
     const std::string_view setting = std::string_view(key).substr(prefix_.size());
-    const auto translate = [&, &value = value](const KeyTable& table, Members& members) {
+    const auto translate = [&, &stored = value](const KeyTable& table, Members& members) {
       const auto known = table.find(setting);
-      if (known != table.end()) members[known->second] = json_text(value);
+      if (known != table.end()) members[known->second] = json_text(stored);
       return known != table.end();
     };
     if (const auto own = family.gguf.own_keys.find(setting); own != family.gguf.own_keys.end()) {
