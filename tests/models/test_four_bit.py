@@ -198,6 +198,23 @@ def test_every_family_with_an_order_for_each_matrix(saved, tmp_path, name):
     assert not [name for name in floats if not (stacked and ".experts." in name)]
 
 
+def test_a_stack_in_which_only_some_experts_have_an_order(saved, tmp_path):
+    source = saved("mixtral")[0]
+    _, half = write_four_bit(
+        source, tmp_path / "a", Recipe(order="own", modules=r"experts\.[0-2]\.")
+    )
+    _, plain = write_four_bit(half, tmp_path / "b", Recipe(modules=r"experts\.[3-5]\."))
+    early, late = (load_tensors(tmp_path / part / "packed" / "model.safetensors") for part in "ab")
+    packed = tmp_path / "b" / "packed"
+    chosen = {
+        name: (early if re.search(r"experts\.[0-2]\.", name) else late) for name in early | late
+    }
+    tensors = {name: owner[name] for name, owner in chosen.items() if name in owner}
+    save_tensors(packed / "model.safetensors", tensors)
+    matrices = assert_like_plain_folder(packed, plain)
+    assert [held.is_sorted for held in matrices if ".experts." in held.name] == [True] * 6
+
+
 @pytest.mark.parametrize("recipe", [Recipe(order="own"), Recipe("gemm", modules=r"\.mlp\.")])
 def test_gpt2(tmp_path, recipe):
     config = transformers.GPT2Config(vocab_size=258, n_embd=64, n_layer=1, n_head=2)

@@ -67,7 +67,7 @@ Indices inputs_in_turn(int64_t count) {
 
 Indices inputs_by_group(const Indices& groups) {
   Indices order = inputs_in_turn(std::ssize(groups));
-  std::ranges::stable_sort(order, {}, [&](int32_t input) { return groups[input]; });
+  std::ranges::sort(order, {}, [&](int32_t input) { return std::pair(groups[input], input); });
   return order;
 }
 
