@@ -17,6 +17,7 @@ LAYERS = [
     ("nn",),
     ("models",),
     ("train", "generate"),
+    ("runtime",),
     ("server",),
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}

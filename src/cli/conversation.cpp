@@ -60,7 +60,7 @@ std::vector<int64_t> Conversation::likely_partings(const Prompt& prompt) const {
     turns.push_back({"user", "?"});
     try {
       const auto tokens = tokenizer_.encode(template_->render(turns), {.add_special = false});
-      lengths.push_back(std::ranges::mismatch(prompt.tokens, tokens).in1 - prompt.tokens.begin());
+      lengths.push_back(common_length(prompt.tokens, tokens));
     } catch (const Error&) {
       break;  // a template may refuse these turns and still take the real ones
     }

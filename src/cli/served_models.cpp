@@ -11,25 +11,6 @@
 namespace sprat::cli {
 namespace {
 
-bool is_encoder(const Checkpoint& checkpoint) {
-  return is_encoder_family(checkpoint.architecture());
-}
-
-// A model that cannot be run is refused before its weights are downloaded.
-Checkpoint open_any_model(const std::string& name, const std::optional<std::string>& model_type) {
-  LocateOptions options = showing_progress(Needs::weights);
-  options.model_type = model_type.value_or("");
-  options.check_config = [](const std::string& folder) {
-    if (!is_encoder_family(Json::read(folder + "/config.json")["model_type"].text_or("")))
-      check_config(folder);
-  };
-  options.check_gguf = [](const std::string& header, const std::string& called) {
-    const GgufFile file(header, FileExtent::header);
-    if (!is_encoder_family(file.at("general.architecture").text())) check_gguf(header, called);
-  };
-  return Checkpoint(sprat::locate_model(name, options));
-}
-
 // Clients need not learn where a file lies.
 std::string id_of(const std::string& name) {
   std::error_code unreadable;
@@ -70,9 +51,10 @@ std::vector<server::ServedModel> ServedModelArguments::load() const {
       throw UsageError(
           formatted("two of the models would both be called {}; rename one", id_of(name)));
     }
-    served.push_back({id_of(name)});
-    const Checkpoint& checkpoint =
-        checkpoints.emplace_back(open_any_model(name, model_.model_type()));
+    served.push_back({{}, id_of(name)});
+    LocateOptions options = showing_progress(Needs::weights);
+    options.model_type = model_.model_type().value_or("");
+    const Checkpoint& checkpoint = checkpoints.emplace_back(open_any_model(name, options));
     if (!is_encoder(checkpoint))
       check_engine_options(describe_decoder(checkpoint.config()), model_.engine());
   }
@@ -86,23 +68,23 @@ std::vector<server::ServedModel> ServedModelArguments::load() const {
   return served;
 }
 
-std::shared_ptr<server::TextModel> ServedModelArguments::load_decoder(const Checkpoint& checkpoint,
-                                                                      bool takes_draft) const {
+std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& checkpoint,
+                                                              bool takes_draft) const {
   const Tokenizer tokenizer = checkpoint.tokenizer();
   for (const std::string& warning : tokenizer.warnings()) note(warning);
   auto chat_template = checkpoint.chat_template(template_);
   // A template is parsed at its first use, which for one that was named should not be a request.
   if (template_) chat_template->render(std::vector<ChatMessage>{{"user", "Hello"}});
 
-  server::BatcherOptions batching = {.speculates = speculation_.is_enabled()};
+  BatcherOptions batching = {.speculates = speculation_.is_enabled()};
   batching.parallel = parallel_.value_or(batching.parallel);
   batching.kept_sequences = cached_prompts_.value_or(batching.kept_sequences);
   if (takes_draft) batching.drafter = speculation_.drafter(tokenizer, model_);
   EngineOptions engine = model_.engine();
   engine.cached_contexts = cached_contexts_.value_or(4);
 
-  auto model = std::make_shared<server::TextModel>(checkpoint, tokenizer, std::move(chat_template),
-                                                   model_.load(checkpoint, engine), engine);
+  auto model = std::make_shared<TextModel>(checkpoint, tokenizer, std::move(chat_template),
+                                           model_.load(checkpoint, engine), engine);
   if (auto head = speculation_.own_drafter(model->decoder(), model->context(), engine))
     batching.drafter = std::move(head);
   model->start(std::move(batching));
@@ -118,16 +100,10 @@ std::shared_ptr<server::TextModel> ServedModelArguments::load_decoder(const Chec
 void ServedModelArguments::load_encoder(const Checkpoint& checkpoint,
                                         server::ServedModel& served) const {
   model_.use_thread_count();
-  Device& place =
-      device().open_for(served.id, [&] { return encoder_gpu_bytes(checkpoint, nullptr); });
-  if (describe_encoder(checkpoint).spec.labels == 0) {
-    served.embedder = std::make_shared<Embedder>(checkpoint, nullptr, place);
-  } else {
-    served.reranker = std::make_shared<Reranker>(checkpoint, nullptr, place);
-  }
+  static_cast<Model&>(served) = load_encoder_model(checkpoint, nullptr, device());
   note(formatted("Loaded {}: {}; up to {} tokens; {}", checkpoint.location().name,
                  served.embedder ? embedding_summary(served.embedder->settings()) : "a reranker",
-                 served.context(), describe_device(place)));
+                 served.context(), describe_device(served.device())));
 }
 
 }  // namespace sprat::cli

@@ -16,8 +16,7 @@ class ServedModelArguments {
   std::vector<server::ServedModel> load() const;
 
  private:
-  std::shared_ptr<server::TextModel> load_decoder(const Checkpoint& checkpoint,
-                                                  bool takes_draft) const;
+  std::shared_ptr<TextModel> load_decoder(const Checkpoint& checkpoint, bool takes_draft) const;
   void load_encoder(const Checkpoint& checkpoint, server::ServedModel& served) const;
 
   std::vector<std::string> names_;

@@ -33,6 +33,14 @@ TEST(Sampler, FiltersKeepTheLikeliest) {
   EXPECT_THAT(kept({.temperature = 1e-30}), ElementsAre(1));
 }
 
+TEST(Sampler, ATemperatureThatComesLastOnlyWeighsWhatIsKept) {
+  Sampling sampling = {.temperature = 0.5, .top_p = 0.75};
+  EXPECT_THAT(kept(sampling), ElementsAre(1, 3));
+  sampling.temperature_last = true;
+  EXPECT_THAT(kept(sampling), ElementsAre(1, 3, 2));
+  EXPECT_NEAR(Sampler(sampling, {}).candidates(logits).back().weight, 0.25, 1e-6);
+}
+
 TEST(Sampler, TiesGoToTheLowerId) {
   EXPECT_EQ(Sampler({.temperature = 0}, {}).sample(std::vector<float>{1, 3, 3}, 0), 1);
 }

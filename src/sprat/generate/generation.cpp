@@ -42,7 +42,7 @@ Generation::Generation(Sequence& sequence, std::span<const Token> prompt, Genera
   }
   // The last token is evaluated even if it is there, because its logits are needed.
   const auto reusable = prompt.first(prompt.size() - 1);
-  sequence.truncate(std::ranges::mismatch(reusable, sequence.tokens()).in1 - reusable.begin());
+  sequence.truncate(common_length(reusable, sequence.tokens()));
   reused_tokens_ = sequence.cached();
   sequence.mark_all_from(std::nullopt);
   options_.marks.push_back(std::ssize(reusable));  // for another answer, or this in other tokens

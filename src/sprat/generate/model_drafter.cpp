@@ -12,7 +12,7 @@ std::vector<Token> ModelDrafter::draft(std::span<const Token> tokens, int64_t mo
   const auto unknown = [&](Token token) { return token >= engine_.vocabulary(); };
   if (most <= 0 || std::ranges::any_of(tokens, unknown)) return {};
 
-  sequence_.truncate(std::ranges::mismatch(tokens, sequence_.tokens()).in1 - tokens.begin());
+  sequence_.truncate(common_length(tokens, sequence_.tokens()));
   for (const int64_t length : std::exchange(marks_, {})) sequence_.mark(length);
   sequence_.append(tokens.subspan(sequence_.size()));
   sequence_.mark_all_from(sequence_.size());

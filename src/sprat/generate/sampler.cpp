@@ -137,13 +137,17 @@ std::vector<Candidate> Sampler::likely(std::span<const float> logits) const {
     kept.resize(logits.size());
     for (size_t i = 0; i < logits.size(); ++i) kept[i] = {static_cast<Token>(i), logits[i]};
   }
+  const double first_temperature = sampling_.temperature_last ? 1 : sampling_.temperature;
   for (Candidate& entry : kept) {
-    entry.weight = std::exp(static_cast<float>((entry.weight - top) / sampling_.temperature));
+    entry.weight = std::exp(static_cast<float>((entry.weight - top) / first_temperature));
   }
   if (sampling_.top_p < 1) keep_nucleus(kept, sampling_.top_p);
   std::erase_if(kept, [&](const Candidate& entry) {
     return entry.weight < sampling_.min_p || entry.weight == 0;
   });
+  if (sampling_.temperature_last) {
+    for (Candidate& entry : kept) entry.weight = std::pow(entry.weight, 1 / sampling_.temperature);
+  }
   return kept;
 }
 

@@ -22,6 +22,8 @@ struct Sampling {
   double top_p = 1;
   /// Keeps tokens at least this share as likely as the likeliest.
   double min_p = 0;
+  /// The temperature applies after those three, and so does not change which tokens they keep.
+  bool temperature_last = false;
   uint64_t seed = 0;
   /// Each is added to its token's logit.
   std::vector<std::pair<Token, float>> biases;

@@ -1,11 +1,16 @@
 #include "sprat/generate/sequence.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "sprat/base/error.h"
 #include "sprat/generate/engine.h"
 
 namespace sprat {
+
+int64_t common_length(std::span<const Token> one, std::span<const Token> other) {
+  return std::ranges::mismatch(one, other).in1 - one.begin();
+}
 
 Sequence::Sequence(Engine& engine) : Sequence(engine, engine.scheduler_.open()) {}
 

@@ -19,6 +19,9 @@ using TopTokenHandler = std::function<void(int64_t position, Token token)>;
 using HiddenHandler =
     std::function<void(std::span<const Token> tokens, int64_t first, const Tensor& hidden)>;
 
+/// How many tokens the two begin with alike.
+int64_t common_length(std::span<const Token> one, std::span<const Token> other);
+
 class Engine;
 
 /// A list of tokens and its share of the cache. Generation and scoring are built on this. It

@@ -2,79 +2,21 @@
 
 #include <cmath>
 
-#include "sprat/base/strings.h"
+#include "sprat/base/error.h"
 
 namespace sprat::server {
 namespace {
-
-// A first pass that builds nothing, since adding a member to a Body searches those before it.
-class LimitCheck final : public nlohmann::json_sax<Body> {
- public:
-  bool null() override { return count(); }
-  bool boolean(bool) override { return count(); }
-  bool number_integer(number_integer_t) override { return count(); }
-  bool number_unsigned(number_unsigned_t) override { return count(); }
-  bool number_float(number_float_t, const string_t&) override { return count(); }
-  bool string(string_t&) override { return count(); }
-  bool binary(binary_t&) override { return count(); }
-  bool start_object(size_t) override { return open(); }
-  bool start_array(size_t) override { return open(); }
-  bool end_object() override { return close(); }
-  bool end_array() override { return close(); }
-
-  bool key(string_t&) override {
-    if (++members_.back() <= most_members) return true;
-    throw Refusal(413, formatted("an object may have at most {} members", most_members));
-  }
-
-  // The library's message would quote the text around the place.
-  bool parse_error(size_t position, const std::string&, const Body::exception&) override {
-    throw Refusal(400, formatted("the body is not valid JSON in UTF-8, from byte {} on", position));
-  }
-
- private:
-  bool count() {
-    if (++values_ <= most_values) return true;
-    throw Refusal(413, formatted("a body may have at most {} values", most_values));
-  }
-
-  bool open() {
-    members_.push_back(0);
-    if (std::ssize(members_) <= most_nesting) return count();
-    throw Refusal(413, formatted("a body may be nested at most {} deep", most_nesting));
-  }
-
-  bool close() {
-    members_.pop_back();
-    return true;
-  }
-
-  std::vector<int64_t> members_;
-  int64_t values_ = 0;
-};
 
 const Body absent;
 
 }  // namespace
 
 Body parse_body(std::string_view text) {
-  LimitCheck check;
-  Body::sax_parse(text, &check);
-  return Body::parse(text);
-}
-
-std::optional<Body> parse_object(std::string_view text) {
   try {
-    Body body = parse_body(text);
-    if (body.is_object()) return {std::move(body)};
-    return std::nullopt;
-  } catch (const Refusal&) {
-    return std::nullopt;
+    return parse_ordered(text, "the body");
+  } catch (const Error& error) {
+    throw Refusal(error.fault() == Fault::resource ? 413 : 400, error.what());
   }
-}
-
-std::string dumped(const Body& body) {
-  return body.dump(-1, ' ', false, Body::error_handler_t::replace);
 }
 
 Field::Field(const Body& request)

@@ -1,27 +1,17 @@
 // Reads a request's JSON. Whatever does not fit is a 400 that names the field.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
 
+#include "sprat/runtime/ordered_json.h"
 #include "sprat/server/refusal.h"
 
 namespace sprat::server {
 
-/// Keeps the order of keys, which a prompt and a schema depend on.
-using Body = nlohmann::ordered_json;
+using Body = OrderedJson;
 
-inline constexpr int most_nesting = 64;
-inline constexpr int64_t most_members = 4096;
-inline constexpr int64_t most_values = 1 << 21;
-
-/// Strict JSON, within those limits.
 Body parse_body(std::string_view text);
-/// Nothing unless the text is an object, as the arguments of a call that was cut short are not.
-std::optional<Body> parse_object(std::string_view text);
-/// Bytes that are not UTF-8 become U+FFFD.
-std::string dumped(const Body& body);
 
 /// A value that knows its path. Null and absent are the same. The Body must outlive it.
 class Field {

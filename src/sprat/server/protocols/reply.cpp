@@ -135,7 +135,7 @@ Usage Reply::usage() const {
     const bool is_first = answer.index % task_->choices_each == 0;
     if (is_first) sum.prompt += std::ssize(task_->prompt_of(answer.index).tokens);
     if (is_first && answer.ending) sum.cached += answer.ending->cached_tokens;
-    if (answer.ending) sum.generated += answer.ending->tokens;
+    if (answer.ending) sum.generated += std::ssize(answer.ending->output);
   }
   return sum;
 }

@@ -38,8 +38,6 @@ struct Usage {
 /// Gathers what a task gives, and has a protocol write it: whole, or as a stream of events.
 class Reply : public Listener, public std::enable_shared_from_this<Reply> {
  public:
-  using MakeParser = std::function<std::unique_ptr<ReplyParser>()>;
-
   /// Reads `stream`.
   Reply(const Call& call, const ServedModel& model, std::string id);
 

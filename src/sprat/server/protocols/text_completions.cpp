@@ -126,9 +126,7 @@ void text_completions(const Call& call) {
   task.choices_each = body["n"].optional_integer(1, 128).value_or(1);
   task.options.stops = read_stops(body["stop"]);
   task.options.max_tokens = body["max_tokens"].optional_integer(0, INT32_MAX).value_or(16);
-  task.options.spell = [&tokenizer](Token token, bool) {
-    return tokenizer.is_special(token) ? "" : tokenizer.piece(token);
-  };
+  task.options.spell = model.text->plain_spelling();
   task.likeliest = body["logprobs"].optional_integer(0, 20);
   const bool echoes = body["echo"].boolean_or(false);
   task.scores_prompt = echoes && task.likeliest;

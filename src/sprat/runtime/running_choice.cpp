@@ -1,10 +1,26 @@
-#include "sprat/server/running_choice.h"
+#include "sprat/runtime/running_choice.h"
 
-namespace sprat::server {
+#include <algorithm>
+
+#include "sprat/models/encoder/pooling.h"
+
+namespace sprat {
 
 RunningChoice::RunningChoice(Job job, Sequence sequence, std::shared_ptr<Drafter> drafter)
     : job_(std::move(job)), sequence_(std::move(sequence)), drafter_(std::move(drafter)) {
-  job_.task->scores_prompt ? score_prompt() : generate();
+  if (job_.task->evaluation) {
+    evaluate(*job_.task->evaluation);
+  } else {
+    job_.task->scores_prompt ? score_prompt() : generate();
+  }
+}
+
+void RunningChoice::guarded(FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
 }
 
 void RunningChoice::score_prompt() {
@@ -12,13 +28,33 @@ void RunningChoice::score_prompt() {
   sequence_.truncate(0);
   sequence_.append(
       scored, std::ssize(scored), [this](int64_t position, std::span<const float> logits) {
-        try {
+        guarded([&] {
           job_.listener->score(
               job_.choice, score_token(logits, job_.prompt()[position + 1], *job_.task->likeliest));
-        } catch (...) {
-          failure_ = std::current_exception();
-        }
+        });
       });
+}
+
+void RunningChoice::evaluate(const Evaluation& wanted) {
+  const std::span prompt = job_.prompt();
+  sequence_.truncate(std::min(sequence_.size(), std::ssize(prompt) - wanted.rows));
+  if (wanted.hidden != Evaluation::Hidden::unwanted) {
+    sequence_.watch(
+        [this, wanted](std::span<const Token> tokens, int64_t first, const Tensor& states) {
+          const int64_t count = states.shape()[0];
+          if (first + count < std::ssize(tokens)) return;
+          guarded([&] {
+            std::vector<float> state;
+            states.rows(count - 1, 1).copy_to_host(state);
+            if (wanted.hidden == Evaluation::Hidden::unit) scale_to_unit_length(state);
+            job_.listener->hidden(job_.choice, std::move(state));
+          });
+        });
+  }
+  sequence_.append(prompt.subspan(sequence_.size()), wanted.rows,
+                   [this](int64_t, std::span<const float> row) {
+                     guarded([&] { job_.listener->logits(job_.choice, row); });
+                   });
 }
 
 void RunningChoice::generate() {
@@ -39,23 +75,28 @@ void RunningChoice::generate() {
 
 bool RunningChoice::advance() {
   if (failure_) std::rethrow_exception(failure_);
+  if (job_.task->evaluation) return !sequence_.busy();
   if (!generation_ && !sequence_.busy()) generate();
   return generation_ && generation_->completion().finish_reason;
 }
 
 Ending RunningChoice::ending() {
-  if (!generation_) return {.reason = FinishReason::cancelled};
+  if (!generation_) {
+    const bool is_whole = job_.task->evaluation && !sequence_.busy();
+    return {.reason = is_whole ? FinishReason::stop : FinishReason::cancelled};
+  }
   generation_->cancel();
   const Completion& completion = generation_->completion();
   return {*completion.finish_reason, std::string(generation_->stop()),
-          std::ssize(completion.tokens),
-          job_.task->scores_prompt ? 0 : generation_->reused_tokens()};
+          job_.task->scores_prompt ? 0 : generation_->reused_tokens(), completion.tokens,
+          completion.logprobs};
 }
 
 Sequence RunningChoice::release() {
   generation_.reset();
+  sequence_.watch({});
   sequence_.truncate(sequence_.size());
   return std::move(sequence_);
 }
 
-}  // namespace sprat::server
+}  // namespace sprat

@@ -1,13 +1,9 @@
-#include "sprat/server/prefix_cache.h"
+#include "sprat/runtime/prefix_cache.h"
 
 #include <algorithm>
 #include <optional>
 
-namespace sprat::server {
-
-int64_t common_length(std::span<const Token> one, std::span<const Token> other) {
-  return std::ranges::mismatch(one, other).in1 - one.begin();
-}
+namespace sprat {
 
 Sequence PrefixCache::resume(std::span<const Token> prompt, std::string_view salt,
                              std::vector<const Sequence*> running) const {
@@ -46,4 +42,4 @@ void PrefixCache::keep(Sequence sequence, const std::string& salt) {
   if (std::ssize(entries_) > most_) entries_.pop_front();
 }
 
-}  // namespace sprat::server
+}  // namespace sprat

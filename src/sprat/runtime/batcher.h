@@ -1,14 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
 
 #include "sprat/base/function_ref.h"
-#include "sprat/server/prefix_cache.h"
-#include "sprat/server/running_choice.h"
+#include "sprat/runtime/prefix_cache.h"
+#include "sprat/runtime/running_choice.h"
 
-namespace sprat::server {
+namespace sprat {
 
 struct BatcherOptions {
   /// The most choices that are generated at once. Others wait.
@@ -44,15 +45,18 @@ class Batcher {
   /// Finishes every task first.
   ~Batcher();
 
-  /// Any thread may call these two.
+  /// Any thread may call these three.
   void submit(const std::shared_ptr<const Task>& task, const std::shared_ptr<Listener>& listener);
   BatcherCounts counts() const;
+  /// Cancels every task, and any that comes later.
+  void cancel_all() { cancels_all_ = true; }
 
  private:
   using Running = std::list<RunningChoice>;
 
   void work();
   bool await_work();
+  bool is_abandoned(const Job& job) const;
   void drop_abandoned();
   bool is_running(const Task& task) const;
   void admit(FunctionRef<bool(const Job&)> is_due);
@@ -76,8 +80,9 @@ class Batcher {
   std::list<Job> inbox_;
   BatcherCounts published_;
   bool stopping_ = false;
+  std::atomic<bool> cancels_all_ = false;
 
   std::thread thread_;
 };
 
-}  // namespace sprat::server
+}  // namespace sprat

@@ -5,7 +5,7 @@
 
 #include "sprat/generate/engine.h"
 
-namespace sprat::server {
+namespace sprat {
 
 /// Finished sequences, kept idle so that later prompts can share their pages. The scheduler empties
 /// the oldest first when it needs the room. Tokens are compared, and nothing is hashed.
@@ -32,6 +32,4 @@ class PrefixCache {
   std::list<Entry> entries_;
 };
 
-int64_t common_length(std::span<const Token> one, std::span<const Token> other);
-
-}  // namespace sprat::server
+}  // namespace sprat

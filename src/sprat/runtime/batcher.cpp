@@ -1,10 +1,10 @@
-#include "sprat/server/batcher.h"
+#include "sprat/runtime/batcher.h"
 
 #include <algorithm>
 
 #include "sprat/generate/ngram_drafter.h"
 
-namespace sprat::server {
+namespace sprat {
 namespace {
 
 // Guesses are nearly free only while a step is bound by reading the weights for one token.
@@ -87,16 +87,20 @@ bool Batcher::await_work() {
   return !running_.empty() || !waiting_.empty();
 }
 
+bool Batcher::is_abandoned(const Job& job) const {
+  return cancels_all_ || job.listener->abandoned();
+}
+
 void Batcher::drop_abandoned() {
   waiting_.remove_if([&](const Job& job) {
-    if (!job.listener->abandoned()) return false;
+    if (!is_abandoned(job)) return false;
     ++counts_.cancellations;
     job.listener->finish(job.choice, {.reason = FinishReason::cancelled});
     return true;
   });
   for (auto next = running_.begin(); next != running_.end();) {
     const auto choice = next++;
-    if (choice->job().listener->abandoned()) settle(choice, true);
+    if (is_abandoned(choice->job())) settle(choice, true);
   }
 }
 
@@ -178,9 +182,9 @@ void Batcher::settle(Running::iterator choice, bool cancels) {
   running_.erase(choice);
   counts_.prompt_tokens += std::ssize(job.prompt());
   counts_.cached_tokens += ending.cached_tokens;
-  counts_.generated_tokens += ending.tokens;
+  counts_.generated_tokens += std::ssize(ending.output);
   if (ending.reason == FinishReason::cancelled) ++counts_.cancellations;
   job.listener->finish(job.choice, ending);
 }
 
-}  // namespace sprat::server
+}  // namespace sprat

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "sprat/server/task.h"
+#include "sprat/runtime/task.h"
 
-namespace sprat::server {
+namespace sprat {
 
 /// One choice of a task.
 struct Job {
@@ -13,7 +13,8 @@ struct Job {
   const std::vector<Token>& prompt() const { return task->prompt_of(choice).tokens; }
 };
 
-/// A job on a sequence: the scoring of its prompt, if that is wanted, and then its generation.
+/// A job on a sequence: the scoring of its prompt, if that is wanted, and then its generation. Or
+/// else just an evaluation.
 class RunningChoice {
  public:
   RunningChoice(Job job, Sequence sequence, std::shared_ptr<Drafter> drafter);
@@ -31,7 +32,10 @@ class RunningChoice {
 
  private:
   void score_prompt();
+  void evaluate(const Evaluation& wanted);
   void generate();
+  /// What `work` throws fails this choice alone.
+  void guarded(FunctionRef<void()> work);
 
   Job job_;
   Sequence sequence_;
@@ -40,4 +44,4 @@ class RunningChoice {
   std::exception_ptr failure_;
 };
 
-}  // namespace sprat::server
+}  // namespace sprat

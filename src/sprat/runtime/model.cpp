@@ -1,0 +1,155 @@
+#include "sprat/runtime/model.h"
+
+#include "sprat/backends/builtins.h"
+#include "sprat/base/error.h"
+#include "sprat/generate/head_drafter.h"
+
+namespace sprat {
+namespace {
+
+[[noreturn]] void refuse_kind(const Model& model, std::string_view wanted) {
+  fail(Fault::argument, "this needs {}, and the model is {}", wanted,
+       model.text       ? "one that generates text"
+       : model.embedder ? "an embedding model"
+                        : "a reranker");
+}
+
+const TextEncoder& encoder_of(const Model& model) {
+  if (model.embedder) return *model.embedder;
+  return *model.reranker;
+}
+
+EngineOptions engine_options_of(const ModelOptions& options) {
+  EngineOptions engine = {.context = options.context, .cached_contexts = 4};
+  if (options.kv) engine.cache_type = cache_type_named(*options.kv);
+  return engine;
+}
+
+Model load_text_model(const Checkpoint& checkpoint, const ModelOptions& options,
+                      const DeviceChoice& device) {
+  const EngineOptions engine = engine_options_of(options);
+  check_engine_options(describe_decoder(checkpoint.config()), engine);
+  Tokenizer tokenizer = checkpoint.tokenizer();
+  auto chat_template = checkpoint.chat_template(options.chat_template);
+
+  LoadOptions weights = options.weights;
+  weights.place = device.placer(checkpoint.location().name, engine);
+  const Decoder decoder =
+      checkpoint.load_decoder(find_mix(options.quant.value_or("q8_0")), weights).decoder;
+  auto model = std::make_shared<TextModel>(checkpoint, std::move(tokenizer),
+                                           std::move(chat_template), decoder, engine);
+  // A program's memory should not grow as far as a server's may.
+  BatcherOptions batching = {.parallel = options.parallel, .kept_sequences = options.parallel};
+  if (decoder.spec().draft_layer) {
+    batching.drafter = std::make_shared<HeadDrafter>(decoder, model->context(), engine.cache_type_for(decoder.spec()));
+  }
+  model->start(std::move(batching));
+  return {.text = std::move(model)};
+}
+
+}  // namespace
+
+const Tokenizer& Model::tokenizer() const {
+  return text ? text->tokenizer : encoder_of(*this).tokenizer();
+}
+
+int64_t Model::context() const {
+  return text ? text->context() : encoder_of(*this).settings().limit;
+}
+
+int64_t Model::vocabulary() const { return text ? text->vocabulary() : tokenizer().size(); }
+
+int64_t Model::dimensions() const {
+  return text ? text->decoder().spec().width : embedder ? embedder->settings().dimensions : 0;
+}
+
+const Device& Model::device() const {
+  return text ? text->decoder().placement().of_output() : encoder_of(*this).device();
+}
+
+TextModel& Model::as_text() const {
+  if (!text) refuse_kind(*this, "a model that generates text");
+  return *text;
+}
+
+const Embedder& Model::as_embedder() const {
+  if (!embedder) refuse_kind(*this, "an embedding model");
+  return *embedder;
+}
+
+const Reranker& Model::as_reranker() const {
+  if (!reranker) refuse_kind(*this, "a reranker");
+  return *reranker;
+}
+
+std::string Model::detokenize(std::span<const Token> tokens) const {
+  expect_tokens(tokens, std::max(vocabulary(), tokenizer().size()));
+  return tokenizer().decode(tokens);
+}
+
+void ModelOptions::check() const {
+  cpu_instruction_set();
+  if (quant && quant != "none" && find_mix(*quant) == nullptr) {
+    fail(Fault::argument, "quant should be none or one of {}, not '{}'", join(mix_names()), *quant);
+  }
+  engine_options_of(*this);
+  if (context.value_or(1) < 1)
+    fail(Fault::argument, "context must be at least 1, not {}", *context);
+  if (parallel < 1) fail(Fault::argument, "parallel must be at least 1, not {}", parallel);
+  if (device.layers.value_or(0) < 0) {
+    fail(Fault::argument, "gpu_layers must be at least 0, not {}", *device.layers);
+  }
+  if (device.name && device.name != "auto") open_device(*device.name);
+}
+
+Checkpoint open_any_model(const std::string& name, LocateOptions options) {
+  options.check_config = [](const std::string& folder) {
+    if (!is_encoder_family(Json::read(folder + "/config.json")["model_type"].text_or("")))
+      check_config(folder);
+  };
+  options.check_gguf = [](const std::string& header, const std::string& called) {
+    const GgufFile file(header, FileExtent::header);
+    if (!is_encoder_family(file.at("general.architecture").text())) check_gguf(header, called);
+  };
+  return Checkpoint(locate_model(name, options));
+}
+
+bool is_encoder(const Checkpoint& checkpoint) {
+  return is_encoder_family(checkpoint.architecture());
+}
+
+Model load_model(const Checkpoint& checkpoint, const ModelOptions& options) {
+  options.check();
+  const auto& notice = options.weights.notice;
+  const DeviceChoice device(notice, options.device);
+  Model model =
+      is_encoder(checkpoint)
+          ? load_encoder_model(checkpoint, find_mix(options.quant.value_or("none")), device)
+          : load_text_model(checkpoint, options, device);
+  for (const std::string& warning : model.tokenizer().warnings()) notice(warning);
+  if (checkpoint.location().is_gguf && options.quant.value_or("none") != "none") {
+    notice("quant was not applied: a GGUF file is always used as stored");
+  }
+  if (!model.text && (options.context || options.kv || options.chat_template)) {
+    notice("context, kv and the template were not applied: the model is an encoder");
+  }
+  return model;
+}
+
+Model load_encoder_model(const Checkpoint& checkpoint, const Mix* mix, const DeviceChoice& device) {
+  Device& place = device.open_for(checkpoint.location().name,
+                                  [&] { return encoder_gpu_bytes(checkpoint, mix); });
+  if (describe_encoder(checkpoint).spec.labels == 0) {
+    return {.embedder = std::make_shared<Embedder>(checkpoint, mix, place)};
+  }
+  return {.reranker = std::make_shared<Reranker>(checkpoint, mix, place)};
+}
+
+void expect_tokens(std::span<const Token> tokens, int64_t vocabulary) {
+  for (const Token token : tokens) {
+    if (token >= 0 && token < vocabulary) continue;
+    fail(Fault::argument, "a token's id should be from 0 to {}, not {}", vocabulary - 1, token);
+  }
+}
+
+}  // namespace sprat

@@ -1,0 +1,92 @@
+#include "sprat/runtime/request.h"
+
+#include <cmath>
+#include <random>
+
+#include "sprat/base/error.h"
+#include "sprat/runtime/model.h"
+
+namespace sprat {
+namespace {
+
+GenerationOptions checked_options(const TextModel& model, const AnswerOptions& options,
+                                  const std::vector<Token>& end_tokens) {
+  options.sampling.check();
+  const TextStream checks_stops(options.stops);
+  if (options.max_tokens.value_or(0) < 0) {
+    fail(Fault::argument, "max_tokens must be at least 0, not {}", *options.max_tokens);
+  }
+  for (const auto& [token, bias] : options.sampling.biases) {
+    expect_tokens({&token, 1}, model.vocabulary());
+    if (std::abs(bias) <= 100) continue;
+    fail(Fault::argument, "logit_bias must be from -100 to 100, not {}", bias);
+  }
+  return {.sampling = options.sampling,
+          .max_tokens = options.max_tokens,
+          .end_tokens = options.ignores_end ? std::vector<Token>() : end_tokens,
+          .stops = options.stops,
+          .logprobs = options.logprobs};
+}
+
+Task answering(const TextModel& model, Prompt prompt, GenerationOptions options,
+               std::optional<uint64_t> seed) {
+  check_prompt_fits(std::ssize(prompt.tokens), model.context());
+  expect_tokens(prompt.tokens, model.vocabulary());
+  options.sampling.seed = seed ? *seed : random_seed();
+  return {.prompts = {std::move(prompt)}, .options = std::move(options)};
+}
+
+}  // namespace
+
+std::vector<Request> continuation_requests(const TextModel& model,
+                                           std::vector<std::vector<Token>> prompts,
+                                           const AnswerOptions& options) {
+  GenerationOptions shared = checked_options(model, options, model.end_tokens);
+  shared.spell = model.plain_spelling();
+  if (options.schema) {
+    shared.grammar = model.grammars.bind(Grammar::of_schema(*options.schema, "the schema"));
+  }
+  std::vector<Request> requests;
+  for (std::vector<Token>& tokens : prompts) {
+    try {
+      requests.push_back({answering(model, {std::move(tokens)}, shared, options.seed)});
+    } catch (const Error& error) {
+      if (prompts.size() == 1) throw;
+      fail(error.fault(), "item {}: {}", requests.size(), error.what());
+    }
+  }
+  return requests;
+}
+
+Request reply_request(const TextModel& model, Chat chat, const AnswerOptions& options) {
+  if (chat.turns.empty()) fail(Fault::argument, "a chat should have at least one message");
+  GenerationOptions own = checked_options(model, options, model.reply_end_tokens);
+  chat.schema = options.schema;
+  const std::string text = chat.prompt_text();
+  MakeParser make_parser = chat.prepare_reply(text, own);
+  return {answering(model, chat.prompt_of(text), std::move(own), options.seed),
+          std::move(make_parser)};
+}
+
+Request evaluation_request(const TextModel& model, std::vector<Token> tokens, Evaluation wanted) {
+  if (tokens.empty()) fail(Fault::argument, "there are no tokens to evaluate");
+  if (std::ssize(tokens) > model.context()) {
+    fail(Fault::argument, "{} tokens do not fit in a context of {}", tokens.size(),
+         model.context());
+  }
+  expect_tokens(tokens, model.vocabulary());
+  return {{.prompts = {{std::move(tokens)}}, .evaluation = wanted}};
+}
+
+Request embedding_request(const TextModel& model, std::string_view text, bool truncates) {
+  std::vector<Token> tokens = model.tokenizer.encode(text);
+  if (truncates && std::ssize(tokens) > model.context()) tokens.resize(model.context());
+  return evaluation_request(model, std::move(tokens), {.hidden = Evaluation::Hidden::unit});
+}
+
+uint64_t random_seed() {
+  std::random_device device;
+  return uint64_t{device()} << 32 | device();
+}
+
+}  // namespace sprat

@@ -1,0 +1,139 @@
+#include "sprat/runtime/ticket.h"
+
+#include <utility>
+
+#include "sprat/base/error.h"
+
+namespace sprat {
+
+class Ticket::Gatherer final : public Listener {
+ public:
+  Gatherer(const Request& request, bool is_stream, OnNews on_news)
+      : streams(is_stream),
+        parser_(request.make_parser ? request.make_parser() : nullptr),
+        on_news_(std::move(on_news)),
+        rows_(request.task.evaluation ? request.task.evaluation->rows : 0) {
+    delivery.prompt_tokens = std::ssize(request.task.prompts.front().tokens);
+  }
+
+  bool has_news() const { return has_ended || (streams && taken < delivery.content.size()); }
+
+  bool abandoned() const override { return cancelled; }
+
+  void logits(size_t, std::span<const float> row) override {
+    const std::lock_guard lock(mutex);
+    delivery.logits.reserve(rows_ * row.size());
+    delivery.logits.insert(delivery.logits.end(), row.begin(), row.end());
+  }
+
+  void hidden(size_t, std::vector<float> state) override {
+    change([&] { delivery.hidden = std::move(state); });
+  }
+
+  void text(size_t, std::string_view text) override {
+    change([&] {
+      if (parser_) return add(parser_->push(text));
+      delivery.content += text;
+    });
+  }
+
+  void finish(size_t choice, const Ending& ending) override {
+    try {
+      if (ending.reason == FinishReason::cancelled && !cancelled) {
+        sprat::fail(Fault::argument, "the model was closed before it had finished");
+      }
+      change([&] {
+        if (parser_) add(parser_->finish());
+        delivery.ending = ending;
+        has_ended = true;
+      });
+    } catch (...) {
+      fail(choice, std::current_exception());
+    }
+  }
+
+  void fail(size_t, const std::exception_ptr& cause) override {
+    change([&] {
+      failure = cause;
+      has_ended = true;
+    });
+  }
+
+  const bool streams;
+  std::atomic<bool> cancelled = false;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  Delivery delivery;
+  size_t taken = 0;
+  bool has_ended = false;
+  std::exception_ptr failure;
+
+ private:
+  void change(FunctionRef<void()> work) {
+    std::unique_lock lock(mutex);
+    const bool had_news = has_news();
+    work();
+    const bool is_news = has_ended || (has_news() && !had_news);
+    lock.unlock();
+    if (!is_news) return;
+    changed.notify_all();
+    if (on_news_) on_news_();
+  }
+
+  void add(const std::vector<ReplyEvent>& events) {
+    using Kind = ReplyEvent::Kind;
+    for (const auto& [kind, text] : events) {
+      if (kind == Kind::reasoning) delivery.reasoning += text;
+      if (kind == Kind::content) delivery.content += text;
+      if (kind == Kind::call) delivery.calls.push_back({.name = text});
+      if (kind == Kind::arguments) delivery.calls.back().arguments += text;
+    }
+  }
+
+  std::unique_ptr<ReplyParser> parser_;
+  OnNews on_news_;
+  size_t rows_;
+};
+
+Ticket::Ticket(TextModel& model, Request request, bool streams, OnNews on_news)
+    : gatherer_(std::make_shared<Gatherer>(request, streams, std::move(on_news))) {
+  model.batcher().submit(std::make_shared<Task>(std::move(request.task)), gatherer_);
+}
+
+Ticket::~Ticket() {
+  if (gatherer_) cancel();
+}
+
+void Ticket::cancel() { gatherer_->cancelled = true; }
+
+void Ticket::wait() const {
+  std::unique_lock lock(gatherer_->mutex);
+  gatherer_->changed.wait(lock, [&] { return gatherer_->has_news(); });
+}
+
+bool Ticket::has_news() const {
+  const std::lock_guard lock(gatherer_->mutex);
+  return gatherer_->has_news();
+}
+
+bool Ticket::ended() const {
+  const std::lock_guard lock(gatherer_->mutex);
+  return gatherer_->has_ended;
+}
+
+std::string Ticket::take_content() {
+  const std::lock_guard lock(gatherer_->mutex);
+  const std::string& content = gatherer_->delivery.content;
+  return content.substr(std::exchange(gatherer_->taken, content.size()));
+}
+
+Delivery Ticket::take_delivery() {
+  std::unique_lock lock(gatherer_->mutex);
+  gatherer_->changed.wait(lock, [&] { return gatherer_->has_ended; });
+  if (gatherer_->failure) std::rethrow_exception(gatherer_->failure);
+  gatherer_->taken = 0;
+  return std::exchange(gatherer_->delivery, {});
+}
+
+}  // namespace sprat
