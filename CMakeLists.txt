@@ -33,14 +33,14 @@ target_compile_options(sprat_options INTERFACE
 target_link_libraries(sprat_options INTERFACE deps::fmt deps::json)
 
 set(libraries deps::beast deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads)
-add_library(sprat SHARED src/sprat/sprat.cpp)
+add_library(sprat SHARED src/sprat/c_api.cpp src/sprat/sprat.cpp)
 target_link_libraries(sprat PRIVATE sprat_options ${libraries} ${CMAKE_DL_LIBS})
 
 # Most of a small file's time goes on its headers, so each folder is compiled as one or two units.
 # Names in anonymous namespaces must therefore differ within a folder.
 set(unity UNITY_BUILD ${SPRAT_UNITY} UNITY_BUILD_BATCH_SIZE 24)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/sprat/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/backends/(cpu/kernels|gpu)/|/sprat.cpp$")
+list(FILTER sources EXCLUDE REGEX "/backends/(cpu/kernels|gpu)/|^src/sprat/[^/]*$")
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "src/sprat/(.*)/.*" "\\1" folder ${source})
   string(REPLACE / _ objects objects_${folder})

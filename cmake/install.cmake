@@ -47,7 +47,8 @@ endforeach()
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/sprat)
 target_compile_features(sprat INTERFACE cxx_std_20)
 install(TARGETS sprat EXPORT sprat INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES src/sprat/sprat.h src/sprat/plugin.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat)
+install(FILES src/sprat/c_api.h src/sprat/plugin.h src/sprat/sprat.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat)
 install(FILES src/sprat/base/fault.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat/base)
 install(FILES src/sprat/tensor/shape.h src/sprat/tensor/tensor.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat/tensor)

@@ -5,15 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
+from support.binaries import is_ours, symbols
 from support.models import logits
 from support.program import BUILD, SANITIZED, refusal, run
 
 TOKENS = list(range(100))
-
-
-def symbols(path, *options):
-    listing = subprocess.check_output(["nm", "--defined-only", *options, path], text=True)
-    return [tuple(line.split()[1:]) for line in listing.splitlines()]
 
 
 def test_kernels_share_no_symbol_with_other_code():
@@ -34,7 +30,7 @@ def test_kernels_share_no_symbol_with_other_code():
 def test_the_library_exports_only_its_own_namespace():
     names = [name for _, name in symbols(BUILD / "libsprat.so", "--dynamic")]
     assert len(names) > 100
-    assert [name for name in names if "5sprat" not in name[:11]] == []
+    assert [name for name in names if not is_ours(name)] == []
 
 
 def test_no_library_is_looked_for_in_the_working_directory():

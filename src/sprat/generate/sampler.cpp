@@ -161,6 +161,20 @@ Token Sampler::sample(std::span<const float> logits, int64_t position, const Tok
   return kept.back().token;
 }
 
+Token Sampler::sample_edited(std::span<const float> logits, int64_t position) {
+  // Finite under any penalty, and so far down that no temperature gives them a weight.
+  constexpr float bound = 1e30F;
+  std::vector<float> finite(logits.begin(), logits.end());
+  bool allows_any = false;
+  for (float& logit : finite) {
+    if (std::isnan(logit)) fail(Fault::numeric, "cannot sample from logits that hold NaN");
+    logit = std::clamp(logit, -bound, bound);
+    allows_any = allows_any || logit > -bound;
+  }
+  if (!allows_any) fail(Fault::argument, "cannot sample from logits that forbid every token");
+  return sample(finite, position);
+}
+
 double log_probability(std::span<const float> logits, Token token) {
   const double top = *std::ranges::max_element(logits);
   double total = 0;

@@ -30,6 +30,9 @@ class Sampler {
   /// The draw depends on the seed and the position, and not on any draw before it.
   Token sample(std::span<const float> logits, int64_t position, const TokenMask* allowed = nullptr);
 
+  /// The same for logits that a caller has changed, in which minus infinity forbids a token.
+  Token sample_edited(std::span<const float> logits, int64_t position);
+
   /// Whether the draw is always the token with the largest logit.
   bool takes_top_token() const { return sampling_.temperature == 0 && !penalises(); }
 

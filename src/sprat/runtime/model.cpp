@@ -41,7 +41,8 @@ Model load_text_model(const Checkpoint& checkpoint, const ModelOptions& options,
   // A program's memory should not grow as far as a server's may.
   BatcherOptions batching = {.parallel = options.parallel, .kept_sequences = options.parallel};
   if (decoder.spec().draft_layer) {
-    batching.drafter = std::make_shared<HeadDrafter>(decoder, model->context(), engine.cache_type_for(decoder.spec()));
+    batching.drafter = std::make_shared<HeadDrafter>(decoder, model->context(),
+                                                     engine.cache_type_for(decoder.spec()));
   }
   model->start(std::move(batching));
   return {.text = std::move(model)};
@@ -80,6 +81,19 @@ const Embedder& Model::as_embedder() const {
 const Reranker& Model::as_reranker() const {
   if (!reranker) refuse_kind(*this, "a reranker");
   return *reranker;
+}
+
+std::vector<TypedTokens> Model::encoder_inputs(std::span<const std::string> texts, bool truncates,
+                                               const std::optional<std::string>& query) const {
+  const Overflow overflow = truncates ? Overflow::truncate : Overflow::refuse;
+  const Reranker* pairs = query ? &as_reranker() : nullptr;
+  const Embedder* singles = query ? nullptr : &as_embedder();
+  std::vector<TypedTokens> inputs;
+  for_each_item(texts.size(), [&](size_t i) {
+    inputs.push_back(query ? pairs->prepare(*query, texts[i], overflow).input
+                           : singles->prepare(texts[i], overflow).input);
+  });
+  return inputs;
 }
 
 std::string Model::detokenize(std::span<const Token> tokens) const {
@@ -143,6 +157,17 @@ Model load_encoder_model(const Checkpoint& checkpoint, const Mix* mix, const Dev
     return {.embedder = std::make_shared<Embedder>(checkpoint, mix, place)};
   }
   return {.reranker = std::make_shared<Reranker>(checkpoint, mix, place)};
+}
+
+void for_each_item(size_t count, FunctionRef<void(size_t)> work) {
+  for (size_t i = 0; i < count; ++i) {
+    try {
+      work(i);
+    } catch (const Error& error) {
+      if (count == 1) throw;
+      fail(error.fault(), "item {}: {}", i, error.what());
+    }
+  }
 }
 
 void expect_tokens(std::span<const Token> tokens, int64_t vocabulary) {

@@ -27,6 +27,10 @@ struct Model {
   const Embedder& as_embedder() const;
   const Reranker& as_reranker() const;
 
+  /// For an embedder, or with a query for a reranker.
+  std::vector<TypedTokens> encoder_inputs(std::span<const std::string> texts, bool truncates,
+                                          const std::optional<std::string>& query = {}) const;
+
   /// Tokenizer::decode(), after a check that the model has each of them.
   std::string detokenize(std::span<const Token> tokens) const;
 };
@@ -56,6 +60,9 @@ bool is_encoder(const Checkpoint& checkpoint);
 
 Model load_model(const Checkpoint& checkpoint, const ModelOptions& options);
 Model load_encoder_model(const Checkpoint& checkpoint, const Mix* mix, const DeviceChoice& device);
+
+/// Calls `work` on each index. If there are several, an error says which one it is about.
+void for_each_item(size_t count, FunctionRef<void(size_t)> work);
 
 /// Throws unless each is from 0 to below `vocabulary`.
 void expect_tokens(std::span<const Token> tokens, int64_t vocabulary);

@@ -47,14 +47,9 @@ std::vector<Request> continuation_requests(const TextModel& model,
     shared.grammar = model.grammars.bind(Grammar::of_schema(*options.schema, "the schema"));
   }
   std::vector<Request> requests;
-  for (std::vector<Token>& tokens : prompts) {
-    try {
-      requests.push_back({answering(model, {std::move(tokens)}, shared, options.seed)});
-    } catch (const Error& error) {
-      if (prompts.size() == 1) throw;
-      fail(error.fault(), "item {}: {}", requests.size(), error.what());
-    }
-  }
+  for_each_item(prompts.size(), [&](size_t i) {
+    requests.push_back({answering(model, {std::move(prompts[i])}, shared, options.seed)});
+  });
   return requests;
 }
 
@@ -78,10 +73,16 @@ Request evaluation_request(const TextModel& model, std::vector<Token> tokens, Ev
   return {{.prompts = {{std::move(tokens)}}, .evaluation = wanted}};
 }
 
-Request embedding_request(const TextModel& model, std::string_view text, bool truncates) {
-  std::vector<Token> tokens = model.tokenizer.encode(text);
-  if (truncates && std::ssize(tokens) > model.context()) tokens.resize(model.context());
-  return evaluation_request(model, std::move(tokens), {.hidden = Evaluation::Hidden::unit});
+std::vector<Request> embedding_requests(const TextModel& model, std::span<const std::string> texts,
+                                        bool truncates) {
+  std::vector<Request> requests;
+  for_each_item(texts.size(), [&](size_t i) {
+    std::vector<Token> tokens = model.tokenizer.encode(texts[i]);
+    if (truncates && std::ssize(tokens) > model.context()) tokens.resize(model.context());
+    requests.push_back(
+        evaluation_request(model, std::move(tokens), {.hidden = Evaluation::Hidden::unit}));
+  });
+  return requests;
 }
 
 uint64_t random_seed() {

@@ -34,7 +34,8 @@ Request reply_request(const TextModel& model, Chat chat, const AnswerOptions& op
 /// The tokens may fill the context. Whatever start of them was evaluated lately is not again.
 Request evaluation_request(const TextModel& model, std::vector<Token> tokens, Evaluation wanted);
 /// A decoder's embedding of a text is the state of its last token, at unit length.
-Request embedding_request(const TextModel& model, std::string_view text, bool truncates);
+std::vector<Request> embedding_requests(const TextModel& model, std::span<const std::string> texts,
+                                        bool truncates);
 
 uint64_t random_seed();
 

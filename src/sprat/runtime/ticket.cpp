@@ -8,10 +8,9 @@ namespace sprat {
 
 class Ticket::Gatherer final : public Listener {
  public:
-  Gatherer(const Request& request, bool is_stream, OnNews on_news)
+  Gatherer(const Request& request, bool is_stream)
       : streams(is_stream),
         parser_(request.make_parser ? request.make_parser() : nullptr),
-        on_news_(std::move(on_news)),
         rows_(request.task.evaluation ? request.task.evaluation->rows : 0) {
     delivery.prompt_tokens = std::ssize(request.task.prompts.front().tokens);
   }
@@ -68,19 +67,19 @@ class Ticket::Gatherer final : public Listener {
   size_t taken = 0;
   bool has_ended = false;
   std::exception_ptr failure;
+  std::function<void()> ring;
 
- private:
   void change(FunctionRef<void()> work) {
     std::unique_lock lock(mutex);
-    const bool had_news = has_news();
     work();
-    const bool is_news = has_ended || (has_news() && !had_news);
+    if (!has_news()) return;
+    const std::function<void()> once = std::exchange(ring, nullptr);
     lock.unlock();
-    if (!is_news) return;
     changed.notify_all();
-    if (on_news_) on_news_();
+    if (once) once();
   }
 
+ private:
   void add(const std::vector<ReplyEvent>& events) {
     using Kind = ReplyEvent::Kind;
     for (const auto& [kind, text] : events) {
@@ -92,12 +91,11 @@ class Ticket::Gatherer final : public Listener {
   }
 
   std::unique_ptr<ReplyParser> parser_;
-  OnNews on_news_;
   size_t rows_;
 };
 
-Ticket::Ticket(TextModel& model, Request request, bool streams, OnNews on_news)
-    : gatherer_(std::make_shared<Gatherer>(request, streams, std::move(on_news))) {
+Ticket::Ticket(TextModel& model, Request request, bool streams)
+    : gatherer_(std::make_shared<Gatherer>(request, streams)) {
   model.batcher().submit(std::make_shared<Task>(std::move(request.task)), gatherer_);
 }
 
@@ -112,9 +110,13 @@ void Ticket::wait() const {
   gatherer_->changed.wait(lock, [&] { return gatherer_->has_news(); });
 }
 
-bool Ticket::has_news() const {
-  const std::lock_guard lock(gatherer_->mutex);
-  return gatherer_->has_news();
+bool Ticket::wait_for(std::chrono::milliseconds time) const {
+  std::unique_lock lock(gatherer_->mutex);
+  return gatherer_->changed.wait_for(lock, time, [&] { return gatherer_->has_news(); });
+}
+
+void Ticket::on_news(std::function<void()> ring) {
+  gatherer_->change([&] { gatherer_->ring = std::move(ring); });
 }
 
 bool Ticket::ended() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "sprat/runtime/request.h"
 
 namespace sprat {
@@ -21,18 +23,17 @@ struct Delivery {
 /// which takes them when it likes. Destroying the ticket cancels the request.
 class Ticket {
  public:
-  /// Called on the engine's thread, and so must be brief.
-  using OnNews = std::function<void()>;
-
   /// There is news when the request ends, and if it `streams` whenever content comes to be taken.
-  Ticket(TextModel& model, Request request, bool streams = false, OnNews on_news = {});
+  Ticket(TextModel& model, Request request, bool streams = false);
   Ticket(Ticket&&) noexcept = default;
   ~Ticket();
 
-  /// Waits for news.
+  /// Waits for news. The second gives up after a time, and says whether there is any.
   void wait() const;
-  /// Whether wait() would return at once.
-  bool has_news() const;
+  bool wait_for(std::chrono::milliseconds time) const;
+  /// Calls `ring` once, as soon as there is news, in place of any earlier one. That may be on the
+  /// engine's thread, so it must be brief and must not throw.
+  void on_news(std::function<void()> ring);
   /// Once true, nothing more is added.
   bool ended() const;
   /// The content that this has not given before.
