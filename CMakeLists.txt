@@ -80,6 +80,9 @@ target_compile_options(sprat_cli PRIVATE -O1)
 
 include(cmake/gpu.cmake)
 include(cmake/install.cmake)
+if(EXISTS "${Python_EXECUTABLE}")  # which pip names, as does scripts/build for the tests
+  include(cmake/python.cmake)
+endif()
 
 if(SPRAT_BUILD_TESTS)
   enable_testing()

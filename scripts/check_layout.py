@@ -52,7 +52,7 @@ def include_faults(library: Path) -> Iterator[str]:
 
 
 def width_faults(root: Path) -> Iterator[str]:
-    for folder in ("bench", "cmake", "plugins", "scripts", "src", "tests"):
+    for folder in ("bench", "cmake", "plugins", "python", "scripts", "src", "tests"):
         for path in sorted((root / folder).rglob("*")):
             if path.is_file() and path.suffix in ("", ".c", ".cmake", ".cpp", ".h", ".sh", ".txt"):
                 for number, line in enumerate(path.read_text(encoding="utf-8").split("\n"), 1):

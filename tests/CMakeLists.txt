@@ -20,6 +20,10 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 add_custom_target(test_tools DEPENDS sprat_cli backend_emulated)
+# Python cannot load a library that was built with a sanitizer.
+if(TARGET python_native AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_dependencies(test_tools python_native)
+endif()
 file(GLOB tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 foreach(source IN LISTS tool_sources)
   get_filename_component(name ${source} NAME_WE)

@@ -53,6 +53,10 @@ Batcher& TextModel::batcher() {
   return *current->batcher;
 }
 
+void TextModel::cancel_all() {
+  if (Runner& runner = *runner_; runner.process == getpid()) runner.batcher->cancel_all();
+}
+
 std::function<std::string_view(Token, bool)> TextModel::plain_spelling() const {
   return [this](Token token, bool) {
     return tokenizer.is_special(token) ? std::string_view() : tokenizer.piece(token);

@@ -22,6 +22,8 @@ class TextModel {
   void start(BatcherOptions options);
   /// In a child of fork, which has none of the parent's threads, the first call starts anew.
   Batcher& batcher();
+  /// Cancels every task of this process, and any that comes later.
+  void cancel_all();
 
   const Decoder& decoder() const { return decoder_; }
   int64_t context() const { return context_; }

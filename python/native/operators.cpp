@@ -1,0 +1,147 @@
+// The functions of sprat/sprat.h, on arrays that come and go by DLPack.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "sprat/backends/builtins.h"
+#include "sprat/base/error.h"
+#include "sprat/ops/registry.h"
+#include "sprat/sprat.h"
+
+namespace sprat::python {
+namespace {
+
+using Array = nb::ndarray<nb::ro, nb::device::cpu>;
+using Extents = std::vector<int64_t>;
+
+nb::dlpack::dtype dlpack_type(DType type) {
+  using Code = nb::dlpack::dtype_code;
+  const bool is_integer = type == DType::i32 || type == DType::i8;
+  const Code code = is_integer ? Code::Int : type == DType::bf16 ? Code::Bfloat : Code::Float;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(type)), 1};
+}
+
+Tensor view_of(const Array& array) {
+  for (const DType type : {DType::f32, DType::f16, DType::bf16, DType::i32}) {
+    if (dlpack_type(type) != array.dtype()) continue;
+    return Tensor::borrow(array.data(), type, Shape(std::span(array.shape_ptr(), array.ndim())),
+                          {array.stride_ptr(), array.stride_ptr() + array.ndim()});
+  }
+  fail(Fault::argument, "expected an array of float32, float16, bfloat16 or int32");
+}
+
+// Keeps the caller's array alive for as long as the view of it.
+struct Borrowed : Tensor {
+  explicit Borrowed(Array lent) : Tensor(view_of(lent)), array(std::move(lent)) {}
+
+  Array array;
+};
+
+nb::ndarray<nb::array_api, nb::device::cpu> exported(const Tensor& tensor) {
+  const auto sizes = tensor.shape().sizes();
+  const std::vector<size_t> shape(sizes.begin(), sizes.end());
+  Extents strides(shape.size());
+  for (size_t i = 0; i < strides.size(); ++i) strides[i] = tensor.stride(i);
+  return {tensor.data<void>(), shape.size(),
+          shape.data(),        owning(std::make_unique<Tensor>(tensor)),
+          strides.data(),      dlpack_type(tensor.type())};
+}
+
+std::vector<std::string> algorithms_of(std::string_view op) {
+  register_builtins();
+  registry().expect_operator(op);
+  std::vector<std::string> names;
+  for (const Algorithm* algorithm : registry().algorithms()) {
+    if (algorithm->op == op && algorithm->device == DeviceKind::cpu)
+      names.insert(names.begin(), algorithm->name);
+  }
+  return names;
+}
+
+// Options cross as tuples, in the order of their structs' members.
+using AttentionTuple =
+    std::tuple<std::optional<float>, bool, Tensor, Tensor, Tensor, std::string_view>;
+using FoldTuple = std::tuple<int64_t, int64_t, bool, std::optional<DType>, std::string_view>;
+using GemmTuple = std::tuple<float, std::optional<float>, Tensor, Tensor, std::optional<DType>,
+                             Tensor, std::string_view>;
+
+template <class Options, class Tuple>
+Options as(const Tuple& members) {
+  return std::apply([](const auto&... each) { return Options{each...}; }, members);
+}
+
+Tensor multiply(const Tensor& a, const Tensor& b, const GemmTuple& options) {
+  return gemm(a, b, as<GemmOptions>(options));
+}
+
+auto attend(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionTuple& options) {
+  const auto [output, log_sum_exp] = attention(q, k, v, as<AttentionOptions>(options));
+  return std::tuple(output, log_sum_exp);
+}
+
+auto attend_backward(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& output,
+                     const Tensor& log_sum_exp, const Tensor& gradient,
+                     const AttentionTuple& options) {
+  const auto [of_q, of_k, of_v] =
+      attention_backward(q, k, v, {output, log_sum_exp}, gradient, as<AttentionOptions>(options));
+  return std::tuple(of_q, of_k, of_v);
+}
+
+auto add_and_normalise(const Tensor& x, const Tensor& residual, const Tensor& weight, float epsilon,
+                       std::string_view algorithm) {
+  const auto [normalised, sum] = add_rms_norm(x, residual, weight, epsilon, algorithm);
+  return std::tuple(normalised, sum);
+}
+
+Tensor cut_tiles(const Tensor& x, const FoldTuple& options) {
+  return fold(x, as<FoldOptions>(options));
+}
+
+Tensor join_tiles(const Tensor& tiles, const Extents& shape, const FoldTuple& options) {
+  return unfold(tiles, Shape(shape), as<FoldOptions>(options));
+}
+
+Tensor last_rows(const Tensor& tiles, const Extents& shape, const Tensor& lengths,
+                 const FoldTuple& options) {
+  return last_token(tiles, Shape(shape), lengths, as<FoldOptions>(options));
+}
+
+auto permute(const Tensor& x, const Tensor& experts, int64_t count, std::string_view algorithm) {
+  const auto [rows, starts, places] = permute_to_experts(x, experts, count, algorithm);
+  return std::tuple(rows, starts, places);
+}
+
+}  // namespace
+
+void bind_operators(nb::module_& module) {
+  nb::enum_<DType>(module, "DType")
+      .value("float32", DType::f32)
+      .value("float16", DType::f16)
+      .value("bfloat16", DType::bf16)
+      .value("int32", DType::i32);
+  nb::class_<Tensor>(module, "Tensor")
+      .def(nb::init<>())
+      .def_prop_ro("dtype", &Tensor::type)
+      .def("exported", exported);
+  nb::class_<Borrowed, Tensor>(module, "Borrowed").def(nb::init<Array>(), nb::arg().noconvert());
+
+  module.def("algorithms", algorithms_of)
+      .def("to", to, WithoutGil())
+      .def("copy", copy, WithoutGil())
+      .def("add", add, WithoutGil())
+      .def("gemm", multiply, WithoutGil())
+      .def("attention", attend, WithoutGil())
+      .def("attention_backward", attend_backward, WithoutGil())
+      .def("rms_norm", rms_norm, WithoutGil())
+      .def("add_rms_norm", add_and_normalise, WithoutGil())
+      .def("fold", cut_tiles, WithoutGil())
+      .def("unfold", join_tiles, WithoutGil())
+      .def("last_token", last_rows, WithoutGil())
+      .def("permute_to_experts", permute, WithoutGil())
+      .def("unpermute_from_experts", unpermute_from_experts, WithoutGil());
+}
+
+}  // namespace sprat::python
