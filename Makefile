@@ -4,7 +4,7 @@ MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PROMPT ?= Why is the sky blue?
 export MODEL PROMPT ONLY PARTS
 
-.PHONY: run build program test test-full test-sycl lint format bench gpu-bundle clean
+.PHONY: run build program test test-full test-sycl lint format bench wheel gpu-bundle clean
 
 run: program
 	@scripts/build-backends --in-use || true
@@ -41,9 +41,13 @@ bench: program
 	@scripts/setup bench test
 	@scripts/bench
 
+wheel:
+	@scripts/setup wheel
+	@scripts/wheel
+
 gpu-bundle:
 	@scripts/setup test
 	@scripts/gpu-bundle
 
 clean:
-	rm -rf build build-*/
+	rm -rf build build-*/ dist

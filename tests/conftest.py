@@ -10,6 +10,19 @@ import pytest
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
+# What the scripted model says to any chat, a token at a time.
+SCRIPT = [
+    "<think>",
+    "\nTwo cities, ",
+    "so two calls.\n",
+    "</think>",
+    "\n\nLet me look.\n",
+    '<tool_call>\n{"name": "weather", "arguments": {"city": "Zü',
+    'rich"}}\n</tool_call>',
+    '\n<tool_call>\n{"name": "weather", "argu',
+    'ments": {"city": "Oslo", "days": 2}}\n</tool_call>',
+]
+
 # Tests that are about a GPU name it. The others must not find a card by chance.
 os.environ["SPRAT_DEVICE"] = "cpu"
 
@@ -87,6 +100,31 @@ def tiny_llama(tmp_path_factory):
     return save_random(tmp_path_factory.mktemp("tiny-llama"), llama_config())
 
 
+@pytest.fixture(scope="session")
+def templates(test_data):
+    return test_data / "chat-templates"
+
+
+@pytest.fixture(scope="session")
+def roomy_llama(tiny_llama, tmp_path_factory):
+    """Its context is long enough for an answer to be still running when a test looks."""
+    from support.models import edit_json
+
+    folder = shutil.copytree(tiny_llama, tmp_path_factory.mktemp("roomy") / "roomy")
+    edit_json(folder / "config.json", max_position_embeddings=100_000)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def calling_model(tmp_path_factory):
+    """With Qwen3's template, it says SCRIPT."""
+    from support.models import END, edit_json, save_scripted
+
+    folder = save_scripted(tmp_path_factory.mktemp("scripted"), ["Ċ", *SCRIPT, END], SCRIPT)
+    edit_json(folder / "config.json", max_position_embeddings=8192)
+    return folder
+
+
 @pytest.fixture
 def llama_copy(tiny_llama, tmp_path):
     """A copy of the tiny model that a test may change."""
@@ -105,6 +143,26 @@ def saved(tmp_path_factory):
         return folder, save_family(folder, FAMILIES[name])
 
     return save
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Points sprat at a mock Hub and an empty cache, and at nothing else."""
+    from support.mock_hub import MockHub
+    from support.repositories import CLUTTER, GGUF_FILES, MODEL_FILES, QUANTS, TINY
+
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")):
+            monkeypatch.delenv(name)
+    hub = MockHub()
+    hub.cache = tmp_path / "home" / "hub"
+    hub.commit = hub.publish(TINY, {**CLUTTER, **MODEL_FILES})
+    hub.publish(QUANTS, GGUF_FILES)
+    monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SPRAT_CACHE", str(tmp_path / "sprat"))
+    yield hub
+    hub.close()
 
 
 @pytest.fixture

@@ -10,10 +10,13 @@ from support.program import BUILD, output, run
 
 CONSUMER = """
 cmake_minimum_required(VERSION 3.24)
-project(consumer LANGUAGES CXX)
+project(consumer LANGUAGES C CXX)
 find_package(sprat 0.1 REQUIRED)
-add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE sprat::sprat)
+link_libraries(sprat::sprat)
+add_executable(operators operators.cpp)
+add_executable(reply reply.cpp)
+add_executable(steps steps.c)
+target_compile_options(steps PRIVATE -std=c99 -pedantic -Wall -Wextra -Werror)
 """
 
 COMPLETE = """
@@ -62,17 +65,38 @@ def test_the_back_ends_that_were_built_are_found(prefix, tiny_llama):
     output(*command, program=prefix / "bin" / "sprat")
 
 
-def test_another_project_builds_against_the_package(prefix, tmp_path):
+@pytest.fixture(scope="module")
+def examples(prefix, tmp_path_factory):
+    """Those of the docs, built by another project against the package."""
+    tmp_path = tmp_path_factory.mktemp("examples")
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
     source = documented_code("cpp.md", "cpp")
-    (tmp_path / "main.cpp").write_text(source.replace("() {", "() { puts(sprat::version());"))
+    (tmp_path / "operators.cpp").write_text(source.replace("() {", "() { puts(sprat::version());"))
+    (tmp_path / "steps.c").write_text(documented_code("c-api.md", "c"))
+    (tmp_path / "reply.cpp").write_text(documented_code("c-api.md", "cpp"))
     flags = re.search("^CMAKE_CXX_FLAGS:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
     build = tmp_path / "build"
     settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-D{flags}"]
     output("-S", tmp_path, "-B", build, "-G", "Ninja", *settings, program="cmake")
     output("--build", build, program="cmake")
+    return build
+
+
+def test_the_example_of_operators(examples):
+    stated = re.findall("// (\\d+)", documented_code("cpp.md", "cpp"))
     version = output("--version").split()[1]
-    assert output(program=build / "consumer").split() == [version, *re.findall("// (\\d+)", source)]
+    assert output(program=examples / "operators").split() == [version, *stated]
+
+
+def test_the_examples_of_the_c_interface(examples, smollm2):
+    greedy = ("Once upon a time", "--raw", "-n", 28, "--temperature", 0)
+    expected = "Once upon a time" + output("run", smollm2, *greedy)
+    assert output(smollm2, program=examples / "steps") == expected
+    assert len(output(smollm2, program=examples / "reply").split()) > 3
+    for name in ("steps", "reply"):
+        process = run("./absent.gguf", program=examples / name)
+        assert process.returncode == 1
+        assert "absent.gguf" in process.stderr
 
 
 def test_the_example_plugin_builds_against_the_installed_header(prefix, tmp_path):

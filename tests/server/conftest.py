@@ -1,37 +1,9 @@
 import gzip
 import json
-import shutil
 
 import jsonschema
 import pytest
-from support.models import END, edit_json, save_scripted
 from support.server import Server
-
-# What the scripted model says to any chat, a token at a time.
-SCRIPT = [
-    "<think>",
-    "\nTwo cities, ",
-    "so two calls.\n",
-    "</think>",
-    "\n\nLet me look.\n",
-    '<tool_call>\n{"name": "weather", "arguments": {"city": "Zü',
-    'rich"}}\n</tool_call>',
-    '\n<tool_call>\n{"name": "weather", "argu',
-    'ments": {"city": "Oslo", "days": 2}}\n</tool_call>',
-]
-
-
-@pytest.fixture(scope="session")
-def templates(test_data):
-    return test_data / "chat-templates"
-
-
-@pytest.fixture(scope="session")
-def roomy_llama(tiny_llama, tmp_path_factory):
-    """Its context is long enough for an answer to be still running when a test looks."""
-    folder = shutil.copytree(tiny_llama, tmp_path_factory.mktemp("roomy") / "roomy")
-    edit_json(folder / "config.json", max_position_embeddings=100_000)
-    return folder
 
 
 @pytest.fixture(scope="session")
@@ -53,10 +25,8 @@ def real_with_tools(smollm2, templates):
 
 
 @pytest.fixture(scope="session")
-def scripted(tmp_path_factory, templates):
-    folder = save_scripted(tmp_path_factory.mktemp("scripted"), ["Ċ", *SCRIPT, END], SCRIPT)
-    edit_json(folder / "config.json", max_position_embeddings=8192)
-    with Server(folder, "--template", templates / "Qwen-Qwen3-0.6B.jinja") as server:
+def scripted(calling_model, templates):
+    with Server(calling_model, "--template", templates / "Qwen-Qwen3-0.6B.jinja") as server:
         yield server
 
 

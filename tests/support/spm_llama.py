@@ -4,13 +4,12 @@ import gguf
 import numpy as np
 
 from support.gguf_files import finish
+from support.old_models import gguf_arrays
 
 
 def write_spm_llama(path, vocabulary_file, kind="f16", width=64, layers=2, heads=4, context=512):
-    fields = gguf.GGUFReader(vocabulary_file).fields
-    tokens, scores, types = (
-        fields[f"tokenizer.ggml.{key}"].contents() for key in ("tokens", "scores", "token_type")
-    )
+    vocabulary = gguf_arrays(vocabulary_file)
+    tokens, scores, types = (vocabulary[key] for key in ("tokens", "scores", "token_type"))
     hidden, key_width = width * 8 // 3 // 32 * 32, width // 2
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(context)

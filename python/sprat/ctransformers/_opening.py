@@ -7,7 +7,7 @@ from pathlib import Path
 from sprat import _loading, _native, _reporting
 from sprat._errors import Error
 
-_GPT_FAMILIES = {"gpt2", "gptj", "gptneox", "starcoder", "mpt"}
+_GPT_FAMILIES = {"gpt2", "gptj", "gptneox", "gpt_neox", "starcoder", "gpt_bigcode", "mpt"}
 # In old files of these, it took the context from the file whatever was asked for.
 _FIXED_CONTEXTS = _GPT_FAMILIES - {"mpt"}
 
