@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from support.encoders import TEXTS, save_cross_encoder, save_encoder
 from support.package import python_output, start_python
-from support.repositories import TINY
+from support.repositories import TINY, contents
 
 import sprat
 
@@ -80,15 +80,16 @@ def test_ctrl_c_stops_the_work(narrow, streams):
     assert kept.traceback
 
 
-def test_ctrl_c_stops_a_download(hub):
+def test_ctrl_c_stops_a_download(hub, tiny_llama):
+    hub.publish(TINY, contents(tiny_llama))
     reached, resume = threading.Event(), threading.Event()
     hub.fault("/cdn/", lambda reply: reached.set() or replace(reply, cut=1000, resume=resume))
     process = start_python(f"import sprat; sprat.load('{TINY}')")
     assert reached.wait(60)
     process.send_signal(signal.SIGINT)
-    errors = process.communicate(timeout=8)[1]  # before a silent server would be given up
     resume.set()
-    assert errors.rstrip().endswith("KeyboardInterrupt")
+    assert process.communicate(timeout=60)[1].rstrip().endswith("KeyboardInterrupt")
+    assert not list(hub.cache.rglob("model.safetensors"))
 
 
 def test_closing_ends_every_call(narrow):

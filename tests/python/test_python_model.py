@@ -1,5 +1,6 @@
 """sprat.load and its Model, against transformers and the command."""
 
+import copy
 import json
 import logging
 import pickle
@@ -11,7 +12,7 @@ import pydantic
 import pytest
 import torch
 from support import encoders
-from support.models import EXACT, continuation, edit_json, load_reference, reference_logits
+from support.models import END, EXACT, continuation, edit_json, load_reference, reference_logits
 from support.package import documented_python, python_output
 from support.program import output
 
@@ -137,9 +138,12 @@ def test_tool_calls_go_round(calling_model, templates):
 
     results = [{"role": "tool", "tool_call_id": c.id, "content": "Rain"} for c in reply.tool_calls]
     messages = [*HI, reply.message, *results]
+    with_dicts = copy.deepcopy(messages)
+    for entry, call in zip(with_dicts[1]["tool_calls"], reply.tool_calls, strict=True):
+        entry["function"]["arguments"] = call.arguments
     tools[0]["function"] = {"name": "weather", "description": "", "parameters": parameters}
     expected = AutoTokenizer.from_pretrained(calling_model).apply_chat_template(
-        messages,
+        with_dicts,
         tools=tools,
         chat_template=(templates / "Qwen-Qwen3-0.6B.jinja").read_text(),
         add_generation_prompt=True,
@@ -169,6 +173,7 @@ def test_a_decoder_embeds_by_its_last_token(model, reference):
     found = model.embed(PROMPTS)
     np.testing.assert_allclose(found, encoders.unit(np.array(states)), atol=1e-5)
     assert np.array_equal(model.embed(PROMPTS[2]), found[2])
+    assert np.array_equal(model.embed(""), model.embed(END))
     assert model.embed([]).shape == (0, 64)
     assert np.array_equal(model.embed("a" * 200, truncate=True), model.embed("a" * 128))
 

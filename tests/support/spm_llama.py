@@ -45,6 +45,10 @@ def write_spm_llama(path, vocabulary_file, kind="f16", width=64, layers=2, heads
     for name, shape in shapes.items():
         values = random.standard_normal(shape, np.float32)
         values = 1 + values / 4 if len(shape) == 1 else values / shape[1] ** 0.5
+        if name == "output":
+            # Few tokens compete, so that near ties are rare, and all of those are ASCII.
+            values[:260] /= 10
+            values[560:] /= 10
         stored = gguf.GGMLQuantizationType[kind.upper() if len(shape) == 2 else "F32"]
         writer.add_tensor(f"{name}.weight", gguf.quantize(values, stored), raw_dtype=stored)
     finish(writer)

@@ -1,4 +1,4 @@
-"""Loads a model as ctransformers' settings ask, and knows the habits that it had for each family."""
+"""Loads a model as ctransformers' settings ask, and knows its habits for each family."""
 
 import os
 from dataclasses import dataclass

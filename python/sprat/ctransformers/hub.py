@@ -122,7 +122,7 @@ class AutoModelForCausalLM:
             return llm
         from sprat.ctransformers.transformers import CTransformersConfig, CTransformersModel
 
-        return CTransformersModel(CTransformersConfig(name_or_path=name), llm)
+        return CTransformersModel(CTransformersConfig.from_dict({"name_or_path": name}), llm)
 
 
 class AutoTokenizer:

@@ -4,9 +4,14 @@ from typing import Any
 
 import numpy
 import torch
-from transformers import GenerationMixin, PretrainedConfig, PreTrainedModel, PreTrainedTokenizer
+from transformers import (
+    AutoModelForCausalLM,
+    GenerationMixin,
+    PretrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizer,
+)
 from transformers.modeling_outputs import CausalLMOutput
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
 
 from sprat.ctransformers.llm import LLM
 
@@ -63,7 +68,7 @@ class CTransformersModel(PreTrainedModel, GenerationMixin):
 
 
 # Or else the pipeline logs an error about a model that it does not know.
-MODEL_FOR_CAUSAL_LM_MAPPING.register(CTransformersConfig, CTransformersModel, exist_ok=True)
+AutoModelForCausalLM.register(CTransformersConfig, CTransformersModel, exist_ok=True)
 
 
 class CTransformersTokenizer(PreTrainedTokenizer):
@@ -106,7 +111,11 @@ class CTransformersTokenizer(PreTrainedTokenizer):
         return str(self._llm.detokenize([self._ids[token] for token in tokens]))
 
     def _decode(
-        self, token_ids: int | list[int], skip_special_tokens: bool = False, **_: Any
+        self,
+        token_ids: int | list[int],
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **_: Any,
     ) -> str:
         ids = [token_ids] if isinstance(token_ids, int) else token_ids
         if not skip_special_tokens:

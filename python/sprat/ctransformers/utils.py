@@ -23,7 +23,7 @@ class Vector(MutableSequence[float]):
         return len(self._values)
 
     def __iter__(self) -> Iterator[float]:
-        return iter(self._values.tolist())
+        yield from self._values.tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return numpy.array(self._values, dtype) if copy else numpy.asarray(self._values, dtype)

@@ -78,6 +78,8 @@ std::vector<Request> embedding_requests(const TextModel& model, std::span<const 
   std::vector<Request> requests;
   for_each_item(texts.size(), [&](size_t i) {
     std::vector<Token> tokens = model.tokenizer.encode(texts[i]);
+    // An empty text has no last token, so it stands for what a model reads between texts.
+    if (tokens.empty() && !model.end_tokens.empty()) tokens = {model.end_tokens.front()};
     if (truncates && std::ssize(tokens) > model.context()) tokens.resize(model.context());
     requests.push_back(
         evaluation_request(model, std::move(tokens), {.hidden = Evaluation::Hidden::unit}));
