@@ -74,6 +74,9 @@ class Tensor {
     return reinterpret_cast<T*>(elements_.get());
   }
 
+  /// Expires with the last tensor that shares these elements, and at once if they are borrowed.
+  std::weak_ptr<const std::byte> storage() const { return elements_; }
+
  private:
   void set_row_major(const Shape& shape);
   void note_whether_contiguous();
