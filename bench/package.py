@@ -123,9 +123,10 @@ def timer(module: str, path: Path, model_type: str) -> Callable[[], float]:
 
     def work() -> None:
         prompt = [next(firsts), *range(2001, 2000 + PROMPT_TOKENS)]
-        tokens = llm.generate(prompt, top_k=1, threads=sprat.thread_count())
-        for _ in range(NEW_TOKENS):
-            next(tokens)
+        tokens = llm.prepare_inputs_for_generation(prompt)
+        for _ in range(1 + NEW_TOKENS):  # as `generate` does, but past any end token
+            llm.eval(tokens, threads=sprat.thread_count())
+            tokens = [llm.sample()]
 
     return lambda: seconds_of(work)
 

@@ -135,7 +135,7 @@ void bind_tickets(nb::module_& module) {
           },
           WithoutGil())
       .def("ring_on_news", ring_on_news)
-      .def("take_content", &Ticket::take_content)
+      .def("take_pieces", &Ticket::take_pieces)
       .def("take_delivery", &Ticket::take_delivery)
       .def("cancel", &Ticket::cancel);
 }

@@ -1,5 +1,6 @@
 """What generation gives: whole, or as a stream."""
 
+import collections
 import json
 import os
 from collections.abc import Generator
@@ -88,23 +89,24 @@ class _Pieces:
     def __init__(self, ticket: _native.Ticket, model: _native.Model) -> None:
         self.completion = None
         self._ticket: _native.Ticket | None = ticket
+        self._ready: collections.deque[str] = collections.deque()
         self._model = model  # whose engine must go on while the stream does
 
     def close(self) -> None:
         """Cancels what is left. Dropping the stream does the same."""
         ticket, self._ticket = self._ticket, None
+        self._ready.clear()
         if ticket is not None:
             ticket.cancel()
 
-    def _take(self, ticket: _native.Ticket) -> str:
-        """After news. Empty at the end."""
+    def _refill(self, ticket: _native.Ticket) -> None:
+        """After news."""
         if self._ticket is None:  # closed meanwhile, by another thread or task
-            return ""
-        piece = ticket.take_content()
-        if not piece:
+            return
+        self._ready.extend(ticket.take_pieces())
+        if not self._ready:
             self._ticket = None
             self.completion = completion_of(ticket.take_delivery())
-        return piece
 
 
 class Stream(_Pieces):
@@ -114,14 +116,15 @@ class Stream(_Pieces):
         return self
 
     def __next__(self) -> str:
-        if (ticket := self._ticket) is not None:
+        if not self._ready and (ticket := self._ticket) is not None:
             try:
                 _waiting.wait(ticket)
             except BaseException:
                 self.close()
                 raise
-            if piece := self._take(ticket):
-                return piece
+            self._refill(ticket)
+        if self._ready:
+            return self._ready.popleft()
         raise StopIteration
 
     def __enter__(self) -> Self:
@@ -138,14 +141,15 @@ class AsyncStream(_Pieces):
         return self
 
     async def __anext__(self) -> str:
-        if (ticket := self._ticket) is not None:
+        if not self._ready and (ticket := self._ticket) is not None:
             try:
                 await _waiting.wait_async(ticket)
             except BaseException:
                 self.close()
                 raise
-            if piece := self._take(ticket):
-                return piece
+            self._refill(ticket)
+        if self._ready:
+            return self._ready.popleft()
         raise StopAsyncIteration
 
     async def aclose(self) -> None:

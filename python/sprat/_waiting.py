@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,9 @@ from sprat import _native
 if TYPE_CHECKING:
     import asyncio
 
-# How long Python may go without looking for Ctrl-C.
-_PATIENCE_MS = 50
+# Only the main thread has to look for Ctrl-C, and each look takes a core from the engine.
+_MAIN_PATIENCE_MS = 100
+_OTHER_PATIENCE_MS = 60_000
 
 
 @contextlib.contextmanager
@@ -27,8 +29,9 @@ def _cancelling(tickets: Sequence[_native.Ticket]) -> Iterator[None]:
 
 
 def wait(ticket: _native.Ticket) -> None:
+    is_main = threading.current_thread() is threading.main_thread()
     with _cancelling([ticket]):
-        while not ticket.wait_for(_PATIENCE_MS):
+        while not ticket.wait_for(_MAIN_PATIENCE_MS if is_main else _OTHER_PATIENCE_MS):
             pass
 
 

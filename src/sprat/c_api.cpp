@@ -130,13 +130,15 @@ void stream(TextModel& model, Request request, SpratTextCallback on_text, void* 
             SpratFinish* finish) {
   given(on_text, "on_text");
   Ticket ticket(model, std::move(request), true);
-  for (bool ended = false; !ended;) {
+  while (true) {
     ticket.wait();
-    ended = ticket.ended();
-    const std::string text = ticket.take_content();
-    if (text.empty() || on_text(text.c_str(), text.size(), user)) continue;
-    if (finish != nullptr) *finish = SPRAT_FINISH_CANCELLED;
-    return;
+    const std::vector<std::string> pieces = ticket.take_pieces();
+    if (pieces.empty()) break;
+    for (const std::string& piece : pieces) {
+      if (on_text(piece.c_str(), piece.size(), user)) continue;
+      if (finish != nullptr) *finish = SPRAT_FINISH_CANCELLED;
+      return;
+    }
   }
   const bool is_cut = ticket.take_delivery().ending.reason == FinishReason::length;
   if (finish != nullptr) *finish = is_cut ? SPRAT_FINISH_LENGTH : SPRAT_FINISH_STOP;

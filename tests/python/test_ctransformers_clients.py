@@ -34,7 +34,7 @@ for kind in (CTransformers, Own):
     assert isinstance(chain.client, sprat.ctransformers.LLM)
     assert chain.invoke("The sea") == expected == "".join(pieces) != pieces[0]
     assert asyncio.run(chain.ainvoke("The sea")) == "".join(chain.stream("The sea")) == expected
-    assert chain.invoke("The sea", stop=[expected[9:14]]) == expected[:9]
+    assert chain.invoke("The sea", stop=[expected[9:14]]) == expected.split(expected[9:14])[0]
 print("passed")
 """
 

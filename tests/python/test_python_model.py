@@ -85,6 +85,8 @@ def test_a_stream_is_the_whole_in_pieces(model):
     assert all(type(piece) is str and piece for piece in pieces)
     assert "".join(pieces) == whole.text
     assert stream.completion == whole
+    letters = model.generate("a", stream=True, logit_bias={65: 100}, max_tokens=50)
+    assert list(letters) == ["b"] * 50
     assert list(stream) == []
 
 
@@ -281,7 +283,8 @@ def test_faults_of_a_model(llama_copy, caplog):
 
 
 def test_the_examples_of_the_docs_run(smollm2):
-    printed = python_output("\n".join(documented_python("python.md")))
+    blocks = documented_python("python.md") + documented_python("../README.md")
+    printed = python_output("\n".join(blocks))
     greedy = ("Once upon a time", "--raw", "-n", 32, "--temperature", 0)
     assert printed.startswith(output("run", smollm2, *greedy))
 

@@ -30,5 +30,5 @@ def start_python(code, *arguments):
 
 
 def documented_python(page):
-    """Each block of a page, in order."""
+    """Each block of a page of docs/, in order."""
     return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)

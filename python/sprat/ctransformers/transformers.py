@@ -89,7 +89,7 @@ class CTransformersTokenizer(PreTrainedTokenizer):
             "padding_side": "left",
             "split_special_tokens": True,  # which leaves them to the model's own tokenizer
         }
-        super().__init__(**defaults | kwargs)
+        super().__init__(**defaults | kwargs)  # type: ignore[no-untyped-call]
 
     @property
     def vocab_size(self) -> int:

@@ -15,7 +15,7 @@ class Ticket::Gatherer final : public Listener {
     delivery.prompt_tokens = std::ssize(request.task.prompts.front().tokens);
   }
 
-  bool has_news() const { return has_ended || (streams && taken < delivery.content.size()); }
+  bool has_news() const { return has_ended || !pieces.empty(); }
 
   bool abandoned() const override { return cancelled; }
 
@@ -32,7 +32,7 @@ class Ticket::Gatherer final : public Listener {
   void text(size_t, std::string_view text) override {
     change([&] {
       if (parser_) return add(parser_->push(text));
-      delivery.content += text;
+      add_content(text);
     });
   }
 
@@ -63,8 +63,10 @@ class Ticket::Gatherer final : public Listener {
 
   std::mutex mutex;
   std::condition_variable changed;
+  std::condition_variable finished;
   Delivery delivery;
-  size_t taken = 0;
+  std::vector<std::string> pieces;
+  std::chrono::steady_clock::time_point last_taken;
   bool has_ended = false;
   std::exception_ptr failure;
   std::function<void()> ring;
@@ -74,17 +76,23 @@ class Ticket::Gatherer final : public Listener {
     work();
     if (!has_news()) return;
     const std::function<void()> once = std::exchange(ring, nullptr);
+    if (has_ended) finished.notify_all();
     lock.unlock();
     changed.notify_all();
     if (once) once();
   }
 
  private:
+  void add_content(std::string_view text) {
+    delivery.content += text;
+    if (streams) pieces.emplace_back(text);
+  }
+
   void add(const std::vector<ReplyEvent>& events) {
     using Kind = ReplyEvent::Kind;
     for (const auto& [kind, text] : events) {
       if (kind == Kind::reasoning) delivery.reasoning += text;
-      if (kind == Kind::content) delivery.content += text;
+      if (kind == Kind::content) add_content(text);
       if (kind == Kind::call) delivery.calls.push_back({.name = text});
       if (kind == Kind::arguments) delivery.calls.back().arguments += text;
     }
@@ -112,6 +120,8 @@ void Ticket::wait() const {
 
 bool Ticket::wait_for(std::chrono::milliseconds time) const {
   std::unique_lock lock(gatherer_->mutex);
+  gatherer_->finished.wait_until(lock, gatherer_->last_taken + std::chrono::milliseconds(25),
+                                 [&] { return gatherer_->has_ended; });
   return gatherer_->changed.wait_for(lock, time, [&] { return gatherer_->has_news(); });
 }
 
@@ -119,22 +129,16 @@ void Ticket::on_news(std::function<void()> ring) {
   gatherer_->change([&] { gatherer_->ring = std::move(ring); });
 }
 
-bool Ticket::ended() const {
+std::vector<std::string> Ticket::take_pieces() {
   const std::lock_guard lock(gatherer_->mutex);
-  return gatherer_->has_ended;
-}
-
-std::string Ticket::take_content() {
-  const std::lock_guard lock(gatherer_->mutex);
-  const std::string& content = gatherer_->delivery.content;
-  return content.substr(std::exchange(gatherer_->taken, content.size()));
+  gatherer_->last_taken = std::chrono::steady_clock::now();
+  return std::exchange(gatherer_->pieces, {});
 }
 
 Delivery Ticket::take_delivery() {
   std::unique_lock lock(gatherer_->mutex);
-  gatherer_->changed.wait(lock, [&] { return gatherer_->has_ended; });
+  gatherer_->finished.wait(lock, [&] { return gatherer_->has_ended; });
   if (gatherer_->failure) std::rethrow_exception(gatherer_->failure);
-  gatherer_->taken = 0;
   return std::exchange(gatherer_->delivery, {});
 }
 

@@ -23,21 +23,21 @@ struct Delivery {
 /// which takes them when it likes. Destroying the ticket cancels the request.
 class Ticket {
  public:
-  /// There is news when the request ends, and if it `streams` whenever content comes to be taken.
+  /// There is news when the request ends, and if it `streams` whenever there are pieces to take.
   Ticket(TextModel& model, Request request, bool streams = false);
   Ticket(Ticket&&) noexcept = default;
   ~Ticket();
 
-  /// Waits for news. The second gives up after a time, and says whether there is any.
   void wait() const;
+  /// Says whether news came in time. Pieces count only 25 ms after the last were taken, because on
+  /// a machine whose cores all compute, waking a reader for each would slow a fast model.
   bool wait_for(std::chrono::milliseconds time) const;
   /// Calls `ring` once, as soon as there is news, in place of any earlier one. That may be on the
   /// engine's thread, so it must be brief and must not throw.
   void on_news(std::function<void()> ring);
-  /// Once true, nothing more is added.
-  bool ended() const;
-  /// The content that this has not given before.
-  std::string take_content();
+  /// The content that this has not given before, as the tokens released it. After news, it is
+  /// empty only at the end.
+  std::vector<std::string> take_pieces();
   /// Waits for the end, and throws if the request failed. For one call only.
   Delivery take_delivery();
   /// It then ends after the step that is under way.
