@@ -92,7 +92,7 @@ def test_a_file_that_cannot_be_compared_is_refused_before_timing(tmp_path, text,
     [
         (["ops"], "ACTION is required"),
         (["ops", "time"], "takes one of list, check, bench, tune"),
-        (["ops", "check", "nrom"], "no operator named nrom; choose from causal_conv,"),
+        (["ops", "check", "nrom"], "no operator named nrom; choose from activate,"),
         (["ops", "check", "--csv"], "--csv goes only with ops bench"),
         (["ops", "tune", "gemm", "--batch", "4"], "goes only with ops tune MODEL"),
         (["run", "none", "hi", "--algorithm", "norm"], "takes OP=NAME"),

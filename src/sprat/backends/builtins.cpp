@@ -1,20 +1,31 @@
 #include "sprat/backends/builtins.h"
 
 #include "sprat/backends/cpu/algorithms.h"
+#include "sprat/ops/activate.h"
 #include "sprat/ops/attention.h"
 #include "sprat/ops/columns.h"
+#include "sprat/ops/cross_entropy.h"
+#include "sprat/ops/dropout.h"
 #include "sprat/ops/elementwise.h"
+#include "sprat/ops/elementwise_backward.h"
 #include "sprat/ops/flash_attention.h"
+#include "sprat/ops/gated_delta_backward.h"
 #include "sprat/ops/gemm.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
+#include "sprat/ops/norm_backward.h"
 #include "sprat/ops/recurrent.h"
 #include "sprat/ops/reorder.h"
+#include "sprat/ops/rotate.h"
 #include "sprat/ops/rotations.h"
+#include "sprat/ops/route_backward.h"
 #include "sprat/ops/routing.h"
+#include "sprat/ops/scatter.h"
 #include "sprat/ops/take_rows.h"
 #include "sprat/ops/top_token.h"
+#include "sprat/ops/updates.h"
+#include "sprat/ops/widened_linear.h"
 
 namespace sprat {
 namespace {
@@ -37,6 +48,11 @@ void register_builtins() {
                    ops::PagedAttention, ops::Permute, ops::RotateAndStore, ops::Rotations,
                    ops::Route, ops::ScaledSum, ops::SliceColumns, ops::SoftCap, ops::TakeRows,
                    ops::TopToken, ops::Unfold, ops::Unpermute>();
+    add_references<ops::Activate, ops::AdamWUpdate, ops::BinaryCrossEntropy, ops::ClampBackward,
+                   ops::CrossEntropy, ops::CrossEntropyBackward, ops::Dropout, ops::GateBackward,
+                   ops::GatedDeltaBackward, ops::LinearBackward, ops::NormBackward, ops::Rotate,
+                   ops::RouteBackward, ops::ScatterColumns, ops::ScatterRows, ops::SgdUpdate,
+                   ops::SoftCapBackward, ops::SumSquares, ops::WidenedLinear>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
     registry().use_tuning(read_tuning(set.name));
     return true;

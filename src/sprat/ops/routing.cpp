@@ -6,6 +6,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/ops/activation.h"
+#include "sprat/ops/route_backward.h"
 
 namespace sprat::ops {
 namespace {
@@ -85,6 +86,43 @@ void Route::reference(Inputs in, Outputs out) const {
       out[0].data<int32_t>()[at] = expert;
       out[1].data<float>()[at++] =
           static_cast<float>(scores[expert] / (rule.normalised ? total : 1) * rule.scale * own);
+    }
+  }
+}
+
+std::vector<TensorType> RouteBackward::infer(Inputs in) const {
+  expect_count(in, input_count);
+  const Operand forward[] = {in[logits], {}, in[expert_scales]};
+  const Shape choices = Route(rule).infer(forward)[0].shape;
+  expect_tensor(in[experts], "experts", DType::i32, {choices[0], choices[1]});
+  expect_tensor(in[gradient], "the gradient", DType::f32, {choices[0], choices[1]});
+  return {{DType::f32, in[logits].shape()}};
+}
+
+void RouteBackward::reference(Inputs in, Outputs out) const {
+  const auto count = static_cast<size_t>(in[logits].shape()[1]);
+  for (int64_t token = 0; token < in[logits].shape()[0]; ++token) {
+    const auto scores = scores_of({in[logits].data<float>() + token * count, count}, rule.scores);
+    const std::span chosen(in[experts].data<int32_t>() + token * rule.chosen, rule.chosen);
+    std::vector<double> pulls(count);  // the gradients of the scores
+    double total = rule.epsilon;
+    for (int64_t at = token * rule.chosen; const int32_t expert : chosen) {
+      total += scores[checked_index(expert, std::ssize(scores), "expert")];
+      const double own = in[expert_scales].present() ? in[expert_scales].data<float>()[expert] : 1;
+      pulls[expert] += own * rule.scale * in[gradient].data<float>()[at++];
+    }
+    const auto along_scores = [&] {
+      return std::inner_product(pulls.begin(), pulls.end(), scores.begin(), 0.0);
+    };
+    if (rule.normalised) {
+      const double mean = along_scores() / total;
+      for (const int32_t expert : chosen) pulls[expert] = (pulls[expert] - mean) / total;
+    }
+    const double mean = along_scores();
+    const bool apart = rule.scores == RoutingRule::Scores::sigmoid;
+    for (size_t i = 0; i < count; ++i) {
+      out[0].data<float>()[token * count + i] =
+          static_cast<float>(scores[i] * (pulls[i] - (apart ? pulls[i] * scores[i] : mean)));
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "sprat/backends/cpu/algorithms.h"
 
+#include "sprat/backends/cpu/training_algorithms.h"
+
 namespace sprat::cpu {
 
 Numerics numerics_of(const InstructionSet& set) {
@@ -30,7 +32,22 @@ std::vector<Algorithm> algorithms(const InstructionSet& set) {
           blocked_gemm(set, "blocked_large", {516, 512, 256}),
           blocked_gemm(set, "blocked", {258, 512, 128}),
           tiled_flash_attention(set),
-          tiled_flash_attention_backward(set)};
+          tiled_flash_attention_backward(set),
+          blocked_widened_linear(set),
+          blocked_linear_backward(set),
+          simd_activate(set),
+          simd_adamw(set),
+          simd_cross_entropy(set),
+          simd_cross_entropy_backward(set),
+          simd_dropout(set),
+          simd_gate_backward(set),
+          simd_gated_delta_backward(set),
+          simd_norm_backward(set),
+          simd_rotate(set),
+          simd_scatter_rows(set),
+          simd_sgd(set),
+          simd_soft_cap_backward(set),
+          simd_sum_squares(set)};
 }
 
 }  // namespace sprat::cpu

@@ -1,134 +1,23 @@
-// A task computes one block of the result. It copies its parts of a and b to f32 a stretch of the
-// depth at a time, which absorbs their types and strides and keeps them in the second-level cache.
-#include <algorithm>
-
+#include "sprat/backends/cpu/blocked_product.h"
 #include "sprat/backends/cpu/float_views.h"
-#include "sprat/base/sizes.h"
-#include "sprat/base/thread_pool.h"
 #include "sprat/ops/gemm.h"
 
 namespace sprat::cpu {
-namespace {
-
-class BlockedGemm {
- public:
-  using Op = ops::Gemm;
-
-  BlockedGemm(const FloatKernels& kernels, GemmBlock most, const Op& op, Inputs in,
-              const Tensor& result)
-      : kernels_(kernels),
-        op_(op),
-        in_(op.expanded(in, result.shape())),
-        result_(result),
-        rows_(result.shape()[result.shape().rank() - 2]),
-        columns_(result.shape().sizes().back()),
-        depth_(in[Op::a].shape().sizes().back()),
-        matrices_(result.shape().count() / (rows_ * columns_)),
-        block_(fitted(most)) {}
-
-  void run() const {
-    const int64_t down = ceil_div(rows_, block_.rows);
-    const int64_t across = ceil_div(columns_, block_.columns);
-    parallel_for(tasks(block_), [&](int64_t task) {
-      compute(task / across / down, task / across % down * block_.rows,
-              task % across * block_.columns);
-    });
-  }
-
- private:
-  // The columns of b that are copied together, which are whole tiles on every instruction set.
-  static constexpr int64_t strip = 64;
-  static constexpr int64_t tile_rows = 6;
-
-  int64_t tasks(GemmBlock block) const {
-    return matrices_ * ceil_div(rows_, block.rows) * ceil_div(columns_, block.columns);
-  }
-
-  // Equal blocks, and enough of them to keep every thread busy.
-  GemmBlock fitted(GemmBlock block) const {
-    const auto evened = [](int64_t size, int64_t most, int64_t unit) {
-      return round_up(ceil_div(size, ceil_div(size, most)), unit);
-    };
-    block.rows = std::min(block.rows, rows_);
-    block.columns = std::min(block.columns, columns_);
-    while (tasks(block) < 4 * (thread_count() - 1) && std::max(block.rows, block.columns) > strip) {
-      int64_t& longer = block.rows > block.columns ? block.rows : block.columns;
-      longer = ceil_div(longer, 2);
-    }
-    return {evened(rows_, block.rows, tile_rows), evened(columns_, block.columns, strip),
-            std::min(block.depth, depth_)};
-  }
-
-  void compute(int64_t index, int64_t row, int64_t column) const {
-    const int64_t rows = std::min(block_.rows, rows_ - row);
-    const int64_t columns = std::min(block_.columns, columns_ - column);
-    // Rows a power of two apart would compete for the same few places in the cache.
-    const int64_t a_stride = round_up(block_.depth, 16) + 16;
-    const Scratch<float> a(rows * a_stride);
-    const Scratch<float> b(block_.depth * strip);
-    const Scratch<float> sums(rows * block_.columns);  // a strip after another
-    if (columns % 16 != 0) std::fill_n(b.get(), block_.depth * strip, 0.0F);
-    if (depth_ == 0) std::fill_n(sums.get(), rows * block_.columns, 0.0F);
-
-    for (int64_t k = 0; k < depth_; k += block_.depth) {
-      const int64_t depth = std::min(block_.depth, depth_ - k);
-      kernels_.copy_matrix(matrix_in(in_[Op::a], index, row, k), float_rows(a.get(), a_stride),
-                           rows, depth);
-      for (int64_t first = 0; first < columns; first += strip) {
-        const int64_t width = std::min(strip, columns - first);
-        kernels_.copy_matrix(matrix_in(in_[Op::b], index, k, column + first),
-                             float_rows(b.get(), strip), depth, width);
-        kernels_.multiply_matrices({.a = a.get(),
-                                    .a_row_step = a_stride,
-                                    .a_column_step = 1,
-                                    .b = b.get(),
-                                    .b_stride = strip,
-                                    .c = sums.get() + first * rows,
-                                    .c_stride = strip,
-                                    .rows = rows,
-                                    .columns = round_up(width, 16),
-                                    .depth = depth,
-                                    .accumulates = k > 0});
-      }
-    }
-    for (int64_t first = 0; first < columns; first += strip) {
-      finish(sums.get() + first * rows, index, row, column + first, rows,
-             std::min(strip, columns - first));
-    }
-  }
-
-  void finish(float* sums, int64_t index, int64_t row, int64_t column, int64_t rows,
-              int64_t width) const {
-    if (op_.alpha != 1) kernels_.scaled_sum(sums, nullptr, op_.alpha, rows * strip, sums);
-    for (const Op::Input input : {Op::c, Op::bias}) {
-      if (!in_[input].defined()) continue;
-      const Scratch<float> addend(rows * strip);
-      kernels_.copy_matrix(matrix_in(in_[input], index, row, column),
-                           float_rows(addend.get(), strip), rows, width);
-      kernels_.add_weighted(addend.get(), input == Op::c ? op_.beta : 1, rows * strip, sums);
-    }
-    kernels_.copy_matrix(float_rows(sums, strip), matrix_in(result_, index, row, column), rows,
-                         width);
-  }
-
-  const FloatKernels& kernels_;
-  const Op& op_;
-  std::array<Tensor, Op::input_count> in_;
-  const Tensor& result_;
-  int64_t rows_;
-  int64_t columns_;
-  int64_t depth_;
-  int64_t matrices_;
-  GemmBlock block_;
-};
-
-}  // namespace
 
 Algorithm blocked_gemm(const InstructionSet& set, std::string_view name, GemmBlock most) {
-  const auto run = [kernels = set.floats, most](const ops::Gemm& op, Inputs in, Outputs out) {
-    if (out[0].shape().count() > 0) BlockedGemm(*kernels, most, op, in, out[0]).run();
+  using Op = ops::Gemm;
+  const auto run = [kernels = set.floats, most](const Op& op, Inputs in, Outputs out) {
+    const auto inputs = op.expanded(in, out[0].shape());
+    const auto read_b = [&](const Strip& strip, float* values) {
+      kernels->copy_matrix(
+          matrix_in(inputs[Op::b], strip.index, strip.first_row, strip.first_column),
+          float_rows(values, Strip::most_width), strip.depth, strip.width);
+    };
+    multiply_in_blocks(
+        *kernels, most,
+        {inputs[Op::a], read_b, inputs[Op::c], inputs[Op::bias], out[0], op.alpha, op.beta});
   };
-  return make_algorithm<ops::Gemm>(name, numerics_of(set), run);
+  return make_algorithm<Op>(name, numerics_of(set), run);
 }
 
 }  // namespace sprat::cpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sprat/backends/cpu/algorithms.h"
+#include "sprat/base/thread_pool.h"
 
 namespace sprat::cpu {
 
@@ -29,6 +30,14 @@ inline Matrix float_rows(float* start, int64_t stride) {
 /// A matrix that is stored transposed.
 inline Matrix float_columns(float* start, int64_t stride) {
   return {start, FloatType::f32, 1, stride};
+}
+
+inline constexpr int64_t run_elements = 16 << 10;
+
+/// Calls `task(first, count)` on runs of `run_elements`, or fewer at the end, that cover `tensor`.
+inline void for_each_run(const Tensor& tensor, FunctionRef<void(int64_t, int64_t)> task) {
+  parallel_ranges(tensor.shape().count(), run_elements,
+                  [&](int64_t first, int64_t end) { task(first, end - first); });
 }
 
 /// Runs of a contiguous tensor as f32: in place if it is f32, and otherwise through a buffer.

@@ -3,13 +3,14 @@
 #include <span>
 #include <string_view>
 
-#include "sprat/backends/cpu/kernels/kernels.h"
+#include "sprat/backends/cpu/kernels/training_kernels.h"
 
 /// Declares the tables of the build that cmake/kernels.cmake compiles into a namespace.
-#define SPRAT_DECLARE_KERNELS(build)    \
-  namespace build {                     \
-  extern const FloatKernels floats;     \
-  extern const IntegerKernels integers; \
+#define SPRAT_DECLARE_KERNELS(build)     \
+  namespace build {                      \
+  extern const FloatKernels floats;      \
+  extern const IntegerKernels integers;  \
+  extern const TrainingKernels training; \
   }
 
 namespace sprat::cpu {
@@ -20,6 +21,7 @@ struct InstructionSet {
   bool available;  ///< whether this CPU can run it
   const FloatKernels* floats;
   const IntegerKernels* integers;
+  const TrainingKernels* training;
 };
 
 /// Every build that the library holds, best first.

@@ -5,16 +5,6 @@
 #include "sprat/ops/elementwise.h"
 
 namespace sprat::cpu {
-namespace {
-
-// Calls `task(first, count)` on runs that cover the elements of `tensor`.
-void for_each_run(const Tensor& tensor, FunctionRef<void(int64_t, int64_t)> task) {
-  constexpr int64_t elements_per_task = 16 << 10;
-  parallel_ranges(tensor.shape().count(), elements_per_task,
-                  [&](int64_t first, int64_t end) { task(first, end - first); });
-}
-
-}  // namespace
 
 Algorithm simd_scaled_sum(const InstructionSet& set) {
   using Op = ops::ScaledSum;

@@ -30,5 +30,6 @@ Catalogue recurrence_catalogue();
 Catalogue reorder_catalogue();
 Catalogue routing_catalogue();
 Catalogue row_catalogue();
+Catalogue training_catalogue();
 
 }  // namespace sprat

@@ -60,6 +60,14 @@ Examples gemm_examples(Random& random) {
   const float unread[] = {NAN};
   all.push_back({shared(ops::Gemm(DType::f32, 1, 0)), {x, x, Tensor::of(unread), Tensor()}});
   add_narrow_products(random, all);
+  // Each way to broadcast, in f32, which finite differences need.
+  const Tensor flat = random.tensor({6, 5}).transposed(0, 1);
+  const Tensor deep = random.tensor({2, 3, 4, 5});
+  const auto scaled = shared(ops::Gemm(DType::f32, 0.5F, -2));
+  all.push_back({scaled, {deep, flat, random.tensor({3, 1, 6}), random.tensor({4, 1})}});
+  all.push_back({scaled, {flat.transposed(0, 1), deep.transposed(2, 3), Tensor(), Tensor()}});
+  all.push_back(
+      {scaled, {deep.narrowed(1, 1, 1), flat.expanded({3, 5, 6}), Tensor(), random.tensor({1})}});
   return all;
 }
 

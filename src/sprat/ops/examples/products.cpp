@@ -6,6 +6,7 @@
 #include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
+#include "sprat/ops/widened_linear.h"
 #include "sprat/quant/float16.h"
 
 namespace sprat {
@@ -199,6 +200,34 @@ Examples headwise_linear_examples(Random& random) {
   return all;
 }
 
+// Both ways through each weight.
+void add_widened(Random& random, int64_t tokens, const Tensor& starts, const Weight& weight,
+                 bool biased, Examples& all) {
+  const int64_t groups = starts.defined() ? starts.shape()[0] - 1 : 1;
+  const auto by_token = starts.defined() ? std::vector<size_t>() : std::vector<size_t>{0};
+  all.push_back({shared(ops::WidenedLinear()),
+                 {random.tensor({tokens, weight.columns()}), starts, weight,
+                  biased ? random.tensor({weight.rows()}) : Tensor()},
+                 by_token});
+  all.push_back({shared(ops::LinearBackward()),
+                 {random.tensor({tokens, weight.rows() / groups}), starts, weight},
+                 by_token});
+}
+
+Examples widened_examples(Random& random) {
+  Examples all;
+  for (const Format* format : formats_of_kernels()) {
+    const int64_t columns = !format->quantised() ? 261 : format->block_values > 32 ? 512 : 288;
+    add_widened(random, 2, {}, any_weight(random, *format, 19, columns), true, all);
+  }
+  add_widened(random, 0, {}, random.weight(formats::q8_0, 5, 32), false, all);
+  add_widened(random, 1, {}, random.weight(formats::q4_0, 270, 32), false, all);
+  const Tensor starts = Tensor::of(std::vector<int32_t>{0, 1, 1, 68});
+  add_widened(random, 68, starts, random.weight(formats::q5_0, 3 * 21, 32), true, all);
+  add_widened(random, 68, starts, random.weight(formats::f16, 3 * 5, 7), false, all);
+  return all;
+}
+
 constexpr const Format* common_formats[] = {&formats::f16, &formats::q8_0, &formats::q4_k};
 
 // The product of `tokens` rows with each of `count` weights [rows, columns].
@@ -265,13 +294,30 @@ Examples headwise_linear_benchmarks(Random& random) {
   return all;
 }
 
+Examples widened_benchmarks(Random& random) {
+  Examples all;
+  for (const Format* format : common_formats) {
+    const Weight weight = random.large_weight(*format, 2048, 2048);
+    for (const int64_t tokens : {128, 512}) {
+      Examples both;
+      add_widened(random, tokens, {}, weight, false, both);
+      for (const Example& example : both) {
+        all.push_back(product_benchmark(example, *format, tokens, 2048, 2048));
+      }
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Catalogue product_catalogue() {
   return {{ops::Linear::id, linear_examples, linear_benchmarks},
           {ops::GatedLinear::id, gated_linear_examples, gated_linear_benchmarks},
           {ops::GroupedLinear::id, grouped_linear_examples, grouped_linear_benchmarks},
-          {ops::HeadwiseLinear::id, headwise_linear_examples, headwise_linear_benchmarks}};
+          {ops::HeadwiseLinear::id, headwise_linear_examples, headwise_linear_benchmarks},
+          {ops::WidenedLinear::id, widened_examples, widened_benchmarks},
+          {ops::LinearBackward::id, widened_examples, widened_benchmarks}};
 }
 
 }  // namespace sprat

@@ -1,6 +1,6 @@
 // The operators that carry a state from token to token.
 #include "sprat/ops/examples/catalogue.h"
-#include "sprat/ops/recurrent.h"
+#include "sprat/ops/gated_delta_backward.h"
 
 namespace sprat {
 namespace {
@@ -86,11 +86,28 @@ Examples recurrent_benchmarks(Random& random) {
   return all;
 }
 
+template <Examples (*Forward)(Random&)>
+Examples delta_backward_of(Random& random) {
+  Examples all = Forward(random);
+  for (Example& example : all) {
+    if (example.op->name() != ops::GatedDelta::id) continue;
+    const Shape result = example.op->infer(example.operands())[0].shape;
+    example.inputs.emplace_back(random.tensor(result));
+    example.op =
+        shared(ops::GatedDeltaBackward(static_cast<const ops::GatedDelta&>(*example.op).shape));
+    // The decay's gradient may be found as a running sum of larger terms that cancel.
+    example.tolerance *= 10;
+  }
+  return all;
+}
+
 }  // namespace
 
 Catalogue recurrence_catalogue() {
   return {{ops::CausalConv::id, causal_conv_examples, recurrent_benchmarks},
-          {ops::GatedDelta::id, gated_delta_examples, recurrent_benchmarks}};
+          {ops::GatedDelta::id, gated_delta_examples, recurrent_benchmarks},
+          {ops::GatedDeltaBackward::id, delta_backward_of<gated_delta_examples>,
+           delta_backward_of<recurrent_benchmarks>}};
 }
 
 }  // namespace sprat

@@ -1,10 +1,12 @@
-// The table of float kernels.
+// The tables of float kernels.
 #include "sprat/backends/cpu/kernels/attention.h"
 #include "sprat/backends/cpu/kernels/float_products.h"
 #include "sprat/backends/cpu/kernels/matrices.h"
 #include "sprat/backends/cpu/kernels/recurrences.h"
 #include "sprat/backends/cpu/kernels/rows.h"
 #include "sprat/backends/cpu/kernels/score_tiles.h"
+#include "sprat/backends/cpu/kernels/training_rows.h"
+#include "sprat/backends/cpu/kernels/widening.h"
 
 namespace sprat::cpu::SPRAT_ISA {
 namespace {
@@ -50,6 +52,19 @@ extern constinit const FloatKernels floats = {
     .weigh_scores = weigh_scores,
     .differentiate_scores = differentiate_scores,
     .read_memory = read_memory,
+};
+
+extern constinit const TrainingKernels training = {
+    .widen = widen_panel,
+    .gate_backward = gate_backward,
+    .soft_cap_backward = soft_cap_backward,
+    .norm_backward = norm_backward,
+    .update_matrix = update_matrix,
+    .drop_out = drop_out,
+    .sum_exponentials = sum_exponentials,
+    .weigh_exponentials = weigh_exponentials,
+    .sum_squares = sum_squares,
+    .adamw = adamw,
 };
 
 }  // namespace sprat::cpu::SPRAT_ISA

@@ -23,9 +23,11 @@ inline void add_weighted(const float* x, float weight, int64_t count, float* out
 
 inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) : x; }
 
+inline constexpr float density_at_zero = 0.39894228F;
+inline constexpr float twice_root_two_over_pi = 1.59576912F;
+
 /// The normal distribution's mass below x, within 1e-7 (Abramowitz and Stegun, 26.2.17).
 [[gnu::always_inline]] inline Floats normal_mass(Floats x) {
-  constexpr float density_at_zero = 0.39894228F;
   constexpr float coefficients[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
   const Floats t = 1.0F / multiply_add(larger(x, -x), splat(0.2316419F), splat(1.0F));
   Floats series = splat(1.330274429F);
@@ -36,7 +38,6 @@ inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) :
 
 [[gnu::always_inline]] inline Floats activated(Activation activation, Floats x) {
   // GELU too is x * sigmoid(u), since (1 + tanh(u / 2)) / 2 is sigmoid(u).
-  constexpr float twice_root_two_over_pi = 1.59576912F;
   switch (activation) {
     case Activation::silu: return x / (1.0F + exp(-x));
     case Activation::gelu_tanh:
@@ -50,15 +51,18 @@ inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) :
   }
 }
 
+/// What clamped_swish makes of a value that it gates.
+inline Floats swish_factor(Floats value) {
+  return 1.0F - at_most(-at_most(value, clamped_swish_limit), clamped_swish_limit);
+}
+
 inline void activate_row(Activation activation, const float* x, const float* values, int64_t count,
                          float* out) {
   for (int64_t i = 0; i < count; i += lanes) {
     Floats result = activated(activation, load_some(x + i, count - i));
     if (values != nullptr) {
       Floats value = load_some(values + i, count - i);
-      if (activation == Activation::clamped_swish) {
-        value = 1.0F - at_most(-at_most(value, clamped_swish_limit), clamped_swish_limit);
-      }
+      if (activation == Activation::clamped_swish) value = swish_factor(value);
       result *= value;
     }
     store_some(out + i, result, count - i);
@@ -77,20 +81,28 @@ inline void soft_cap(const float* x, float cap, int64_t count, float* out) {
   }
 }
 
-inline void norm_row(const NormRow& row) {
-  const int64_t width = row.width;
-  const float* x = row.x;
-  const auto element = [&](int64_t i) { return load_some(x + i, width - i); };
+/// A row is normalised as (x - mean) * scale.
+struct RowMoments {
+  float mean;
+  float scale;
+};
 
-  const float mean = row.centred ? sum_terms(width, element) / static_cast<float>(width) : 0;
+inline RowMoments moments_of(const float* x, int64_t width, bool centred, float epsilon) {
+  const auto element = [&](int64_t i) { return load_some(x + i, width - i); };
+  const float mean = centred ? sum_terms(width, element) / static_cast<float>(width) : 0;
   const float squares = sum_terms(width, [&](int64_t i) {
     const Floats deviation = keep_first(element(i) - mean, width - i, 0);
     return deviation * deviation;
   });
-  const float scale = 1 / __builtin_sqrtf(squares / static_cast<float>(width) + row.epsilon);
+  return {mean, 1 / __builtin_sqrtf(squares / static_cast<float>(width) + epsilon)};
+}
 
+inline void norm_row(const NormRow& row) {
+  const int64_t width = row.width;
+  const float* x = row.x;
+  const auto [mean, scale] = moments_of(x, width, row.centred, row.epsilon);
   for (int64_t i = 0; i < width; i += lanes) {
-    Floats value = (element(i) - mean) * scale;
+    Floats value = (load_some(x + i, width - i) - mean) * scale;
     if (row.weight != nullptr) value *= load_some(row.weight + i, width - i);
     if (row.bias != nullptr) value += load_some(row.bias + i, width - i);
     store_some(row.out + i, value, width - i);

@@ -1,0 +1,35 @@
+// The product of float matrices in blocks, for any source of the right factor.
+#pragma once
+
+#include "sprat/backends/cpu/algorithms.h"
+
+namespace sprat::cpu {
+
+/// A part of matrix `index` of the right factor. It starts at multiples of the block's depth and of
+/// `most_width`.
+struct Strip {
+  static constexpr int64_t most_width = 64;  ///< whole tiles on every instruction set
+
+  int64_t index;
+  int64_t first_row;
+  int64_t first_column;
+  int64_t depth;
+  int64_t width;
+};
+
+/// result = alpha * a · b + beta * c + bias. The tensors have any float type and strides, and the
+/// leading dimensions of the result; the optional `c` and `bias` have its shape.
+struct BlockedProduct {
+  Tensor a;
+  /// Writes a strip of b, in rows of Strip::most_width. It is called from many threads at once.
+  FunctionRef<void(const Strip&, float*)> read_b;
+  Tensor c;
+  Tensor bias;
+  Tensor result;
+  float alpha = 1;
+  float beta = 1;
+};
+
+void multiply_in_blocks(const FloatKernels& kernels, GemmBlock most, const BlockedProduct& product);
+
+}  // namespace sprat::cpu
