@@ -1,0 +1,121 @@
+#include "sprat/train/optimisers.h"
+
+#include <cmath>
+
+#include "sprat/base/error.h"
+#include "sprat/ops/arithmetic.h"
+#include "sprat/ops/call.h"
+#include "sprat/ops/updates.h"
+
+namespace sprat::train {
+namespace {
+
+void expect_within(std::string_view name, double value, double end = INFINITY) {
+  if (value >= 0 && value < end) return;
+  fail(Fault::argument, "{} should be at least 0 and below {}, not {}", name, end, value);
+}
+
+}  // namespace
+
+Optimiser::Optimiser(std::vector<Tensor> parameters, size_t moments_each)
+    : parameters_(std::move(parameters)), moments_each_(moments_each) {
+  for (const Tensor& parameter : parameters_) {
+    if (!parameter.defined() || parameter.type() != DType::f32 || !parameter.contiguous()) {
+      fail(Fault::argument, "a parameter should be contiguous f32, and {} is not that",
+           Operand(parameter).text());
+    }
+    for (size_t i = 0; i < moments_each; ++i) {
+      state_.moments.push_back(ops::filled({parameter.shape().count()}, 0, parameter.device()));
+    }
+  }
+}
+
+void Optimiser::step(std::span<const Tensor> gradients, double learning_rate) {
+  expect_within("the learning rate", learning_rate);
+  if (gradients.size() != parameters_.size()) {
+    fail(Fault::argument, "expected {} gradients, not {}", parameters_.size(), gradients.size());
+  }
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (gradients[i].defined() && is_float(gradients[i].type()) &&
+        gradients[i].shape() == parameters_[i].shape()) {
+      continue;
+    }
+    fail(Fault::argument, "gradient {} should be floats {}, not {}", i,
+         parameters_[i].shape().text(), Operand(gradients[i]).text());
+  }
+  Tensor given = Tensor::of(scalars(state_.steps + 1, learning_rate));
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    given = given.on(parameters_[i].device());
+    update(ops::flattened(parameters_[i]), ops::flattened(gradients[i]),
+           std::span(state_.moments).subspan(i * moments_each_, moments_each_), given);
+  }
+  ++state_.steps;
+}
+
+Sgd::Sgd(std::vector<Tensor> parameters, const SgdOptions& options)
+    : Optimiser(std::move(parameters), options.momentum != 0 ? 1 : 0), options_(options) {
+  expect_within("momentum", options.momentum);
+  expect_within("weight decay", options.weight_decay);
+}
+
+std::vector<float> Sgd::scalars(int64_t /*step*/, double learning_rate) const {
+  using Op = ops::SgdUpdate;
+  std::vector<float> all(Op::scalar_count);
+  all[Op::rate] = learning_rate;
+  all[Op::weight_decay] = options_.weight_decay;
+  all[Op::momentum] = options_.momentum;
+  return all;
+}
+
+void Sgd::update(const Tensor& parameter, const Tensor& gradient, std::span<const Tensor> moments,
+                 const Tensor& scalars) const {
+  call(ops::SgdUpdate(), {parameter, gradient, moments.empty() ? Operand() : moments[0], scalars});
+}
+
+AdamW::AdamW(std::vector<Tensor> parameters, const AdamWOptions& options)
+    : Optimiser(std::move(parameters), 2), options_(options) {
+  expect_within("beta1", options.beta1, 1);
+  expect_within("beta2", options.beta2, 1);
+  expect_within("epsilon", options.epsilon);
+  expect_within("weight decay", options.weight_decay);
+}
+
+std::vector<float> AdamW::scalars(int64_t step, double learning_rate) const {
+  using Op = ops::AdamWUpdate;
+  std::vector<float> all(Op::scalar_count);
+  all[Op::mean_share] = 1 - options_.beta1;
+  all[Op::square_share] = 1 - options_.beta2;
+  all[Op::kept] = 1 - learning_rate * options_.weight_decay;
+  all[Op::step] = learning_rate / (1 - std::pow(options_.beta1, step));
+  all[Op::root_scale] = 1 / std::sqrt(1 - std::pow(options_.beta2, step));
+  all[Op::epsilon] = options_.epsilon;
+  return all;
+}
+
+void AdamW::update(const Tensor& parameter, const Tensor& gradient, std::span<const Tensor> moments,
+                   const Tensor& scalars) const {
+  call(ops::AdamWUpdate(), {parameter, gradient, moments[0], moments[1], scalars});
+}
+
+double clip_gradient_norm(std::span<Tensor> gradients, double most) {
+  if (!(most > 0)) fail(Fault::argument, "the largest norm should be above 0, not {}", most);
+  double squares = 0;
+  std::vector<float> sum;
+  for (const Tensor& gradient : gradients) {
+    if (!gradient.defined()) fail(Fault::argument, "a gradient to clip is undefined");
+    call(ops::SumSquares(), {ops::flattened(gradient)})[0].copy_to_host(sum);
+    squares += sum[0];
+  }
+  const double norm = std::sqrt(squares);
+  if (!std::isfinite(norm)) {
+    fail(Fault::numeric, "the gradients' norm is {}; try a lower learning rate", norm);
+  }
+  if (const double share = most / (norm + 1e-6); share < 1) {
+    for (Tensor& gradient : gradients) {
+      gradient = ops::multiplied(gradient, ops::filled({1}, share, gradient.device()));
+    }
+  }
+  return norm;
+}
+
+}  // namespace sprat::train
