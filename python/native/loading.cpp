@@ -4,9 +4,11 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "sprat/base/utf8.h"
+#include "sprat/io/hub/selection.h"
 #include "sprat/io/model_files.h"
 #include "sprat/runtime/model.h"
 
@@ -61,6 +63,7 @@ void make_options(ModelOptions* self, std::optional<std::string> quant,
 
 void bind_loading(nb::module_& module) {
   using namespace nb::literals;
+  module.def("model_files", hub::gguf_models).def("whole_weights", hub::whole_weights);
   nb::class_<Checkpoint>(module, "Checkpoint")
       .def_prop_ro("path", [](const Checkpoint& self) { return Path(self.location().path); })
       .def_prop_ro("architecture", &Checkpoint::architecture)

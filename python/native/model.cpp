@@ -150,7 +150,7 @@ void bind_vocabulary(nb::class_<OpenModel>& model) {
       .def("detokenize", method(detokenize))
       .def("piece",
            [](const OpenModel& self, Token token) {
-             const std::string_view bytes = self.get().tokenizer().piece(token);
+             const std::string_view bytes = self.get().token_bytes(token);
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("token_name",
@@ -178,6 +178,7 @@ void bind_model(nb::module_& module) {
   nb::class_<OpenModel> model(module, "Model", nb::is_weak_referenceable());
   model.def(nb::init<const Checkpoint&, const ModelOptions&>(), WithoutGil())
       .def("close", &OpenModel::close)
+      .def("expect_open", [](const OpenModel& self) { self.get(); })
       .def_prop_ro("generates", [](const OpenModel& self) { return self.get().text != nullptr; })
       .def_prop_ro("context", [](const OpenModel& self) { return self.get().context(); })
       .def_prop_ro("vocabulary", [](const OpenModel& self) { return self.get().vocabulary(); })
@@ -187,6 +188,8 @@ void bind_model(nb::module_& module) {
            [](const OpenModel& self) {
              return AnswerOptions{.sampling = self.get().as_text().default_sampling};
            })
+      .def("keep_more",
+           [](const OpenModel& self, int64_t change) { self.get().as_text().keep_more(change); })
       .def("continuations", method(continuations))
       .def("reply", method(reply))
       .def("evaluation", method(evaluation))

@@ -40,7 +40,8 @@ struct Borrowed : Tensor {
   Array array;
 };
 
-nb::ndarray<nb::array_api, nb::device::cpu> exported(const Tensor& tensor) {
+template <class Library>
+nb::ndarray<Library, nb::device::cpu> exported(const Tensor& tensor) {
   const auto sizes = tensor.shape().sizes();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());
   Extents strides(shape.size());
@@ -125,7 +126,8 @@ void bind_operators(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def(nb::init<>())
       .def_prop_ro("dtype", &Tensor::type)
-      .def("exported", exported);
+      .def("exported", exported<nb::array_api>)
+      .def("numpy", exported<nb::numpy>);
   nb::class_<Borrowed, Tensor>(module, "Borrowed").def(nb::init<Array>(), nb::arg().noconvert());
 
   module.def("algorithms", algorithms_of)

@@ -53,8 +53,8 @@ __all__ = [
 ]
 
 # Tracebacks and pickles then name them as programs do.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+for _class in (Error, *Error.__subclasses__(), Completion, ToolCall):
+    _class.__module__ = __name__
 
 if not typing.TYPE_CHECKING:
 

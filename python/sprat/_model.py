@@ -1,5 +1,8 @@
 """A loaded model, and all that can be asked of it."""
 
+# A string is an iterable of strings too, and the first overload that fits is the right one.
+# mypy: disable-error-code="overload-overlap"
+
 from __future__ import annotations
 
 import numbers
@@ -17,8 +20,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Floats = NDArray[numpy.float32]
-    Prompt = str | Sequence[int]
-    Prompts = list[str] | list[list[int]] | tuple[str, ...]
+    Prompt = str | Sequence[int] | NDArray[numpy.integer[Any]]
+    Prompts = Iterable[str] | Sequence[Sequence[int]]
     Messages = str | Sequence[Mapping[str, Any]]
     Conversations = Sequence[Sequence[Mapping[str, Any]]]
 
@@ -67,9 +70,24 @@ class Model:
         return self._native.context
 
     @property
-    def vocabulary(self) -> int:
+    def vocabulary_size(self) -> int:
         """How many tokens there are."""
         return self._native.vocabulary
+
+    @property
+    def dimensions(self) -> int:
+        """How many values an embedding has. 0 for a reranker."""
+        return self._native.dimensions
+
+    @property
+    def bos(self) -> int | None:
+        """The id of the token that begins a text, if there is one."""
+        return self._native.bos
+
+    @property
+    def eos(self) -> int | None:
+        """The id of the token that ends a text, if there is one."""
+        return self._native.eos
 
     @property
     def device(self) -> str:
@@ -88,9 +106,16 @@ class Model:
         checked = _checks.text(text, "text")
         return self._native.tokenize(checked, bool(add_special), bool(parse_special))
 
-    def detokenize(self, tokens: Iterable[int]) -> str:
-        """The text of some tokens, special ones included."""
-        return self._native.detokenize(_checks.tokens(tokens, "tokens"))
+    def detokenize(self, tokens: Iterable[int], *, skip_special: bool = False) -> str:
+        """The text of some tokens. Special ones, such as BOS, are spelled out unless skipped."""
+        ids = _checks.tokens(tokens, "tokens")
+        if skip_special:
+            ids = [token for token in ids if not self._native.is_special(token)]
+        return self._native.detokenize(ids)
+
+    def token_bytes(self, token: int) -> bytes:
+        """What one token adds to running text, which may be part of a character."""
+        return self._native.piece(_checks.integer(token, "token", bits=31))
 
     @overload
     def generate(
@@ -104,6 +129,10 @@ class Model:
     def generate(
         self, prompt: Prompts, *, stream: Literal[False] = ..., **options: Unpack[GenerationOptions]
     ) -> list[Completion]: ...
+    @overload
+    def generate(
+        self, prompt: Prompt, *, stream: bool, **options: Unpack[GenerationOptions]
+    ) -> Completion | Stream: ...
     def generate(
         self, prompt: Prompt | Prompts, *, stream: bool = False, **options: Any
     ) -> Completion | list[Completion] | Stream:
@@ -148,6 +177,10 @@ class Model:
         stream: Literal[False] = ...,
         **options: Unpack[ChatOptions],
     ) -> list[Completion]: ...
+    @overload
+    def chat(
+        self, messages: Messages, *, stream: bool, **options: Unpack[ChatOptions]
+    ) -> Completion | Stream: ...
     def chat(
         self, messages: Messages | Conversations, *, stream: bool = False, **options: Any
     ) -> Completion | list[Completion] | Stream:
@@ -179,6 +212,10 @@ class Model:
     def agenerate(
         self, prompt: Prompts, *, stream: Literal[False] = ..., **options: Unpack[GenerationOptions]
     ) -> Coroutine[Any, Any, list[Completion]]: ...
+    @overload
+    def agenerate(
+        self, prompt: Prompt, *, stream: bool, **options: Unpack[GenerationOptions]
+    ) -> Coroutine[Any, Any, Completion] | AsyncStream: ...
     def agenerate(
         self, prompt: Prompt | Prompts, *, stream: bool = False, **options: Any
     ) -> Coroutine[Any, Any, Completion | list[Completion]] | AsyncStream:
@@ -204,6 +241,10 @@ class Model:
         stream: Literal[False] = ...,
         **options: Unpack[ChatOptions],
     ) -> Coroutine[Any, Any, list[Completion]]: ...
+    @overload
+    def achat(
+        self, messages: Messages, *, stream: bool, **options: Unpack[ChatOptions]
+    ) -> Coroutine[Any, Any, Completion] | AsyncStream: ...
     def achat(
         self, messages: Messages | Conversations, *, stream: bool = False, **options: Any
     ) -> Coroutine[Any, Any, Completion | list[Completion]] | AsyncStream:
@@ -214,7 +255,7 @@ class Model:
         return questions.answer_async()
 
     def logits(self, tokens: Prompt) -> Floats:
-        """[tokens, vocabulary]: row i scores what follows token i. A text is tokenised first."""
+        """[tokens, vocabulary_size]: row i scores what follows token i. It takes a text too."""
         [delivery] = _waiting.deliveries(self._start_logits(tokens))
         return delivery.take_logits().reshape(delivery.prompt_tokens, -1)
 
@@ -235,7 +276,7 @@ class Model:
         if self._native.generates:
             values = _joined(_waiting.deliveries(self._start_embedding(texts, truncate)))
         else:
-            values = _encoded(self._encoding(texts, truncate))
+            values = _encoded(self._native, self._encoding(texts, truncate))
         return values if isinstance(texts, str) else values.reshape(-1, self._native.dimensions)
 
     async def aembed(self, texts: str | Iterable[str], *, truncate: bool = False) -> Floats:
@@ -244,16 +285,18 @@ class Model:
             tickets = self._start_embedding(texts, truncate)
             values = _joined(await _waiting.deliveries_async(tickets))
         else:
-            values = await _encoded_async(self._encoding(texts, truncate))
+            values = await _encoded_async(self._native, self._encoding(texts, truncate))
         return values if isinstance(texts, str) else values.reshape(-1, self._native.dimensions)
 
     def rerank(self, query: str, texts: Iterable[str], *, truncate: bool = False) -> Floats:
         """A reranker's score for each text, in their order. Higher is better."""
-        return _encoded(self._encoding(texts, truncate, _checks.text(query, "query")))
+        return _encoded(self._native, self._encoding(texts, truncate, _checks.text(query, "query")))
 
     async def arerank(self, query: str, texts: Iterable[str], *, truncate: bool = False) -> Floats:
         """`rerank` for asyncio."""
-        return await _encoded_async(self._encoding(texts, truncate, _checks.text(query, "query")))
+        return await _encoded_async(
+            self._native, self._encoding(texts, truncate, _checks.text(query, "query"))
+        )
 
     def close(self) -> None:
         """Cancels all its work and frees its memory. `with` calls this."""
@@ -330,15 +373,15 @@ def _joined(deliveries: list[_native.Delivery]) -> Floats:
     return numpy.array([delivery.take_hidden() for delivery in deliveries], numpy.float32).ravel()
 
 
-def _encoded(encoding: _native.Encoding) -> Floats:
+def _encoded(model: _native.Model, encoding: _native.Encoding) -> Floats:
     while encoding.advance():
-        pass
+        model.expect_open()
     return encoding.take_values()
 
 
-async def _encoded_async(encoding: _native.Encoding) -> Floats:
+async def _encoded_async(model: _native.Model, encoding: _native.Encoding) -> Floats:
     import asyncio
 
     while await asyncio.to_thread(encoding.advance):
-        pass
+        model.expect_open()
     return encoding.take_values()

@@ -1,13 +1,16 @@
 """What generation gives: whole, or as a stream."""
 
 import collections
+import contextlib
 import json
 import os
-from collections.abc import Generator
+import threading
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from sprat import _native, _waiting
+from sprat._errors import ArgumentError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +93,7 @@ class _Pieces:
         self.completion = None
         self._ticket: _native.Ticket | None = ticket
         self._ready: collections.deque[str] = collections.deque()
+        self._reader = threading.Lock()
         self._model = model  # whose engine must go on while the stream does
 
     def close(self) -> None:
@@ -99,14 +103,24 @@ class _Pieces:
         if ticket is not None:
             ticket.cancel()
 
-    def _refill(self, ticket: _native.Ticket) -> None:
-        """After news."""
-        if self._ticket is None:  # closed meanwhile, by another thread or task
-            return
-        self._ready.extend(ticket.take_pieces())
-        if not self._ready:
-            self._ticket = None
-            self.completion = completion_of(ticket.take_delivery())
+    @contextlib.contextmanager
+    def _refilling(self, ticket: _native.Ticket) -> Iterator[None]:
+        """Goes around a wait for news."""
+        if not self._reader.acquire(blocking=False):
+            raise ArgumentError("the stream is being read by another thread or task")
+        try:
+            yield
+            if self._ticket is None:  # closed meanwhile
+                return
+            self._ready.extend(ticket.take_pieces())
+            if not self._ready:
+                self._ticket = None
+                self.completion = completion_of(ticket.take_delivery())
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self._reader.release()
 
 
 class Stream(_Pieces):
@@ -117,12 +131,8 @@ class Stream(_Pieces):
 
     def __next__(self) -> str:
         if not self._ready and (ticket := self._ticket) is not None:
-            try:
+            with self._refilling(ticket):
                 _waiting.wait(ticket)
-            except BaseException:
-                self.close()
-                raise
-            self._refill(ticket)
         if self._ready:
             return self._ready.popleft()
         raise StopIteration
@@ -142,12 +152,8 @@ class AsyncStream(_Pieces):
 
     async def __anext__(self) -> str:
         if not self._ready and (ticket := self._ticket) is not None:
-            try:
+            with self._refilling(ticket):
                 await _waiting.wait_async(ticket)
-            except BaseException:
-                self.close()
-                raise
-            self._refill(ticket)
         if self._ready:
             return self._ready.popleft()
         raise StopAsyncIteration

@@ -35,6 +35,17 @@ __all__ = [
 
 Array = TypeVar("Array")
 
+# Where a function's operator has another name in the registry.
+_OPERATORS = {
+    "add": "scaled_sum",
+    "add_rms_norm": "norm",
+    "attention": "flash_attention",
+    "attention_backward": "flash_attention_backward",
+    "permute_to_experts": "permute",
+    "rms_norm": "norm",
+    "to": "copy",
+    "unpermute_from_experts": "unpermute",
+}
 _FLOATS = {name: _native.DType[name] for name in ("float32", "float16", "bfloat16")}
 _DLPACK_CPU = (1, 3)  # plain, and pinned
 
@@ -64,6 +75,10 @@ def _floats(x: Any, name: str, *, is_target: bool = False) -> _native.Tensor:
         if sys.modules["torch"].is_grad_enabled():
             raise ArgumentError(f"{name} requires a gradient, which would be lost; detach it")
         x = x.detach()
+    if hasattr(x, "is_neg") and x.is_neg():  # a view of PyTorch's that DLPack cannot express
+        if is_target:
+            raise ArgumentError(f"{name} should not be a negated view")
+        x = x.resolve_neg()
     if isinstance(x, numpy.ndarray):
         is_plain = x.flags.aligned and min(x.strides, default=0) >= 0
         if is_target and not (is_plain and x.flags.writeable):
@@ -105,9 +120,11 @@ def _like(model: Array, tensor: _native.Tensor) -> Array:
     else:
         packages = (sys.modules[kind.__module__.partition(".")[0]] for kind in type(model).__mro__)
         library = next((each for each in packages if hasattr(each, "from_dlpack")), numpy)
-    if library is numpy and tensor.dtype == _native.DType.bfloat16:
+    if library is not numpy:
+        return cast(Array, library.from_dlpack(tensor.exported()))
+    if tensor.dtype == _native.DType.bfloat16:
         raise TypeError("NumPy has no bfloat16; ask for another dtype")
-    return cast(Array, library.from_dlpack(tensor.exported()))
+    return cast(Array, tensor.numpy())  # through DLPack, NumPy 1 would make it read-only
 
 
 def _name(algorithm: str | None) -> str:
@@ -141,13 +158,15 @@ def _sizes(shape: Sequence[int]) -> list[int]:
     return [_checks.integer(size, "each of shape") for size in _checks.items(shape, "shape")]
 
 
-def algorithms(operator: str) -> list[str]:
-    """The names of an operator's algorithms. Each function here says which operator it is."""
-    return _native.algorithms(_checks.text(operator, "operator"))
+def algorithms(function: str) -> list[str]:
+    """The algorithms that one of the functions here can take, such as those of "attention"."""
+    if function not in __all__ or function == "algorithms":
+        raise ArgumentError(f"sprat.ops has no operator {function!r}")
+    return _native.algorithms(_OPERATORS.get(function, function))
 
 
 def to(x: Array, dtype: object = None, *, algorithm: str | None = None) -> Array:
-    """A contiguous copy, in another type or in its own. Operator `copy`.
+    """A contiguous copy, in another type or in its own.
 
     A `dtype`, here and below, is NumPy's, PyTorch's, or a name such as "float16".
     """
@@ -159,12 +178,12 @@ def to(x: Array, dtype: object = None, *, algorithm: str | None = None) -> Array
 
 
 def copy(x: object, target: object, *, algorithm: str | None = None) -> None:
-    """Writes x to `target`, which has its shape and must not overlap it. Operator `copy`."""
+    """Writes x to `target`, which has its shape and must not overlap it."""
     _native.copy(_floats(x, "x"), _floats(target, "target", is_target=True), _name(algorithm))
 
 
 def add(a: Array, b: object, *, algorithm: str | None = None) -> Array:
-    """a + b, which have one shape and type. Operator `scaled_sum`."""
+    """a + b, which have one shape and type."""
     return _like(a, _native.add(_floats(a, "a"), _floats(b, "b"), _name(algorithm)))
 
 
@@ -180,7 +199,7 @@ def gemm(
     out: Array | None = None,
     algorithm: str | None = None,
 ) -> Array:
-    """alpha * a @ b + beta * c + bias. Leading dimensions broadcast. Operator `gemm`.
+    """alpha * a @ b + beta * c + bias. Leading dimensions broadcast.
 
     Args:
         beta: By default 1. If it is 0, `c` is not read.
@@ -241,8 +260,7 @@ def attention(
     return_log_sum_exp: bool = False,
     algorithm: str | None = None,
 ) -> Array | tuple[Array, Array]:
-    """softmax(scale * q @ kᵀ + mask) @ v, on [batch, heads, length, size]. Operator
-    `flash_attention`.
+    """softmax(scale * q @ kᵀ + mask) @ v, on [batch, heads, length, size].
 
     `k` and `v` may have fewer heads than `q`. A query that sees no key gives zeros.
 
@@ -276,9 +294,7 @@ def attention_backward(
     head_map: object = None,
     algorithm: str | None = None,
 ) -> tuple[Array, Array, Array]:
-    """The gradients of q, k and v, from what `attention` took and gave. Operator
-    `flash_attention_backward`.
-    """
+    """The gradients of q, k and v, from what `attention` took and gave."""
     of_q, of_k, of_v = _native.attention_backward(
         _floats(q, "q"),
         _floats(k, "k"),
@@ -294,7 +310,7 @@ def attention_backward(
 def rms_norm(
     x: Array, weight: object, epsilon: float = 1e-6, *, algorithm: str | None = None
 ) -> Array:
-    """x * weight / sqrt(mean(x²) + epsilon) along the last dimension. Operator `norm`."""
+    """x * weight / sqrt(mean(x²) + epsilon) along the last dimension."""
     inputs = _floats(x, "x"), _floats(weight, "weight")
     return _like(x, _native.rms_norm(*inputs, _checks.number(epsilon, "epsilon"), _name(algorithm)))
 
@@ -307,7 +323,7 @@ def add_rms_norm(
     *,
     algorithm: str | None = None,
 ) -> tuple[Array, Array]:
-    """`rms_norm` of x + residual, and that sum. Operator `norm`."""
+    """`rms_norm` of x + residual, and that sum."""
     inputs = _floats(x, "x"), _floats(residual, "residual"), _floats(weight, "weight")
     normalised, total = _native.add_rms_norm(
         *inputs, _checks.number(epsilon, "epsilon"), _name(algorithm)
@@ -324,8 +340,7 @@ def fold(
     dtype: object = None,
     algorithm: str | None = None,
 ) -> Array:
-    """Cuts [items, height, width] into tiles of ⌈height / bands⌉ by ⌈width / slices⌉. Operator
-    `fold`.
+    """Cuts [items, height, width] into tiles of ⌈height / bands⌉ by ⌈width / slices⌉.
 
     The result is [items * slices * bands, tile height, tile width], or if `segmented`
     [slices, items * bands, tile height, tile width]. Tiles that overhang are filled with zeros.
@@ -344,7 +359,7 @@ def unfold(
     dtype: object = None,
     algorithm: str | None = None,
 ) -> Array:
-    """The inverse of `fold`, for tiles that were cut from `shape`. Operator `unfold`."""
+    """The inverse of `fold`, for tiles that were cut from `shape`."""
     options = _fold_options(bands, slices, segmented, dtype, algorithm)
     return _like(tiles, _native.unfold(_floats(tiles, "tiles"), _sizes(shape), options))
 
@@ -360,7 +375,7 @@ def last_token(
     dtype: object = None,
     algorithm: str | None = None,
 ) -> Array:
-    """[items, width]: row length - 1 of each item, from such tiles. Operator `last_token`."""
+    """[items, width]: row length - 1 of each item, from such tiles."""
     options = _fold_options(bands, slices, segmented, dtype, algorithm)
     inputs = _floats(tiles, "tiles"), _sizes(shape), _indices(lengths, "lengths")
     return _like(tiles, _native.last_token(*inputs, options))
@@ -369,8 +384,7 @@ def last_token(
 def permute_to_experts(
     x: Array, experts: object, expert_count: int, *, algorithm: str | None = None
 ) -> tuple[Array, Array, Array]:
-    """Copies each row of x [tokens, width] for each of its `experts` [tokens, k]. Operator
-    `permute`.
+    """Copies each row of x [tokens, width] for each of its `experts` [tokens, k].
 
     Returns:
         The rows [tokens * k, width], by expert and then by token; where each expert's rows begin
@@ -387,7 +401,7 @@ def unpermute_from_experts(
     rows: Array, places: object, weights: object, *, algorithm: str | None = None
 ) -> Array:
     """For each token, the sum of weights[token, j] * rows[places[token, j]]. Negative places are
-    skipped. Operator `unpermute`.
+    skipped.
     """
     inputs = _floats(rows, "rows"), _indices(places, "places"), _floats(weights, "weights")
     return _like(rows, _native.unpermute_from_experts(*inputs, _name(algorithm)))

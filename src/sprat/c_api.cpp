@@ -13,6 +13,12 @@
 struct SpratModel : sprat::Model {};
 
 struct SpratSequence {
+  explicit SpratSequence(std::shared_ptr<sprat::TextModel> of) : model(std::move(of)) {
+    model->keep_more(1);
+  }
+  SpratSequence(const SpratSequence&) = delete;
+  ~SpratSequence() { model->keep_more(-1); }
+
   std::shared_ptr<sprat::TextModel> model;
   std::vector<sprat::Token> tokens;
   std::vector<float> logits;
@@ -203,8 +209,12 @@ void sprat_model_free(SpratModel* model) { delete model; }
 SpratStatus sprat_model_info(const SpratModel* model, SpratModelInfo* info) {
   return status_of([&] {
     given(model, "model");
-    sized(info, "info") = {sizeof *info, model->context(), model->vocabulary(),
-                           model->dimensions()};
+    sized(info, "info") = {sizeof *info,
+                           model->context(),
+                           model->vocabulary(),
+                           model->dimensions(),
+                           model->tokenizer().bos().value_or(-1),
+                           model->tokenizer().eos().value_or(-1)};
   });
 }
 
@@ -225,6 +235,12 @@ SpratStatus sprat_detokenize(const SpratModel* model, const int32_t* tokens, siz
   });
 }
 
+SpratStatus sprat_token_bytes(const SpratModel* model, int32_t token, char* bytes, size_t capacity,
+                              size_t* count) {
+  return status_of(
+      [&] { hand_over<char>(given(model, "model")->token_bytes(token), bytes, capacity, count); });
+}
+
 bool sprat_is_end_token(const SpratModel* model, int32_t token) {
   return model != nullptr && model->text &&
          std::ranges::count(model->text->reply_end_tokens, token) != 0;
@@ -242,7 +258,7 @@ SpratStatus sprat_sequence_new(const SpratModel* model, SpratSequence** sequence
   return status_of([&] {
     *given(sequence, "sequence") = nullptr;
     given(model, "model")->as_text();
-    *sequence = new SpratSequence{model->text};
+    *sequence = new SpratSequence(model->text);
   });
 }
 

@@ -72,9 +72,12 @@ typedef struct SpratModelInfo {
   /// The most tokens in a sequence.
   int64_t context;
   /// How many logits there are.
-  int64_t vocabulary;
+  int64_t vocabulary_size;
   /// How many values an embedding has.
   int64_t dimensions;
+  /// The tokens that begin and end a text, or -1.
+  int32_t bos;
+  int32_t eos;
 } SpratModelInfo;
 
 SpratStatus sprat_model_info(const SpratModel* model, SpratModelInfo* info);
@@ -88,6 +91,11 @@ SpratStatus sprat_tokenize(const SpratModel* model, const char* text, size_t len
 /// The text ends with a zero byte, which `*count` includes.
 SpratStatus sprat_detokenize(const SpratModel* model, const int32_t* tokens, size_t length,
                              char* text, size_t capacity, size_t* count);
+
+/// The bytes that one token adds to running text, with no zero after them. They may be part of a
+/// character.
+SpratStatus sprat_token_bytes(const SpratModel* model, int32_t token, char* bytes, size_t capacity,
+                              size_t* count);
 
 /// Whether the token ends a text or a reply.
 bool sprat_is_end_token(const SpratModel* model, int32_t token);
@@ -112,7 +120,8 @@ SpratStatus sprat_default_sampling(const SpratModel* model, SpratSampling* sampl
 
 // Sequences ---------------------------------------------------------------------------------------
 
-/// A list of tokens, and the logits that follow them.
+/// A list of tokens, and the logits that follow them. A model's cache holds four full contexts, and
+/// beyond that the sequence that has rested longest is evaluated again at its next use.
 typedef struct SpratSequence SpratSequence;
 
 SpratStatus sprat_sequence_new(const SpratModel* model, SpratSequence** sequence);

@@ -26,7 +26,7 @@ LoadOptions = sized(
     **dict.fromkeys(["quant", "device", "model_type", "kv", "template_path"], Text),
     **dict.fromkeys(["context", "gpu_layers", "notice", "user"], Whole),
 )
-Info = sized(context=Whole, vocabulary=Whole, dimensions=Whole)
+Info = sized(context=Whole, vocabulary=Whole, dimensions=Whole, bos=C.c_int32, eos=C.c_int32)
 Sampling = sized(temperature=Real, top_k=Whole, top_p=Real, min_p=Real, penalty=Real, seed=Whole)
 Options = sized(
     sampling=C.c_void_p, max_tokens=Whole, stops=C.POINTER(Text), stop_count=Size, schema=Text
@@ -107,6 +107,9 @@ def test_tokens(c, model, tiny_llama):
     info = Info()
     assert c.model_info(model, info) == OK
     assert (info[0].context, info[0].vocabulary, info[0].dimensions) == (128, 258, 64)
+    assert (info[0].bos, info[0].eos) == (-1, 257)
+    pieces = (c.filled("token_bytes", np.uint8, model, token) for token in tokens.tolist())
+    assert b"".join(map(bytes, pieces)) == text.encode()
 
 
 def test_a_sequence_grows_and_is_cut_back(c, model, tiny_llama):
@@ -196,7 +199,7 @@ def test_a_failure_is_a_status_and_a_message(c, model, llama_copy):
         (lambda: c.model_load(bytes(llama_copy), None, out), FILE, "model.safetensors"),
         (lambda: c.model_load(None, None, out), ARGUMENT, "name must not be null"),
         (lambda: c.model_load(b"x", LoadOptions(quant=b"q9"), out), ARGUMENT, "q9"),
-        (lambda: c.model_info(model, wrong_size), ARGUMENT, "info.size should be 32"),
+        (lambda: c.model_info(model, wrong_size), ARGUMENT, "info.size should be 40"),
         (lambda: c.model_info(None, Info()), ARGUMENT, "model must not be null"),
         (lambda: c.tokenize(model, b"\xff", 1, True, None, 0, out), ARGUMENT, "UTF-8"),
         (lambda: c.tokenize(model, b"a", 1, True, None, 9, out), ARGUMENT, "buffer must not"),

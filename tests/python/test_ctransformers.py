@@ -126,7 +126,10 @@ def test_none_of_the_defects(spm_llama):
     before = list(llm.logits)
     with pytest.raises(ValueError, match="25 tokens do not fit in a context of 24"):
         llm.eval([1])
+    with pytest.raises(ValueError, match="leave no room"):
+        llm("word " * 30)
     assert list(llm.logits) == before
+    assert llm.prepare_inputs_for_generation([1] * 20) == [1]
 
 
 def test_logits_are_a_view_of_fixed_size(spm_llama):
@@ -213,9 +216,21 @@ def test_mistakes_raise_what_they_did(spm_llama, old_gpt2, tmp_path):
             mistake()
 
 
-def test_context_length_is_read_as_it_was(spm_llama, old_gpt2):
+def test_a_folder_of_safetensors(llama_copy):
+    load = AutoModelForCausalLM.from_pretrained
+    (llama_copy / "optimizer.bin").write_bytes(b"PK")
+    expected = load(llama_copy)("a", **GREEDY)
+    (llama_copy / "gptq_model-4bit.bin").write_bytes(b"PK")
+    assert load(llama_copy, model_type="gptq")("a", **GREEDY) == expected
+    assert load(llama_copy, model_file="model.safetensors")("a", **GREEDY) == expected
+    shutil.copy(llama_copy / "model.safetensors", llama_copy / "other.safetensors")
+    with pytest.raises(ValueError, match="other safetensors than"):
+        load(llama_copy, model_file="other.safetensors")
+
+
+def test_context_length_is_read_as_it_was(tiny_llama, old_gpt2):
     def context(path, model_type, asked):
         return LLM(path, model_type, config=Config(context_length=asked)).context_length
 
-    assert [context(spm_llama, None, asked) for asked in (-1, 100, 9999)] == [512, 100, 512]
+    assert [context(tiny_llama, None, asked) for asked in (-1, 100, 9999)] == [128, 100, 128]
     assert context(old_gpt2, "GPT-2", 100) == 1024

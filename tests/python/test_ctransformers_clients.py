@@ -77,6 +77,13 @@ def test_beam_search_gives_what_it_does_on_the_real_model(tiny_llama):
     )
 
 
+def test_every_row_of_a_large_batch_stays_in_the_cache(roomy_llama):
+    model = AutoModelForCausalLM.from_pretrained(roomy_llama, hf=True)
+    rows = torch.arange(40)[:, None].expand(40, 50)
+    model(rows)
+    assert model._llm._evaluate([[0] * 51])[0].cached_tokens == 50
+
+
 @pytest.mark.parametrize("text", ["Hi there", " Hi 🦉\n", "<s>Hi"])
 def test_the_tokenizer_is_the_models_own(spm_llama, text):
     model = AutoModelForCausalLM.from_pretrained(spm_llama, hf=True)

@@ -103,6 +103,33 @@ def test_closing_ends_every_call(narrow):
                 call()
 
 
+def test_closing_stops_an_encoder(tmp_path, monkeypatch):
+    embedder, pieces = sprat.load(save_encoder(tmp_path, "bert")), []
+
+    async def compute_then_close(advance):
+        pieces.append(advance())
+        embedder.close()
+        return pieces[-1]
+
+    monkeypatch.setattr(asyncio, "to_thread", compute_then_close)
+    with pytest.raises(ValueError, match="closed"):
+        asyncio.run(embedder.aembed(["a b c d e f g h"] * 1000 * sprat.thread_count()))
+    assert pieces == [True]
+
+
+def test_a_stream_has_one_reader_at_a_time(narrow):
+    async def main():
+        with narrow.generate("a", stream=True, **ENDLESS):
+            queued = narrow.agenerate("b", stream=True, **ENDLESS)
+            first = asyncio.ensure_future(anext(queued))
+            await asyncio.sleep(0)
+            with pytest.raises(ValueError, match="being read"):
+                await anext(queued)
+        assert await first
+
+    asyncio.run(main())
+
+
 def test_a_stream_keeps_its_model(tiny_llama, model):
     stream = sprat.load(tiny_llama, quant="none", kv="f32").generate("a", stream=True, **OPTIONS)
     assert "".join(stream) == model.generate("a", **OPTIONS).text

@@ -31,7 +31,7 @@ def reference(tiny_llama):
 def test_logits_are_those_of_transformers(model, reference):
     tokens = list(range(128))
     found = model.logits(tokens)
-    assert (found.dtype, found.shape) == (np.float32, (model.context, model.vocabulary))
+    assert (found.dtype, found.shape) == (np.float32, (model.context, model.vocabulary_size))
     np.testing.assert_allclose(found, reference_logits(reference, tokens), atol=1e-4)
     for same in (np.arange(40), torch.arange(40), range(40)):
         assert np.array_equal(model.logits(same), found[:40])
@@ -105,9 +105,20 @@ def test_stops_biases_and_end_tokens(model):
 
 def test_a_prompt_is_not_evaluated_twice(model):
     prompt = "The herring and the sprat swim together in the cold North Sea"
-    first, second = (model.generate(prompt, **GREEDY) for _ in range(2))
+    first = model.generate(prompt, **GREEDY)
+    model.embed([str(number) for number in range(20)])
+    second = model.generate(prompt, **GREEDY)
     assert first == second
     assert first.cached_tokens < 5 < second.cached_tokens == second.prompt_tokens - 1
+
+
+def test_tokens_of_sentencepiece(spm_llama):
+    model = sprat.load(spm_llama)
+    tokens = model.tokenize("Hi 🦉")
+    assert tokens == [model.bos, 6324, 29871, 243, 162, 169, 140]
+    assert model.detokenize([*tokens, model.eos], skip_special=True) == "Hi 🦉"
+    assert model.detokenize(tokens).startswith("<s>")
+    assert b"".join(map(model.token_bytes, tokens[1:])) == " Hi 🦉".encode()
 
 
 def test_a_schema_in_each_form(model):

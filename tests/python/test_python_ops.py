@@ -24,6 +24,10 @@ def spaced(x):
     return torch.stack([x + 1, x], -1)[..., 1]
 
 
+def negated(x):
+    return torch.complex(x, -x).conj().imag if x.is_floating_point() else x
+
+
 def backwards(x):
     return np.flip(np.flip(x.numpy()).copy())
 
@@ -32,7 +36,9 @@ def read_only(x):
     return np.broadcast_to(x.numpy(), x.shape)
 
 
-@pytest.fixture(params=[contiguous, reordered, spaced, torch.Tensor.numpy, backwards, read_only])
+@pytest.fixture(
+    params=[contiguous, reordered, spaced, negated, torch.Tensor.numpy, backwards, read_only]
+)
 def lay(request):
     """Gives a tensor another layout or library."""
     torch.manual_seed(0)
@@ -48,7 +54,7 @@ def expect(lay):
     return check
 
 
-@pytest.mark.parametrize("algorithm", [None, *ops.algorithms("flash_attention")])
+@pytest.mark.parametrize("algorithm", [None, *ops.algorithms("attention")])
 def test_attention(lay, expect, algorithm):
     q, k, v = torch.randn(2, 4, 70, 24), torch.randn(2, 2, 90, 24), torch.randn(2, 2, 90, 16)
     added, shown = torch.randn(4, 70, 90), torch.rand(70, 90) > 0.3
@@ -151,7 +157,7 @@ MISTAKES = [
     (lambda: ops.to(torch.ones(1, requires_grad=True)), ValueError, "requires a gradient"),
     (lambda: ops.permute_to_experts(ONES, [[0], [2**32]], 2), ValueError, "32 bits"),
     (lambda: ops.permute_to_experts(ONES, [[0], [2]], 2), ValueError, "expert"),
-    (lambda: ops.algorithms("magic"), ValueError, "gemm"),
+    (lambda: ops.algorithms("magic"), ValueError, "no operator 'magic'"),
 ]
 
 
@@ -166,3 +172,4 @@ def test_every_public_operator_is_there():
         r"^\w+ (\w+)\(const Tensor&", (ROOT / "src/sprat/sprat.h").read_text(), re.M
     )
     assert set(declared) == set(ops.__all__) - {"algorithms"}
+    assert all("reference" in ops.algorithms(name) for name in declared)

@@ -16,8 +16,9 @@ _FIXED_CONTEXTS = _GPT_FAMILIES - {"mpt"}
 class Opened:
     model: _native.Model
     model_type: str
-    is_gpt: bool
-    """Such a family has no BOS, shows its special tokens, and applies the temperature first."""
+    temperature_last: bool
+    is_plain: bool
+    """Whether it never gets BOS, and shows its special tokens in a text."""
     adds_bos: bool
     parses_special: bool
 
@@ -76,7 +77,8 @@ def open_model(
     return Opened(
         model,
         model_type=model_type if model_type and not is_gguf else family,
-        is_gpt=family in _GPT_FAMILIES,
+        temperature_last=family not in _GPT_FAMILIES,
+        is_plain=family in _GPT_FAMILIES or (is_old and family == "falcon"),
         # It knew no other family, so for those the tokenizer says.
         adds_bos=family == "llama" or model.tokenize("", True, True)[:1] == [model.bos],
         parses_special=not (

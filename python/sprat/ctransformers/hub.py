@@ -6,14 +6,13 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
-from sprat import _loading
+from sprat import _loading, _native
 from sprat.ctransformers.llm import LLM, Config
 
 _SAMPLING_SETTINGS = ("top_k", "top_p", "temperature", "repetition_penalty", "last_n_tokens")
-# PyTorch's pickles have the same ending as old model files.
-_PICKLES = re.compile(r"(.*/)?(pytorch_model|training_args|adapter_model|openvino_)[^/]*\.bin")
+_QUANTISER_FILES = {"quantize_config.json", "quant_config.json"}
 
 
 class _Source:
@@ -40,16 +39,26 @@ class _Source:
             raise ValueError(f"{path} should hold a JSON object")
         return settings
 
-    def model_path(self, file: str | None) -> Path:
+    def model_path(self, file: str | None, model_type: str | None) -> Path:
         """Of the named file, or of the smallest one, or else of a folder of safetensors."""
+        names = list(self._sizes)
+        has_safetensors = any(each.endswith(".safetensors") for each in names)
         if file is None:
-            files = [each for each in self._sizes if each.endswith((".bin", ".gguf"))]
-            files = [each for each in files if not _PICKLES.fullmatch(each)]
+            # Beside those, a .bin is the same model as a pickle.
+            is_gptq = (
+                model_type == "gptq" or "gptq" in self._name.lower() or _QUANTISER_FILES & {*names}
+            )
+            files = [] if is_gptq and has_safetensors else _native.model_files(names)
             file = min(files, key=self._sizes.__getitem__, default=None)
-            if file is None and not any(each.endswith(".safetensors") for each in self._sizes):
+            if file is None and not has_safetensors:
                 raise ValueError(f"'{self._name}' has no .bin, .gguf or .safetensors model")
-        elif not (Path(self._name, file).is_file() if self._is_folder else file in self._sizes):
+        elif not (Path(self._name, file).is_file() if self._is_folder else file in names):
             raise ValueError(f"'{self._name}' has no file '{file}'")
+        elif file.endswith(".safetensors") and file != _native.whole_weights(names):
+            raise ValueError(
+                f"'{self._name}' has other safetensors than '{file}', and sprat loads them only by"
+                " the folder; leave out model_file, or give that file a folder of its own"
+            )
 
         if file is None or file.endswith(".safetensors"):
             return Path(self._name) if self._is_folder else self._locator.locate(self._name)
@@ -89,6 +98,20 @@ class AutoConfig:
 
 
 class AutoModelForCausalLM:
+    @overload
+    @classmethod
+    def from_pretrained(
+        cls,
+        model_path_or_repo_id: str | os.PathLike[str],
+        *,
+        hf: Literal[False] = ...,
+        **kwargs: Any,
+    ) -> LLM: ...
+    @overload
+    @classmethod
+    def from_pretrained(
+        cls, model_path_or_repo_id: str | os.PathLike[str], *, hf: bool, **kwargs: Any
+    ) -> Any: ...
     @classmethod
     def from_pretrained(
         cls,
@@ -116,7 +139,7 @@ class AutoModelForCausalLM:
         name = os.fsdecode(model_path_or_repo_id)
         config = config or AutoConfig.from_pretrained(name, local_files_only, revision, **kwargs)
         if not os.path.isfile(name):
-            name = str(_Source(name, local_files_only, revision).model_path(model_file))
+            name = str(_Source(name, local_files_only, revision).model_path(model_file, model_type))
         llm = LLM(name, model_type or config.model_type, config=config.config, lib=lib)
         if not hf:
             return llm

@@ -78,6 +78,7 @@ class LLM:
         self._context: list[int] = []
         # What the logits follow. The context may since have been cut back.
         self._evaluated: list[int] = []
+        self._hidden: Vector | None = None
         self._logits = numpy.zeros(self._model.vocabulary, numpy.float32)
 
     @property
@@ -124,14 +125,16 @@ class LLM:
         """The final hidden state of that token."""
         if not self._evaluated:
             return Vector(self._logits[:0])
-        return Vector(self._evaluate([self._evaluated], hidden=True)[0].take_hidden())
+        if self._hidden is None:
+            self._hidden = Vector(self._evaluate([self._evaluated], hidden=True)[0].take_hidden())
+        return self._hidden
 
     def tokenize(self, text: str, add_bos_token: bool | None = None) -> list[int]:
         """By default, BOS is added for Llama. The GPT families never get one."""
         opened = self._opened
         tokens = self._model.tokenize(_checks.text(text, "text"), False, opened.parses_special)
         adds_bos = opened.adds_bos if add_bos_token is None else add_bos_token
-        return [self.bos_token_id, *tokens] if adds_bos and not opened.is_gpt else tokens
+        return [self.bos_token_id, *tokens] if adds_bos and not opened.is_plain else tokens
 
     def detokenize(self, tokens: int | Iterable[int], decode: bool = True) -> Any:
         """A string without any broken characters, or bytes if `decode` is false."""
@@ -154,7 +157,7 @@ class LLM:
         if added:
             context = self._context + added
             self._logits[:] = self._evaluate([context], threads=threads)[0].take_logits()
-            self._context, self._evaluated = context, context.copy()
+            self._context, self._evaluated, self._hidden = context, context.copy(), None
 
     def sample(
         self,
@@ -171,7 +174,7 @@ class LLM:
         sampling.top_k = max(0, self._integer("top_k", top_k))
         sampling.top_p = min(max(self._number("top_p", top_p), 0), 1)
         sampling.temperature = max(self._number("temperature", temperature), 0)
-        sampling.temperature_last = not self._opened.is_gpt
+        sampling.temperature_last = self._opened.temperature_last
         sampling.repetition_penalty = self._number("repetition_penalty", repetition_penalty)
         seed = self._integer("seed", seed)
         sampling.seed = seed if seed >= 0 else int.from_bytes(os.urandom(8))
@@ -223,9 +226,7 @@ class LLM:
 
         Each has been evaluated by then, so `logits` are those of the next.
         """
-        self.eval(self.prepare_inputs_for_generation(tokens, reset=reset), threads=threads)
-        if len(self._context) == self.context_length:
-            raise ArgumentError(f"the prompt fills the context of {self.context_length} tokens")
+        self._take_prompt(tokens, self._setting("reset", reset), threads, room=1)
         while len(self._context) < self.context_length:
             token = self.sample(
                 top_k=top_k,
@@ -269,7 +270,7 @@ class LLM:
             threads=threads,
             reset=reset,
         )
-        most = max(0, self._integer("max_new_tokens", max_new_tokens))
+        most = int(min(max(self._number("max_new_tokens", max_new_tokens), 0), self.context_length))
         given = self._setting("stop", stop) or []
         stops = _checks.texts([given] if isinstance(given, str) else given, "stop")
         pieces = self._pieces(itertools.islice(tokens, most), [each for each in stops if each])
@@ -284,8 +285,20 @@ class LLM:
     ) -> list[float]:
         """Makes a text or some tokens the context, and returns its `embeddings`."""
         tokens = self.tokenize(input) if isinstance(input, str) else input
-        self.eval(self.prepare_inputs_for_generation(tokens, reset=True), threads=threads)
+        self._take_prompt(tokens, True, threads, room=0)
         return list(self.embeddings)
+
+    def _take_prompt(
+        self, tokens: Iterable[int], reset: bool, threads: int | None, room: int
+    ) -> None:
+        """Changes nothing unless it leaves `room` for so many more."""
+        ids = _checks.tokens(tokens, "tokens")
+        length = len(ids) + (0 if reset else len(self._context))
+        if length + room > self.context_length:
+            raise ArgumentError(
+                f"{length} tokens leave no room in a context of {self.context_length}"
+            )
+        self.eval(self.prepare_inputs_for_generation(ids, reset=reset), threads=threads)
 
     def _setting(self, name: str, given: Any) -> Any:
         return getattr(self._config, name) if given is None else given
@@ -297,7 +310,9 @@ class LLM:
         return _checks.number(self._setting(name, given), name)
 
     def _piece(self, token: int) -> bytes:
-        is_silent = not self._opened.is_gpt and self._model.is_special(token)
+        if not 0 <= token < self.vocab_size:
+            return b""
+        is_silent = not self._opened.is_plain and self._model.is_special(token)
         return b"" if is_silent else self._model.piece(token)
 
     def _pieces(self, tokens: Iterable[int], stops: list[str]) -> Generator[str, None, None]:

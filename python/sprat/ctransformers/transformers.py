@@ -31,6 +31,7 @@ class CTransformersModel(PreTrainedModel, GenerationMixin):
         config.max_position_embeddings = llm.context_length
         super().__init__(config)
         self._llm = llm
+        self._most_rows = 0
         # The engine has its own cache, and finds in it the start of each row.
         self.generation_config.use_cache = False
         self.generation_config.eos_token_id = sorted(llm._end_tokens)
@@ -62,6 +63,10 @@ class CTransformersModel(PreTrainedModel, GenerationMixin):
         """Logits [batch, 1, vocabulary]. Tokens that the mask hides are left out."""
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         rows = [row[shown != 0].tolist() for row, shown in zip(input_ids, mask, strict=True)]
+        if len(rows) > self._most_rows:
+            # Twice as many, since a beam's parent must stay until all its children have come.
+            self._llm._model.keep_more(2 * (len(rows) - self._most_rows))
+            self._most_rows = len(rows)
         last = numpy.stack([delivery.take_logits() for delivery in self._llm._evaluate(rows)])
         logits: Any = torch.from_numpy(last).unsqueeze(1)
         return (logits,) if return_dict is False else CausalLMOutput(logits=logits)

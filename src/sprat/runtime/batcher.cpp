@@ -174,7 +174,9 @@ void Batcher::settle(Running::iterator choice, bool cancels) {
   try {
     if (!cancels && !choice->advance()) return;
     ending = choice->ending();
-    cache_.keep(choice->release(), job.task->cache_salt);
+    if (job.task->may_be_continued) {
+      cache_.keep(choice->release(), job.task->cache_salt, *options_.also_kept);
+    }
   } catch (...) {
     running_.erase(choice);
     return job.listener->fail(job.choice, std::current_exception());

@@ -16,6 +16,8 @@ struct BatcherOptions {
   int64_t parallel = 16;
   /// How many finished sequences are kept for their prefixes. With none, no pages are shared.
   int64_t kept_sequences = 64;
+  /// How many more are kept, which any thread may change at any time.
+  std::shared_ptr<std::atomic<int64_t>> also_kept = std::make_shared<std::atomic<int64_t>>();
   /// Whether to guess ahead from repeated text, while a choice runs alone.
   bool speculates = true;
   /// A better drafter, which is lent to one choice at a time. May be null.

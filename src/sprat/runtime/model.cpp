@@ -101,6 +101,11 @@ std::string Model::detokenize(std::span<const Token> tokens) const {
   return tokenizer().decode(tokens);
 }
 
+std::string_view Model::token_bytes(Token token) const {
+  expect_tokens({&token, 1}, std::max(vocabulary(), tokenizer().size()));
+  return tokenizer().piece(token);
+}
+
 void ModelOptions::check() const {
   cpu_instruction_set();
   if (quant && quant != "none" && find_mix(*quant) == nullptr) {

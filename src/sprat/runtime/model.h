@@ -31,8 +31,9 @@ struct Model {
   std::vector<TypedTokens> encoder_inputs(std::span<const std::string> texts, bool truncates,
                                           const std::optional<std::string>& query = {}) const;
 
-  /// Tokenizer::decode(), after a check that the model has each of them.
+  /// Tokenizer::decode() and piece(), after a check that the model has each token.
   std::string detokenize(std::span<const Token> tokens) const;
+  std::string_view token_bytes(Token token) const;
 };
 
 struct ModelOptions {

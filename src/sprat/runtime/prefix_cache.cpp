@@ -30,7 +30,7 @@ Sequence PrefixCache::resume(std::span<const Token> prompt, std::string_view sal
   return std::move(*best);
 }
 
-void PrefixCache::keep(Sequence sequence, const std::string& salt) {
+void PrefixCache::keep(Sequence sequence, const std::string& salt, int64_t more) {
   sequence.truncate(sequence.cached());
   sequence.mark_all_from(std::nullopt);
   entries_.remove_if([&](const Entry& entry) {
@@ -39,7 +39,7 @@ void PrefixCache::keep(Sequence sequence, const std::string& salt) {
                            common_length(entry.sequence.tokens(), sequence.tokens()) >= cached);
   });
   entries_.push_back({std::move(sequence), salt});
-  if (std::ssize(entries_) > most_) entries_.pop_front();
+  while (std::ssize(entries_) > most_ + more) entries_.pop_front();
 }
 
 }  // namespace sprat

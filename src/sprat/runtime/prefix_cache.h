@@ -16,7 +16,8 @@ class PrefixCache {
   /// A new sequence with as much of the prompt evaluated as any that is kept, or any of `running`.
   Sequence resume(std::span<const Token> prompt, std::string_view salt,
                   std::vector<const Sequence*> running) const;
-  void keep(Sequence sequence, const std::string& salt);
+  /// There may be `more` sequences than the most.
+  void keep(Sequence sequence, const std::string& salt, int64_t more);
 
   bool enabled() const { return most_ > 0; }
 

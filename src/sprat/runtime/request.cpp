@@ -83,6 +83,7 @@ std::vector<Request> embedding_requests(const TextModel& model, std::span<const 
     if (truncates && std::ssize(tokens) > model.context()) tokens.resize(model.context());
     requests.push_back(
         evaluation_request(model, std::move(tokens), {.hidden = Evaluation::Hidden::unit}));
+    requests.back().task.may_be_continued = false;
   });
   return requests;
 }

@@ -38,6 +38,7 @@ void RunningChoice::score_prompt() {
 void RunningChoice::evaluate(const Evaluation& wanted) {
   const std::span prompt = job_.prompt();
   sequence_.truncate(std::min(sequence_.size(), std::ssize(prompt) - wanted.rows));
+  reused_tokens_ = sequence_.cached();
   if (wanted.hidden != Evaluation::Hidden::unwanted) {
     sequence_.watch(
         [this, wanted](std::span<const Token> tokens, int64_t first, const Tensor& states) {
@@ -83,7 +84,8 @@ bool RunningChoice::advance() {
 Ending RunningChoice::ending() {
   if (!generation_) {
     const bool is_whole = job_.task->evaluation && !sequence_.busy();
-    return {.reason = is_whole ? FinishReason::stop : FinishReason::cancelled};
+    return {.reason = is_whole ? FinishReason::stop : FinishReason::cancelled,
+            .cached_tokens = reused_tokens_};
   }
   generation_->cancel();
   const Completion& completion = generation_->completion();

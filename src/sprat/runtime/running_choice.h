@@ -41,6 +41,7 @@ class RunningChoice {
   Sequence sequence_;
   std::shared_ptr<Drafter> drafter_;
   std::optional<Generation> generation_;
+  int64_t reused_tokens_ = 0;  ///< of an evaluation
   std::exception_ptr failure_;
 };
 

@@ -60,6 +60,8 @@ struct Task {
   bool scores_prompt = false;
   /// If present, nothing is generated.
   std::optional<Evaluation> evaluation;
+  /// If false, its sequence does not take a place in the prefix cache.
+  bool may_be_continued = true;
   /// Only tasks with the same one share a cache.
   std::string cache_salt;
 

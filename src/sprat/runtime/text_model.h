@@ -22,6 +22,9 @@ class TextModel {
   void start(BatcherOptions options);
   /// In a child of fork, which has none of the parent's threads, the first call starts anew.
   Batcher& batcher();
+  /// Changes by so many how many sequences the prefix cache keeps. For a caller that will come back
+  /// to more of them than it has room for.
+  void keep_more(int64_t change) { *batcher_options_.also_kept += change; }
   /// Cancels every task of this process, and any that comes later.
   void cancel_all();
 
