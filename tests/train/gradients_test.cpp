@@ -105,6 +105,8 @@ class Trial {
       const Values part = elements_of(tensor);
       all.insert(all.end(), part.begin(), part.end());
     }
+    // Such is the log-sum-exp of a query that sees no key, and it has no slope.
+    std::ranges::replace(all, -INFINITY, 0);
     return all;
   }
 

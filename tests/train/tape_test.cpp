@@ -7,6 +7,7 @@
 
 #include "sprat/backends/builtins.h"
 #include "sprat/base/thread_pool.h"
+#include "sprat/ops/cross_entropy.h"
 #include "sprat/ops/reorder.h"
 #include "sprat/ops/top_token.h"
 #include "sprat/ops/trials/outcome.h"
@@ -158,9 +159,9 @@ TEST_F(Taped, AGradientIsNeverCutSilently) {
   EXPECT_THAT(
       error_of([&] { call(ops::FlashAttention(1), {q, q, q, x.narrowed(1, 0, 2), {}, {}}); }),
       HasSubstr("flash_attention has no gradient for its input 3"));
-  const Tensor log_sum_exp = call(ops::FlashAttention(1), {q, q, q, {}, {}, {}})[1];
+  const Tensor log_sum_exp = call(ops::CrossEntropy(), {x.rows(0, 1), positions})[1];
   EXPECT_THAT(error_of([&] { tape.backward(sum(log_sum_exp)); }),
-              HasSubstr("flash_attention has no gradient for its output 1"));
+              HasSubstr("cross_entropy has no gradient for its output 1"));
 
   Tensor escaped;
   recomputed([&] { return Tensors{squared(escaped = squared(x))}; });

@@ -23,6 +23,12 @@ Backward activate_rule(const Activate& op, Recording& made) {
 }
 
 Backward gate_rule(const Gate& op, Recording& made) {
+  if (!made.needs(Gate::gates) && op.activation == Activation::none) {
+    // A mask or a scale, whose values need not be kept.
+    return [op, gates = made.save(made.in[Gate::gates])](const Tensors& arriving) -> Tensors {
+      return {Tensor(), call(op, {gates, arriving[0]})[0]};
+    };
+  }
   return [op, gates = made.save(made.in[Gate::gates]), values = made.save(made.in[Gate::values]),
           for_gates = made.needs(Gate::gates)](const Tensors& arriving) {
     Tensors both =

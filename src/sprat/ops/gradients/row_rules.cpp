@@ -41,9 +41,27 @@ Tensors save_call(Recording& made, size_t first_output) {
   return all;
 }
 
+// A score's gradient is its weight times <value - result, the result's gradient>. Through the
+// log-sum-exp it is its weight times that one's gradient, which zero values and a made-up result of
+// one column give too.
+Tensors through_log_sum_exp(const FlashAttentionBackward& op, Tensors in, const Tensor& upstream) {
+  using Op = FlashAttentionBackward;
+  const Shape column = in[Op::result].shape().with_size(3, 1);
+  in[Op::v] = filled(in[Op::v].shape().with_size(3, 1), 0, upstream.device());
+  in[Op::result] = filled(column, -1, upstream.device());
+  return call(op, operands_of(in, upstream.reshaped(column)));
+}
+
 Backward flash_attention_rule(const FlashAttention& op, Recording& made) {
-  return [op, saved = save_call(made, 0)](const Tensors& arriving) {
-    return call(FlashAttentionBackward(op.scale, op.causal), operands_of(saved, arriving[0]));
+  using Op = FlashAttentionBackward;
+  return [backward = Op(op.scale, op.causal), saved = save_call(made, 0)](const Tensors& arriving) {
+    Tensors leaving(Op::v + 1);
+    if (arriving[0].defined()) leaving = call(backward, operands_of(saved, arriving[0]));
+    if (arriving[log_sum_exp].defined()) {
+      const Tensors more = through_log_sum_exp(backward, saved, arriving[log_sum_exp]);
+      for (const auto input : {Op::q, Op::k}) leaving[input] = added(leaving[input], more[input]);
+    }
+    return leaving;
   };
 }
 
@@ -57,7 +75,7 @@ Backward cross_entropy_rule(const CrossEntropy& /*op*/, Recording& made) {
 
 GradientRules row_rules() {
   return {rule_of<Norm, norm_rule>(), rule_of<Rotate, rotate_rule>({Rotate::rotations}),
-          rule_of<FlashAttention, flash_attention_rule>({FlashAttention::mask}, {log_sum_exp}),
+          rule_of<FlashAttention, flash_attention_rule>({FlashAttention::mask}),
           rule_of<CrossEntropy, cross_entropy_rule>({}, {log_sum_exp})};
 }
 
