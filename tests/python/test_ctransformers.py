@@ -163,7 +163,7 @@ def test_only_what_is_new_is_left_to_evaluate(spm_llama):
 
 SETTINGS = {
     "model_type": "llama",
-    "task_specific_params": {"text-generation": {"top_k": 7, "top_p": 0.5}},
+    "task_specific_params": {"text-generation": {"top_k": 7.0, "top_p": 0.5}},
 }
 
 
@@ -183,6 +183,10 @@ def test_a_folder_gives_its_smallest_file_and_its_settings(spm_llama, tmp_path):
         tmp_path, model_file="large.bin", config=config, top_k=9
     )
     assert (Path(llm.model_path).name, llm.config.top_k) == ("large.bin", 3)
+    assert type(AutoConfig.from_pretrained(tmp_path).config.top_k) is int
+    (tmp_path / "config.json").write_text(json.dumps(SETTINGS).replace("0.5", '"0.5"'))
+    with pytest.raises(ValueError, match="config.json: top_p should be a number, not '0.5'"):
+        AutoConfig.from_pretrained(tmp_path)
 
 
 def test_of_a_repository_only_one_model_is_fetched(hub, spm_llama):

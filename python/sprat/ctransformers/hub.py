@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import os
 import re
 from dataclasses import dataclass
@@ -67,6 +68,20 @@ class _Source:
         return self._locator.locate(f"{self._name}:{file}")
 
 
+def _stated_sampling(settings: dict[str, Any]) -> dict[str, Any]:
+    stated = (settings.get("task_specific_params") or {}).get("text-generation") or {}
+    sampling = {}
+    for key in _SAMPLING_SETTINGS:
+        if (value := stated.get(key)) is None:
+            continue
+        kind = type(getattr(Config, key))
+        if not isinstance(value, int | float) or not math.isfinite(value) or kind(value) != value:
+            expected = "a whole number" if kind is int else "a number"
+            raise ValueError(f"config.json: {key} should be {expected}, not {value!r}")
+        sampling[key] = kind(value)
+    return sampling
+
+
 @dataclass
 class AutoConfig:
     """A `Config`, with the model's family if that is known."""
@@ -92,9 +107,7 @@ class AutoConfig:
         name = os.fsdecode(model_path_or_repo_id)
         is_file = os.path.isfile(name)
         settings = {} if is_file else _Source(name, local_files_only, revision).settings()
-        stated = (settings.get("task_specific_params") or {}).get("text-generation") or {}
-        sampling = {key: stated[key] for key in _SAMPLING_SETTINGS if stated.get(key) is not None}
-        return cls(Config(**sampling | kwargs), settings.get("model_type"))
+        return cls(Config(**_stated_sampling(settings) | kwargs), settings.get("model_type"))
 
 
 class AutoModelForCausalLM:
