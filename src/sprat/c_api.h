@@ -21,6 +21,8 @@
 extern "C" {
 #endif
 
+// NOLINTBEGIN(modernize-use-using)
+
 typedef enum SpratStatus {
   SPRAT_OK = 0,
   SPRAT_ERROR_ARGUMENT = 1,     ///< the caller asked for something impossible
@@ -193,6 +195,8 @@ SpratStatus sprat_chat(const SpratModel* model, const SpratMessage* messages, si
 /// state of the last token at unit length. A text that is too long is an error unless `truncate`.
 SpratStatus sprat_embed(const SpratModel* model, const char* const* texts, size_t length,
                         bool truncate, float* vectors, size_t capacity, size_t* count);
+
+// NOLINTEND(modernize-use-using)
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.binaries import is_ours, needed_libraries, symbols
 from support.package import documented_python
-from support.program import ROOT, output
+from support.program import BUILD, ROOT, output
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +19,11 @@ GREEDY = ("Once upon a time", "--raw", "-n", 32, "--temperature", 0)
 
 def must_run(*command, **options):
     subprocess.run(command, check=True, **options)
+
+
+def instruction_sets(library):
+    listing = output("--dynamic", "--demangle", library, program="nm")
+    return set(re.findall(r"sprat::cpu::(\w+)::integers", listing))
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +72,5 @@ def test_what_the_wheel_holds(wheel, tmp_path):
     for path in (library, module, package / "bin/sprat", *package.glob("lib/libsprat-cuda.so")):
         assert [n for n in needed_libraries(path) if not re.fullmatch(PLAIN_LIBRARIES, n)] == []
 
-    ours = {name for _, name in symbols(ROOT / "build/libsprat.so", "--dynamic")}
-    sets = {
-        match[1]
-        for name in ours
-        if (match := re.search(r"3cpu\d+(avx\d+(?:_vnni)?|neon(?:_dot)?|portable)", name))
-    }
-    assert len(sets) >= 3
-    for name in sets:
-        assert any(f"3cpu{len(name)}{name}" in symbol for symbol in names)
+    assert instruction_sets(library) == instruction_sets(BUILD / "libsprat.so")
+    assert len(instruction_sets(library)) >= 3

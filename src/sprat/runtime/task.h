@@ -32,10 +32,10 @@ class Listener {
   /// Once true, the choices that are left are cancelled.
   virtual bool abandoned() const = 0;
   /// Comes before the token's text. The first token of a prompt has no score.
-  virtual void score(size_t /*choice*/, TokenScore /*score*/) {}
+  virtual void score(size_t /*choice*/, TokenScore&& /*score*/) {}
   /// What an Evaluation asked for: each row of logits in order, and the hidden state.
   virtual void logits(size_t /*choice*/, std::span<const float> /*row*/) {}
-  virtual void hidden(size_t /*choice*/, std::vector<float> /*state*/) {}
+  virtual void hidden(size_t /*choice*/, std::vector<float>&& /*state*/) {}
   virtual void text(size_t choice, std::string_view text) = 0;
   virtual void finish(size_t choice, const Ending& ending) = 0;
   virtual void fail(size_t choice, const std::exception_ptr& failure) = 0;

@@ -25,7 +25,7 @@ class Ticket::Gatherer final : public Listener {
     delivery.logits.insert(delivery.logits.end(), row.begin(), row.end());
   }
 
-  void hidden(size_t, std::vector<float> state) override {
+  void hidden(size_t, std::vector<float>&& state) override {
     change([&] { delivery.hidden = std::move(state); });
   }
 

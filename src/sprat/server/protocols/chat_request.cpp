@@ -15,11 +15,11 @@ void expect_plain_name(std::string_view name, const Field& blamed) {
   }
 }
 
-const TextModel& with_template(const TextModel& model, const Field& body) {
+const TextModel* with_template(const TextModel& model, const Field& body) {
   if (!model.chat_template) {
     body["model"].refuse("has no chat template; use /v1/completions, or serve it with --template");
   }
-  return model;
+  return &model;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ std::string read_content(const Field& content, std::initializer_list<std::string
 }
 
 ChatRequest::ChatRequest(const Field& body, const TextModel& model)
-    : Chat(with_template(model, body)), task(read_sampling(body, model, model.reply_end_tokens)) {
+    : Chat(*with_template(model, body)), task(read_sampling(body, model, model.reply_end_tokens)) {
   const Field extras = body["chat_template_kwargs"];
   if (extras.present()) variables = extras.object();
   for (const char* own : {"messages", "tools", "add_generation_prompt"}) extras[own].expect_only();

@@ -38,7 +38,7 @@ void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
   model_.text->batcher().submit(task_, shared_from_this());
 }
 
-void Reply::score(size_t choice, TokenScore score) {
+void Reply::score(size_t choice, TokenScore&& score) {
   const std::lock_guard lock(mutex_);
   // Each takes some hundreds of bytes to write out, and the other limits allow billions.
   constexpr size_t most_scores = 1 << 20;

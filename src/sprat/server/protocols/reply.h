@@ -46,7 +46,7 @@ class Reply : public Listener, public std::enable_shared_from_this<Reply> {
   void start(const Field& body, Task task, const MakeParser& make_parser = {});
 
   bool abandoned() const final { return failed_ || visit_->abandoned(); }
-  void score(size_t choice, TokenScore score) final;
+  void score(size_t choice, TokenScore&& score) final;
   void text(size_t choice, std::string_view text) final;
   void finish(size_t choice, const Ending& ending) final;
   void fail(size_t choice, const std::exception_ptr& failure) final;
