@@ -43,7 +43,8 @@ void make_options(ModelOptions* self, std::optional<std::string> quant,
                   std::optional<std::string> kv, std::optional<int64_t> context,
                   std::optional<std::string> device, std::optional<int64_t> gpu_layers,
                   bool cpu_experts, const std::optional<Path>& chat_template, int64_t parallel,
-                  bool mapped, bool locked, Notice notice, Progress progress) {
+                  bool mapped, bool locked, Notice notice, Progress progress,
+                  const std::optional<Path>& lora) {
   ModelOptions& options = *new (self) ModelOptions;
   options.quant = std::move(quant);
   options.kv = std::move(kv);
@@ -51,6 +52,7 @@ void make_options(ModelOptions* self, std::optional<std::string> quant,
   options.device = {std::move(device), gpu_layers, cpu_experts};
   if (chat_template) options.chat_template = chat_template->native();
   options.parallel = parallel;
+  if (lora) options.weights.adapters = {lora->native()};
   options.weights.mapped = mapped;
   options.weights.locked = locked;
   options.weights.notice = repairing(std::move(notice));
@@ -93,7 +95,7 @@ void bind_loading(nb::module_& module) {
   nb::class_<ModelOptions>(module, "ModelOptions")
       .def("__init__", make_options, "quant"_a.none(), "kv"_a.none(), "context"_a.none(),
            "device"_a.none(), "gpu_layers"_a.none(), "cpu_experts"_a, "template"_a.none(),
-           "parallel"_a, "mapped"_a, "mlock"_a, "notice"_a, "progress"_a)
+           "parallel"_a, "mapped"_a, "mlock"_a, "notice"_a, "progress"_a, "lora"_a = nb::none())
       .def("check", &ModelOptions::check, WithoutGil());
 }
 

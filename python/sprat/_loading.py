@@ -51,6 +51,7 @@ def load(
     gpu_layers: int | None = None,
     cpu_experts: bool = False,
     template: str | os.PathLike[str] | None = None,
+    lora: str | os.PathLike[str] | None = None,
     parallel: int = 16,
     mapped: bool = False,
     mlock: bool = False,
@@ -71,6 +72,7 @@ def load(
         gpu_layers: The most layers to put on a GPU.
         cpu_experts: Keeps routed experts on the CPU.
         template: A Jinja file to use instead of the model's chat template.
+        lora: The folder of a LoRA adapter to apply, in PEFT's layout.
         parallel: The most answers that are generated at once. Others wait.
         mapped: Keeps the packed weights in a cache file, and maps it.
         mlock: Locks the weights in memory.
@@ -86,6 +88,7 @@ def load(
         gpu_layers=_checks.optional_integer(gpu_layers, "gpu_layers"),
         cpu_experts=bool(cpu_experts),
         template=None if template is None else os.fsdecode(template),
+        lora=None if lora is None else os.fsdecode(lora),
         parallel=_checks.integer(parallel, "parallel"),
         mapped=bool(mapped),
         mlock=bool(mlock),

@@ -53,6 +53,7 @@ class ModelOptions:
         mlock: bool,
         notice: Callable[[str], None],
         progress: Callable[[str, int, int], None],
+        lora: str | None = None,
     ) -> None: ...
     def check(self) -> None: ...
 

@@ -35,6 +35,10 @@ Option cache_type_option(std::optional<std::string>* target) {
           .choices = {"f16", "f32", "q8_0"}};
 }
 
+Option lora_option(std::optional<std::string>* target) {
+  return {"--lora", target, "The folder of a LoRA adapter to apply, in PEFT's layout", "DIR"};
+}
+
 Option threads_option(std::optional<int64_t>* target) {
   return {.names = "--threads",
           .target = target,
@@ -46,6 +50,10 @@ Option threads_option(std::optional<int64_t>* target) {
 
 std::optional<DType> chosen_cache_type(const std::optional<std::string>& name) {
   return name ? std::optional(cache_type_named(*name)) : std::nullopt;
+}
+
+AdapterFolders chosen_adapter(const std::optional<std::string>& folder) {
+  return folder ? AdapterFolders{folder} : AdapterFolders();
 }
 
 void use_threads(std::optional<int64_t> count) {
@@ -106,12 +114,14 @@ Checkpoint ModelArguments::open() const {
   return checkpoint;
 }
 
-Decoder ModelArguments::load(const Checkpoint& checkpoint, const EngineOptions& engine) const {
+Decoder ModelArguments::load(const Checkpoint& checkpoint, const EngineOptions& engine,
+                             const AdapterFolders& adapters) const {
   use_threads(threads_);
   const Stopwatch stopwatch;
   LoadOptions options = showing_load_progress();
   options.mapped = mapped_;
   options.locked = locked_;
+  options.adapters = adapters;
   options.place = device_.placer(checkpoint.location().name, engine);
   auto [decoder, weights, mapped, shares] =
       checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")), options);
@@ -127,6 +137,9 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint, const EngineOptions& 
                  checkpoint.location().name, stopwatch.seconds(),
                  parameter_count(weights.parameters), format_names(weights.formats), origin, held,
                  describe_placement(decoder, shares)));
+  for (const std::optional<std::string>& folder : adapters) {
+    if (folder) note(formatted("That includes the adapter {}", *folder));
+  }
   note_unused_quant(checkpoint, quant_);
   return std::move(decoder);
 }

@@ -11,10 +11,13 @@ Option model_option(std::optional<std::string>* target);
 
 Option quant_option(std::optional<std::string>* target, std::string_view by_default);
 Option cache_type_option(std::optional<std::string>* target);
+Option lora_option(std::optional<std::string>* target);
 Option threads_option(std::optional<int64_t>* target);
 
 /// What --kv named, if it was given.
 std::optional<DType> chosen_cache_type(const std::optional<std::string>& name);
+/// What --lora named, if it was given.
+AdapterFolders chosen_adapter(const std::optional<std::string>& folder);
 /// Does nothing if no count was given.
 void use_threads(std::optional<int64_t> count);
 /// Says so if --quant was given for a model that it cannot change.
@@ -35,6 +38,7 @@ class ModelArguments {
       : model_(model), model_type_(first.model_type_), device_(first.device_.without_split()) {}
 
   Option model_option() { return cli::model_option(&model_); }
+  Option lora_option() { return cli::lora_option(&lora_); }
   std::vector<Option> engine_options();
   /// For a command that learns in another way which model is meant, and whether one is.
   void set_model(const std::string& model) { model_ = model; }
@@ -49,12 +53,17 @@ class ModelArguments {
   Checkpoint open() const;
   /// Loads the weights, and prints a line that says what was loaded and how. A GPU keeps room for
   /// an Engine with these options.
-  Decoder load(const Checkpoint& checkpoint, const EngineOptions& engine) const;
+  Decoder load(const Checkpoint& checkpoint, const EngineOptions& engine) const {
+    return load(checkpoint, engine, chosen_adapter(lora_));
+  }
+  Decoder load(const Checkpoint& checkpoint, const EngineOptions& engine,
+               const AdapterFolders& adapters) const;
   EngineOptions engine() const;
 
  private:
   std::optional<std::string> model_;
   std::optional<std::string> model_type_;
+  std::optional<std::string> lora_;
   DeviceArguments device_;
   std::optional<std::string> quant_;
   std::optional<std::string> cache_type_;

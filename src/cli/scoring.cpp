@@ -72,23 +72,24 @@ void ScoredText::check_comparable(const Checkpoint& checkpoint, const Checkpoint
        checkpoint.location().name, reference.location().name);
 }
 
-TextScore ScoredText::score(const DeviceArguments& device, const Checkpoint& checkpoint,
-                            const Checkpoint* reference, const Mix* mix,
+TextScore ScoredText::score(const DeviceArguments& device, const ScoredModel& model,
+                            const std::optional<ScoredModel>& reference, const Mix* mix,
                             std::optional<DType> cache_type) const {
-  if (reference != nullptr) check_comparable(checkpoint, *reference);
-  const auto load = [&](const Checkpoint& model, const Mix* rounding, std::optional<DType> type) {
+  if (reference) check_comparable(model.checkpoint, reference->checkpoint);
+  const auto load = [&](const ScoredModel& each, const Mix* rounding, std::optional<DType> type) {
+    const std::string& name = each.checkpoint.location().name;
     LoadOptions options = showing_load_progress();
-    options.place = device.placer(model.location().name, {.context = context_, .cache_type = type});
-    LoadedDecoder loaded = model.load_decoder(rounding, options);
+    options.place = device.placer(name, {.context = context_, .cache_type = type});
+    options.adapters = chosen_adapter(each.lora);
+    LoadedDecoder loaded = each.checkpoint.load_decoder(rounding, options);
     if (!loaded.decoder.placement().of_output().is_host()) {
-      note(formatted("Loaded {}: {}", model.location().name,
-                     describe_placement(loaded.decoder, loaded.shares)));
+      note(formatted("Loaded {}: {}", name, describe_placement(loaded.decoder, loaded.shares)));
     }
     return std::move(loaded.decoder);
   };
-  const Decoder decoder = load(checkpoint, mix, cache_type);
+  const Decoder decoder = load(model, mix, cache_type);
   std::optional<Decoder> other;
-  if (reference != nullptr) other = load(*reference, nullptr, std::nullopt);
+  if (reference) other = load(*reference, nullptr, std::nullopt);
 
   ProgressBar bar("scoring " + path_, 0, chunks_.size() * chunk_bytes_);
   bar.update(0);

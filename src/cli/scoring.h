@@ -6,6 +6,12 @@
 
 namespace sprat::cli {
 
+struct ScoredModel {
+  const Checkpoint& checkpoint;
+  /// The folder of an adapter.
+  std::optional<std::string> lora;
+};
+
 /// A text file, cut into chunks for a model.
 class ScoredText {
  public:
@@ -14,10 +20,10 @@ class ScoredText {
   ScoredText(const std::string& path, const Checkpoint& checkpoint, std::optional<int64_t> context,
              std::optional<int64_t> most_chunks);
 
-  /// Loads the weights, and shows progress. `reference` may be null. It is used as stored and with
-  /// its family's cache, whatever `mix` and `cache_type` are.
-  TextScore score(const DeviceArguments& device, const Checkpoint& checkpoint,
-                  const Checkpoint* reference, const Mix* mix = nullptr,
+  /// Loads the weights, and shows progress. `reference` is used as stored and with its
+  /// family's cache, whatever `mix` and `cache_type` are.
+  TextScore score(const DeviceArguments& device, const ScoredModel& model,
+                  const std::optional<ScoredModel>& reference, const Mix* mix = nullptr,
                   std::optional<DType> cache_type = {}) const;
 
   std::string describe(const TextScore& score) const;

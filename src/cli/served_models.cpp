@@ -1,5 +1,6 @@
 #include "cli/served_models.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "cli/encoder_arguments.h"
@@ -7,6 +8,7 @@
 #include "cli/parser.h"
 #include "cli/terminal.h"
 #include "sprat/base/strings.h"
+#include "sprat/base/utf8.h"
 
 namespace sprat::cli {
 namespace {
@@ -32,6 +34,9 @@ Option ServedModelArguments::model_option() {
 std::vector<Option> ServedModelArguments::options() {
   std::vector<Option> all = {
       {"--template", &template_, "A Jinja file to use instead of the model's template", "FILE"},
+      {"--lora", &loras_,
+       "A LoRA adapter for the first model that generates text, served as NAME; may be repeated",
+       "NAME=DIR"},
       {"--parallel", &parallel_, "The most answers that a model generates at once (default: 16)",
        "N", 1, 4096},
       {"--cached-contexts", &cached_contexts_,
@@ -43,7 +48,26 @@ std::vector<Option> ServedModelArguments::options() {
   return all;
 }
 
+std::vector<ServedModelArguments::NamedAdapter> ServedModelArguments::named_adapters() const {
+  std::vector<NamedAdapter> adapters;
+  for (const std::string& lora : loras_) {
+    const size_t sign = lora.find('=');
+    if (sign == 0 || sign == lora.npos || sign + 1 == lora.size()) {
+      throw UsageError(
+          formatted("--lora takes NAME=DIR, such as sql=adapters/sql, not '{}'", lora));
+    }
+    const std::string id = repair_utf8(lora.substr(0, sign));
+    if (std::ranges::count(adapters, id, &NamedAdapter::id) != 0 ||
+        std::ranges::count(names_, id, id_of) != 0) {
+      throw UsageError(formatted("two of the models would both be called {}; rename one", id));
+    }
+    adapters.push_back({id, lora.substr(sign + 1)});
+  }
+  return adapters;
+}
+
 std::vector<server::ServedModel> ServedModelArguments::load() const {
+  const std::vector<NamedAdapter> adapters = named_adapters();
   std::vector<server::ServedModel> served;
   std::vector<Checkpoint> checkpoints;
   for (const std::string& name : names_) {
@@ -58,18 +82,28 @@ std::vector<server::ServedModel> ServedModelArguments::load() const {
     if (!is_encoder(checkpoint))
       check_engine_options(describe_decoder(checkpoint.config()), model_.engine());
   }
+  const auto first_decoder =
+      static_cast<size_t>(std::ranges::find_if_not(checkpoints, is_encoder) - checkpoints.begin());
+  if (!adapters.empty() && first_decoder == served.size()) {
+    throw UsageError("--lora needs a model that generates text");
+  }
   // Encoders first, since a decoder's cache is fitted to the memory that is left.
   for (size_t i = 0; i < served.size(); ++i) {
     if (is_encoder(checkpoints[i])) load_encoder(checkpoints[i], served[i]);
   }
-  for (size_t i = 0, decoders = 0; i < served.size(); ++i) {
-    if (!is_encoder(checkpoints[i])) served[i].text = load_decoder(checkpoints[i], decoders++ == 0);
+  for (size_t i = 0; i < served.size(); ++i) {
+    if (!is_encoder(checkpoints[i]))
+      served[i].text = load_decoder(checkpoints[i], i == first_decoder);
+  }
+  for (int32_t number = 1; const NamedAdapter& adapter : adapters) {
+    const server::ServedModel parent = served[first_decoder];
+    served.push_back({{.text = parent.text}, adapter.id, number++, parent.id});
   }
   return served;
 }
 
 std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& checkpoint,
-                                                              bool takes_draft) const {
+                                                              bool is_first) const {
   const Tokenizer tokenizer = checkpoint.tokenizer();
   for (const std::string& warning : tokenizer.warnings()) note(warning);
   auto chat_template = checkpoint.chat_template(template_);
@@ -79,12 +113,18 @@ std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& 
   BatcherOptions batching = {.speculates = speculation_.is_enabled()};
   batching.parallel = parallel_.value_or(batching.parallel);
   batching.kept_sequences = cached_prompts_.value_or(batching.kept_sequences);
-  if (takes_draft) batching.drafter = speculation_.drafter(tokenizer, model_);
+  if (is_first) batching.drafter = speculation_.drafter(tokenizer, model_);
   EngineOptions engine = model_.engine();
   engine.cached_contexts = cached_contexts_.value_or(4);
 
+  AdapterFolders folders;
+  if (is_first && !loras_.empty()) {
+    folders.emplace_back();
+    for (const NamedAdapter& adapter : named_adapters()) folders.emplace_back(adapter.folder);
+  }
+
   auto model = std::make_shared<TextModel>(checkpoint, tokenizer, std::move(chat_template),
-                                           model_.load(checkpoint, engine), engine);
+                                           model_.load(checkpoint, engine, folders), engine);
   if (auto head = speculation_.own_drafter(model->decoder(), model->context(), engine))
     batching.drafter = std::move(head);
   model->start(std::move(batching));

@@ -16,10 +16,18 @@ class ServedModelArguments {
   std::vector<server::ServedModel> load() const;
 
  private:
-  std::shared_ptr<TextModel> load_decoder(const Checkpoint& checkpoint, bool takes_draft) const;
+  struct NamedAdapter {
+    std::string id;
+    std::string folder;
+  };
+
+  std::vector<NamedAdapter> named_adapters() const;
+  /// The first decoder takes the draft model and the adapters.
+  std::shared_ptr<TextModel> load_decoder(const Checkpoint& checkpoint, bool is_first) const;
   void load_encoder(const Checkpoint& checkpoint, server::ServedModel& served) const;
 
   std::vector<std::string> names_;
+  std::vector<std::string> loras_;
   ModelArguments model_;
   SpeculationArguments speculation_;
   std::optional<std::string> template_;

@@ -162,6 +162,11 @@ def choosing_every_expert(family):
 
 def save_family(folder, family):
     """Returns transformers' logits for TOKENS."""
+    return save_and_keep_family(folder, family)[1]
+
+
+def save_and_keep_family(folder, family):
+    """Returns the model too."""
     for seed in range(20):
         torch.manual_seed(seed)
         model = random_model(family)
@@ -184,4 +189,4 @@ def save_family(folder, family):
         tensors = safetensors.torch.load(path.read_bytes()) | changes
         tensors = {name: tensor for name, tensor in tensors.items() if tensor is not None}
         safetensors.torch.save_file(tensors, path, metadata={"format": "pt"})
-    return expected
+    return model, expected

@@ -49,19 +49,24 @@ void write_logits(const Json& request) {
       .locked = request["locked"].boolean_or(false),
       .notice = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }};
   if (request["spare_bytes"].present()) loading.spare_bytes = request["spare_bytes"].integer();
+  for (const Json& folder : request["adapters"].items()) {
+    loading.adapters.push_back(folder.present() ? std::optional(folder.text()) : std::nullopt);
+  }
   const Decoder decoder =
       checkpoint.load_decoder(find_mix(request["quant"].text()), loading).decoder;
   Engine engine(decoder, {.batch = request["batch"].integer_or(512),
                           .cache_type = cache_type_named(request["kv"].text()),
                           .cached_contexts = 8});
 
-  // Other sequences, which share the steps of the one that is reported.
+  // Other sequences, which share the steps of the one that is reported. They take the adapters
+  // in turn.
   std::deque<Sequence> mates;
   for (const Json& mate : request["mates"].items()) {
-    mates.emplace_back(engine).append(tokens_of(mate), 1);
+    const auto adapter = static_cast<int32_t>(std::ssize(mates) % decoder.adapter_count());
+    mates.emplace_back(engine, adapter).append(tokens_of(mate), 1);
   }
   const std::vector<Token> tokens = tokens_of(request["tokens"]);
-  Sequence sequence(engine);
+  Sequence sequence(engine, static_cast<int32_t>(request["adapter"].integer_or(0)));
   if (request["draft_head"].boolean_or(false)) return write_draft_logits(decoder, sequence, tokens);
 
   // An earlier text, whose cache serves as far as it agrees. Only the rest has logits written.

@@ -133,6 +133,7 @@ class BenchCommand final : public Command {
                     {"--repetitions", &repetitions_,
                      "Runs after the warm-up, of which the median counts (default: 3)", "N", 1,
                      1000},
+                    model_.lora_option(),
                     {"--json", &json_, "Print the result as JSON"}},
         .examples = {"sprat bench smollm2",
                      "sprat bench model.gguf --prompt 0 --depth 2048 --sequences 8 --json"},

@@ -18,6 +18,7 @@ class PerplexityCommand final : public Command {
                     {"--chunks", &chunks_, "The most chunks to score (default: all)", "N", 1},
                     {"--against", &against_, "A model to compare with, usually the float one",
                      "MODEL"},
+                    lora_option(&lora_),
                     model_type_option(&model_type_),
                     quant_option(&quant_, "none"),
                     cache_type_option(&cache_type_),
@@ -39,7 +40,8 @@ class PerplexityCommand final : public Command {
     std::optional<Checkpoint> reference;
     if (against_) reference = open_model(*against_, model_type_);
     const TextScore score =
-        text.score(device_, checkpoint, reference ? &*reference : nullptr,
+        text.score(device_, {checkpoint, lora_},
+                   reference ? std::optional(ScoredModel{*reference}) : std::nullopt,
                    find_mix(quant_.value_or("none")), chosen_cache_type(cache_type_));
     print(json_ ? text.describe_as_json(score) : text.describe(score));
   }
@@ -50,6 +52,7 @@ class PerplexityCommand final : public Command {
   std::optional<std::string> model_type_;
   std::optional<std::string> text_;
   std::optional<std::string> against_;
+  std::optional<std::string> lora_;
   std::optional<std::string> quant_;
   std::optional<std::string> cache_type_;
   std::optional<int64_t> threads_;

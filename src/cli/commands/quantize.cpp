@@ -31,6 +31,8 @@ class QuantizeCommand final : public Command {
                      .choices = mix_names()},
                     {"--check", &check_, "A text file on which to measure what the rounding cost",
                      "TEXT"},
+                    {"--lora", &lora_, "The folder of a LoRA adapter to merge into the weights",
+                     "DIR"},
                     model_type_option(&model_type_),
                     threads_option(&threads_),
                     device_.device_option()},
@@ -62,8 +64,9 @@ class QuantizeCommand final : public Command {
         parameter_count(summary.parameters), format_names(summary.formats),
         human_bytes(summary.file_bytes),
         8 * static_cast<double>(summary.file_bytes) / static_cast<double>(summary.parameters)));
-    if (text)
-      print(text->describe(text->score(device_, Checkpoint({*out_, true, *out_}), &checkpoint)));
+    if (!text) return;
+    const Checkpoint written({*out_, true, *out_});
+    print(text->describe(text->score(device_, {written}, ScoredModel{checkpoint, lora_})));
   }
 
  private:
@@ -74,7 +77,7 @@ class QuantizeCommand final : public Command {
     try {
       const InterruptGuard interrupt(InterruptGuard::During::work);
       std::optional<ProgressBar> bar;
-      return export_gguf(checkpoint, *find_mix(type_.value_or("q4_k_m")), *out_,
+      return export_gguf(checkpoint, *find_mix(type_.value_or("q4_k_m")), *out_, lora_,
                          [&](uint64_t done, uint64_t total) {
                            if (interrupt.raised()) throw Interrupted();
                            if (!bar) bar.emplace("writing " + *out_, 0, total);
@@ -91,6 +94,7 @@ class QuantizeCommand final : public Command {
   std::optional<std::string> model_type_;
   std::optional<std::string> out_;
   std::optional<std::string> type_;
+  std::optional<std::string> lora_;
   std::optional<std::string> check_;
   std::optional<int64_t> threads_;
 };

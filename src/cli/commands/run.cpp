@@ -46,6 +46,7 @@ class RunCommand final : public Command {
                     {"--system", &system_, "A system message for the chat template", "TEXT"},
                     {"--template", &template_,
                      "A Jinja file to use instead of the model's template", "FILE"},
+                    model_.lora_option(),
                     {"--raw", &raw_, "Continue the prompt as it is, with no chat template"},
                     {"--schema", &schema_, "Write only JSON that fits this JSON Schema", "FILE"},
                     {"--json", &json_,

@@ -8,8 +8,8 @@ Scheduler::Scheduler(const Limits& limits) : limits_(limits) {
   for (const CacheGroup& group : limits.groups) ledgers_.push_back(Ledger::of(group));
 }
 
-Scheduler::Id Scheduler::open() {
-  sequences_.emplace(next_id_, State());
+Scheduler::Id Scheduler::open(int32_t adapter) {
+  sequences_.emplace(next_id_, State{.adapter = adapter});
   return next_id_++;
 }
 

@@ -45,7 +45,8 @@ class Scheduler {
 
   explicit Scheduler(const Limits& limits);
 
-  Id open();
+  /// The adapter stays with the sequence and its forks, so no page serves two.
+  Id open(int32_t adapter = 0);
   /// Opens an idle sequence with the same tokens, sharing the cache of the first.
   Id fork(Id id);
   void close(Id id);
@@ -71,6 +72,7 @@ class Scheduler {
   void abandon(const Plan& plan);
 
   const std::vector<Token>& tokens(Id id) const { return sequences_.at(id).tokens; }
+  int32_t adapter(Id id) const { return sequences_.at(id).adapter; }
   bool busy(Id id) const { return sequences_.at(id).busy; }
   /// How many of its tokens need not be evaluated.
   int64_t cached(Id id) const { return sequences_.at(id).cached; }
@@ -84,6 +86,7 @@ class Scheduler {
     Bookmarks bookmarks;
     int64_t cached = 0;
     int64_t wanted_from = 0;
+    int32_t adapter = 0;
     bool busy = false;
 
     int64_t pending() const { return std::ssize(tokens) - cached; }

@@ -12,7 +12,12 @@ int64_t common_length(std::span<const Token> one, std::span<const Token> other) 
   return std::ranges::mismatch(one, other).in1 - one.begin();
 }
 
-Sequence::Sequence(Engine& engine) : Sequence(engine, engine.scheduler_.open()) {}
+Sequence::Sequence(Engine& engine, int32_t adapter) : engine_(&engine) {
+  if (const int64_t count = engine.decoder_.adapter_count(); adapter < 0 || adapter >= count) {
+    fail(Fault::argument, "an adapter's number should be from 0 to {}, not {}", count - 1, adapter);
+  }
+  id_ = engine.scheduler_.open(adapter);
+}
 
 Sequence::Sequence(Sequence&& other) noexcept
     : engine_(std::exchange(other.engine_, nullptr)), id_(other.id_) {}
@@ -25,6 +30,8 @@ Sequence::~Sequence() {
 }
 
 const std::vector<Token>& Sequence::tokens() const { return engine_->scheduler_.tokens(id_); }
+
+int32_t Sequence::adapter() const { return engine_->scheduler_.adapter(id_); }
 
 bool Sequence::busy() const { return engine_->scheduler_.busy(id_); }
 
@@ -82,6 +89,6 @@ void Sequence::watch(HiddenHandler handler) {
   if (handler) engine_->watchers_[id_] = std::move(handler);
 }
 
-Sequence Sequence::fork() const { return {*engine_, engine_->scheduler_.fork(id_)}; }
+Sequence Sequence::fork() const { return {engine_->scheduler_.fork(id_), *engine_}; }
 
 }  // namespace sprat

@@ -28,13 +28,15 @@ class Engine;
 /// must not outlive its Engine.
 class Sequence {
  public:
-  explicit Sequence(Engine& engine);
+  /// It keeps the decoder's adapter of this number for life, and so do its forks.
+  explicit Sequence(Engine& engine, int32_t adapter = 0);
   Sequence(Sequence&& other) noexcept;
   Sequence& operator=(Sequence&&) = delete;
   ~Sequence();
 
   Engine& engine() const { return *engine_; }
   const std::vector<Token>& tokens() const;
+  int32_t adapter() const;
   int64_t size() const { return std::ssize(tokens()); }
 
   /// Adds tokens for the Engine's coming steps to evaluate, replacing any earlier request.
@@ -72,7 +74,7 @@ class Sequence {
   Sequence fork() const;
 
  private:
-  Sequence(Engine& engine, Scheduler::Id id) : engine_(&engine), id_(id) {}
+  Sequence(Scheduler::Id id, Engine& engine) : engine_(&engine), id_(id) {}
 
   Engine* engine_;
   Scheduler::Id id_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "sprat/base/sizes.h"
 
@@ -13,8 +14,12 @@ StepInputs::StepInputs(const Scheduler& scheduler, const Scheduler::Plan& plan, 
   std::vector<int32_t> positions;
   std::vector<int32_t> sequences;
   std::vector<int32_t> wanted;
+  std::vector<int32_t> adapters;
+  std::set<int32_t> used;
   for (const Scheduler::Slice& slice : plan.slices) {
     const std::vector<Token>& all = scheduler.tokens(slice.id);
+    adapters.insert(adapters.end(), slice.count, scheduler.adapter(slice.id));
+    used.insert(scheduler.adapter(slice.id));
     for (int64_t i = 0; i < slice.count; ++i) {
       if (i >= slice.count - slice.wanted) wanted.push_back(static_cast<int32_t>(tokens.size()));
       tokens.push_back(all[slice.first + i]);
@@ -23,6 +28,8 @@ StepInputs::StepInputs(const Scheduler& scheduler, const Scheduler::Plan& plan, 
     }
   }
   for (const auto* values : {&tokens, &positions, &sequences, &wanted}) add_vector(*values);
+  used_adapters_.assign(used.begin(), used.end());
+  if (used.size() > 1) add_vector(adapters);
   for (const GroupPlan& group : plan.groups) {
     if (group.tables.empty()) {
       add_vector(group.reads);
@@ -59,7 +66,8 @@ void StepInputs::add_page_tables(std::span<const std::span<const int32_t>> table
 }
 
 std::vector<int64_t> StepInputs::layout() const {
-  std::vector<int64_t> sizes;
+  std::vector<int64_t> sizes = {std::ssize(used_adapters_)};
+  sizes.insert(sizes.end(), used_adapters_.begin(), used_adapters_.end());
   for (const Part& part : parts_) {
     sizes.insert(sizes.end(), part.shape.sizes().begin(), part.shape.sizes().end());
   }
@@ -76,6 +84,8 @@ Batch StepInputs::batch(const Tensor& block) const {
                  .positions = next(),
                  .sequences = next(),
                  .wanted = next(),
+                 .used_adapters = used_adapters_,
+                 .adapters = used_adapters_.size() > 1 ? next() : Tensor(),
                  .context = context_};
   while (part != parts_.end()) batch.groups.push_back({.reads = next(), .writes = next()});
   return batch;

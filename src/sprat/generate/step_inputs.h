@@ -14,7 +14,8 @@ class StepInputs {
   StepInputs(const Scheduler& scheduler, const Scheduler::Plan& plan, int64_t context);
 
   std::span<const int32_t> words() const { return words_; }
-  /// Equal for steps whose tensors have the same shapes, and lie at the same places in the block.
+  /// Equal for steps whose tensors have the same shapes, lie at the same places in the block, and
+  /// use the same adapters.
   std::vector<int64_t> layout() const;
   int64_t tokens() const { return parts_.front().shape[0]; }
 
@@ -32,6 +33,7 @@ class StepInputs {
   void add_page_tables(std::span<const std::span<const int32_t>> tables);
 
   int64_t context_;
+  std::vector<int32_t> used_adapters_;
   std::vector<int32_t> words_;
   std::vector<Part> parts_;
 };

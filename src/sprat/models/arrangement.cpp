@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -16,6 +17,12 @@ namespace {
 struct Fusion {
   const char* whole;
   std::vector<std::pair<const char*, int64_t>> parts;
+
+  int64_t rows() const {
+    int64_t total = 0;
+    for (const auto& [part, count] : parts) total += count;
+    return total;
+  }
 };
 
 Fusion attention_inputs(const nn::AttentionSpec& spec) {
@@ -30,6 +37,62 @@ Fusion mlp_inputs(const nn::MlpSpec& spec) {
   return {".mlp.gate_up_proj", {{".mlp.gate_proj", spec.hidden}, {".mlp.up_proj", spec.hidden}}};
 }
 
+// From the rows of each key head beside those of its queries and values, to all Q, K and V.
+IndexMap ungrouping(const nn::AttentionSpec& spec) {
+  const int64_t size = spec.head_size;
+  const int64_t queries = spec.heads / spec.kv_heads * size;
+  const Rows all = spec.kv_heads * (queries + 2 * size);
+  const auto part = [&](int64_t first, int64_t count) {
+    return all.of_each(queries + 2 * size, first, count);
+  };
+  const std::array parts = {part(0, queries), part(queries, size), part(queries + size, size)};
+  return [parts](int64_t row) {
+    size_t i = 0;
+    while (row >= parts[i].count()) row -= parts[i++].count();
+    return parts[i].stored_row(row);
+  };
+}
+
+// Moves the elements that RoPE turns together side by side, or back to their two halves.
+IndexMap pairing(const nn::AttentionSpec& spec, const RopeSpec& rope, bool undo) {
+  return [size = spec.head_size, undo, half = std::ssize(rope.frequencies)](int64_t row) {
+    const int64_t i = row % size;
+    if (i >= 2 * half) return row;
+    return row - i + (undo ? i % half * 2 + i / half : i % 2 * half + i / 2);
+  };
+}
+
+// In GGUF, consecutive value heads use different key heads. They have `size` rows from `first` on.
+IndexMap tiling(const ops::DeltaShape& heads, int64_t first, int64_t size) {
+  return [=](int64_t row) {
+    if (row < first) return row;
+    const int64_t head = (row - first) / size;
+    const int64_t original =
+        head % heads.key_heads * (heads.value_heads / heads.key_heads) + head / heads.key_heads;
+    return row + (original - head) * size;
+  };
+}
+
+void trace_tiled_heads(FolderOrigin& origin, const ops::DeltaShape& heads) {
+  const auto is = [&](const char* part) { return origin.module.ends_with(part); };
+  if (is(".in_proj_qkv")) origin.row = tiling(heads, 2 * heads.key_width(), heads.value_size);
+  if (is(".in_proj_z")) origin.row = tiling(heads, 0, heads.value_size);
+  if (is(".in_proj_a") || is(".in_proj_b")) origin.row = tiling(heads, 0, 1);
+  if (is(".linear_attn.out_proj")) origin.column = tiling(heads, 0, heads.value_size);
+}
+
+// `order` is what was done to the rows of the whole before it was split.
+void trace_fusion(FolderOrigin& origin, const std::string& layer, const Fusion& fusion,
+                  const IndexMap& order) {
+  for (int64_t first = 0; const auto& [part, rows] : fusion.parts) {
+    if (origin.module == layer + part) {
+      origin = {layer + fusion.whole, fusion.rows(),
+                [order, first, own = origin.row](int64_t row) { return order(first + own(row)); }};
+    }
+    first += rows;
+  }
+}
+
 // Rearranges the tensors of one layer.
 class LayerArranger {
  public:
@@ -39,7 +102,7 @@ class LayerArranger {
   void split(const Fusion& fusion) {
     for_weight_and_bias(fusion.whole, [&](const std::string& suffix, auto shape) {
       const std::string name = layer_ + fusion.whole + suffix;
-      TensorView whole = tensors_.take(name, shape(total_rows(fusion)));
+      TensorView whole = tensors_.take(name, shape(fusion.rows()));
       whole.role = name;
       for (int64_t first = 0; const auto& [part, rows] : fusion.parts) {
         tensors_.put(layer_ + part + suffix,
@@ -56,38 +119,20 @@ class LayerArranger {
       for (const auto& [part, rows] : fusion.parts) {
         parts.push_back(tensors_.take(layer_ + part + suffix, shape(rows)));
       }
-      TensorView whole = joined(parts, shape(total_rows(fusion)));
+      TensorView whole = joined(parts, shape(fusion.rows()));
       whole.role = layer_ + fusion.whole + suffix;
       tensors_.put(layer_ + fusion.whole + suffix, whole);
     });
   }
 
-  // From the rows of each key head beside those of its queries and values, to all Q, K and V.
   void ungroup_inputs(const nn::AttentionSpec& spec) {
-    const int64_t size = spec.head_size;
-    const int64_t queries = spec.heads / spec.kv_heads * size;
-    const Rows all = spec.kv_heads * (queries + 2 * size);
-    const auto part = [&](int64_t first, int64_t count) {
-      return all.of_each(queries + 2 * size, first, count);
-    };
-    const std::array parts = {part(0, queries), part(queries, size), part(queries + size, size)};
-    reorder_rows(".self_attn.qkv_proj", all.total, [parts](int64_t row) {
-      size_t i = 0;
-      while (row >= parts[i].count()) row -= parts[i++].count();
-      return parts[i].stored_row(row);
-    });
+    reorder_rows(".self_attn.qkv_proj", attention_inputs(spec).rows(), ungrouping(spec));
   }
 
-  // Moves the elements that RoPE turns together side by side, or back to their two halves.
   void pair_rows(const nn::AttentionSpec& spec, const RopeSpec& rope, bool undo) {
-    const int64_t size = spec.head_size;
-    const auto pick = [size, undo, half = std::ssize(rope.frequencies)](int64_t row) {
-      const int64_t i = row % size;
-      if (i >= 2 * half) return row;
-      return row - i + (undo ? i % half * 2 + i / half : i % 2 * half + i / 2);
-    };
-    reorder_rows(".self_attn.q_proj", spec.heads * size, pick);
-    reorder_rows(".self_attn.k_proj", spec.kv_heads * size, pick);
+    const IndexMap pick = pairing(spec, rope, undo);
+    reorder_rows(".self_attn.q_proj", spec.heads * spec.head_size, pick);
+    reorder_rows(".self_attn.k_proj", spec.kv_heads * spec.head_size, pick);
   }
 
   void arrange_mixer(const nn::AttentionSpec& spec) {
@@ -155,21 +200,11 @@ class LayerArranger {
     stack_singles(name, {"down_proj", "w2"}, outward);
   }
 
-  // In GGUF, consecutive value heads use different key heads.
   void tile_heads(const nn::GatedDeltaSpec& spec) {
     const ops::DeltaShape heads = spec.heads;
-    const auto moving = [heads](int64_t first, int64_t size) {
-      return [=](int64_t row) {
-        if (row < first) return row;
-        const int64_t head = (row - first) / size;
-        const int64_t original =
-            head % heads.key_heads * (heads.value_heads / heads.key_heads) + head / heads.key_heads;
-        return row + (original - head) * size;
-      };
-    };
     const auto move = [&](const char* part, const Sizes& shape, int64_t first, int64_t size) {
       const std::string name = layer_ + ".linear_attn." + part;
-      tensors_.put(name, picked(tensors_.take(name, shape), shape, moving(first, size)));
+      tensors_.put(name, picked(tensors_.take(name, shape), shape, tiling(heads, first, size)));
     };
     const int64_t values = 2 * heads.key_width();
     move("in_proj_qkv.weight", {heads.input_width(), width_}, values, heads.value_size);
@@ -181,16 +216,10 @@ class LayerArranger {
     move("dt_bias", {heads.value_heads}, 0, 1);
     const std::string output = layer_ + ".linear_attn.out_proj.weight";
     tensors_.put(output, with_columns_picked(tensors_.take(output, {width_, heads.value_width()}),
-                                             moving(0, heads.value_size)));
+                                             tiling(heads, 0, heads.value_size)));
   }
 
  private:
-  static int64_t total_rows(const Fusion& fusion) {
-    int64_t total = 0;
-    for (const auto& [part, rows] : fusion.parts) total += rows;
-    return total;
-  }
-
   // Calls `visit(suffix, shape)` for those that are there; `shape(rows)` is what theirs should be.
   template <class Visit>
   void for_weight_and_bias(const char* module, Visit visit) {
@@ -232,7 +261,7 @@ TensorSet folder_tensors(std::span<const StoredTensor> stored, TensorNaming nami
                          const std::string& source) {
   // A checkpoint of the decoder alone has no prefix.
   for (const std::string_view prefix :
-       {std::string_view("model.language_model."), {"language_model.model."}, naming.prefix, {}}) {
+       {wrapped_decoder_prefixes[0], wrapped_decoder_prefixes[1], naming.prefix, {}}) {
     const auto inside = [&](const StoredTensor& tensor) { return tensor.name.starts_with(prefix); };
     if (std::ranges::none_of(stored, inside)) continue;
     naming.prefix = prefix;
@@ -305,6 +334,31 @@ void arrange_for_gguf(TensorSet& tensors, const Family& family, const DecoderSpe
     const auto* delta = std::get_if<nn::GatedDeltaSpec>(&layer.mixer);
     if (delta != nullptr && !delta->heads.tiled) arranger.tile_heads(*delta);
   }
+}
+
+FolderOrigin folder_origin(const std::string& module, int64_t rows, const Family& family,
+                           const DecoderSpec& spec) {
+  FolderOrigin origin = {module, rows};
+  constexpr std::string_view in_layer = "layers.";
+  if (!module.starts_with(in_layer)) return origin;
+  size_t index = 0;
+  std::from_chars(module.data() + in_layer.size(), module.data() + module.size(), index);
+  const LayerSpec& layer = spec.layers.at(index);
+  const FolderDialect& folder = family.folder;
+
+  const auto* delta = std::get_if<nn::GatedDeltaSpec>(&layer.mixer);
+  if (delta != nullptr && delta->heads.tiled) trace_tiled_heads(origin, delta->heads);
+  if (folder.pairs_rows && (module.ends_with(".q_proj") || module.ends_with(".k_proj"))) {
+    origin.row = pairing(*layer.attention(), spec.ropes.front(), true);
+  }
+  if (!folder.fuses_inputs) return origin;
+  const IndexMap unchanged = std::identity();
+  trace_fusion(origin, layer_name(index), attention_inputs(*layer.attention()),
+               folder.groups_inputs ? ungrouping(*layer.attention()) : unchanged);
+  if (layer.mlp()->gated) {
+    trace_fusion(origin, layer_name(index), mlp_inputs(*layer.mlp()), unchanged);
+  }
+  return origin;
 }
 
 }  // namespace sprat

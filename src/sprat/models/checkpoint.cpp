@@ -4,6 +4,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/io/safetensors.h"
+#include "sprat/models/adapter_folder.h"
 #include "sprat/models/arrangement.h"
 #include "sprat/models/gguf_settings.h"
 #include "sprat/models/mapped_weights.h"
@@ -118,6 +119,13 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
   const std::vector<StoredTensor> stored = decoder_tensors();
   StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
   dry_run.build_decoder();
+  std::vector<Adapter> adapters;
+  adapters.reserve(options.adapters.size());
+  for (const std::optional<std::string>& folder : options.adapters) {
+    adapters.push_back(
+        folder ? read_adapter(*folder, dry_run, find_family(config()), options.notice) : Adapter());
+  }
+  dry_run.add_adapters(adapters);
 
   const Placement placement = options.place(dry_run);
   const WeightShares shares = dry_run.shares(placement);
@@ -125,6 +133,8 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
   const auto packed = mapped ? map_weights(dry_run, location_, options) : std::vector<Weight>();
   StoredWeights weights = open_weights(
       stored, {.mix = mix, .packed = packed, .locked = options.locked, .placement = placement});
+  for (Adapter& adapter : adapters) adapter.place(placement, dry_run.spec());
+  weights.add_adapters(adapters);
   return {weights.build_decoder(), dry_run.summary(), mapped, shares};
 }
 

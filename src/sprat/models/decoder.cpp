@@ -33,6 +33,7 @@ void keep_rows(const Tensor& wanted, std::initializer_list<Tensor*> tensors) {
 Decoder::Decoder(DecoderSpec spec, WeightSource& source, const Placement& placement)
     : spec_(std::move(spec)),
       placement_(placement),
+      loaded_adapters_(source.adapter_count()),
       output_norm_(spec_.norm, source, "norm", spec_.width) {
   register_builtins();
   const int64_t width = spec_.width;
@@ -56,11 +57,17 @@ Decoder::Decoder(DecoderSpec spec, WeightSource& source, const Placement& placem
   }
   if (spec_.tied) {
     output_.weight = embedding_;
+    output_.low_rank = {source, "lm_head", spec_.vocabulary, width};
   } else {
     output_ = {source, "lm_head", spec_.vocabulary, width};
   }
   if (spec_.output_biased) output_.bias = source.vector("lm_head.bias", spec_.vocabulary);
   if (spec_.draft_layer) load_draft_head(source);
+  for (int64_t i = 0; i < loaded_adapters_; ++i) {
+    std::vector<float> selector(loaded_adapters_);
+    selector[i] = 1;
+    adapter_selectors_.push_back(nn::in_rows_of(Tensor::of(selector, input_device()), 1));
+  }
 }
 
 void Decoder::load_draft_head(WeightSource& source) {
@@ -103,11 +110,23 @@ std::vector<Tensor> Decoder::rotations(const Batch& batch) const {
   return tables;
 }
 
-Tensor Decoder::logits(const Tensor& hidden) const {
+nn::UsedAdapters Decoder::used_adapters(const Batch& batch) const {
+  if (loaded_adapters_ == 0) return {};
+  if (batch.used_adapters.empty()) return {{.index = 0}};
+  nn::UsedAdapters all;
+  for (const size_t index : batch.used_adapters) {
+    const bool is_alone = batch.used_adapters.size() == 1;
+    all.push_back(
+        {index, is_alone ? Tensor() : nn::take_rows(adapter_selectors_.at(index), batch.adapters)});
+  }
+  return all;
+}
+
+Tensor Decoder::logits(const Tensor& hidden, const nn::UsedAdapters& adapters) const {
   const ops::Linear product(Activation::none, spec_.output_outliers);
+  const Tensor sums = call(product, {output_.gathered(hidden), output_.weight, output_.bias})[0];
   const Tensor plain =
-      nn::scaled(call(product, {output_.gathered(hidden), output_.weight, output_.bias})[0],
-                 spec_.logit_scale);
+      nn::scaled(output_.low_rank.added(sums, hidden, adapters), spec_.logit_scale);
   return spec_.logit_cap != 0 ? call(ops::SoftCap(spec_.logit_cap), {plain})[0] : plain;
 }
 
@@ -117,8 +136,12 @@ Decoder::Output Decoder::operator()(const Batch& batch) const {
     stream.addend = nn::take_rows(position_embedding_, batch.positions).on(stream.sum.device());
   }
   SharedInputs inputs = {batch, rotations(batch)};
+  nn::UsedAdapters adapters = used_adapters(batch);
+  const auto keep_wanted_masks = [&] {
+    for (nn::UsedAdapter& adapter : adapters) keep_rows(batch.wanted, {&adapter.mask});
+  };
   if (layer_inputs_) {
-    inputs.layer_inputs = (*layer_inputs_)(batch.tokens, stream.sum.on(input_device()));
+    inputs.layer_inputs = (*layer_inputs_)(batch.tokens, stream.sum.on(input_device()), adapters);
   }
   std::optional<SharedInputs> uploaded;
   const auto inputs_on = [&](Device& device) -> const SharedInputs& {
@@ -131,20 +154,23 @@ Decoder::Output Decoder::operator()(const Batch& batch) const {
     stream.move_to(placement_.of_layer(spec_, i));
     const CacheStorage::Layer& cache = batch.cache->layer(layer.cache_owner());
     const SharedInputs& near_cache = inputs_on(cache.device());
-    layer.mix(stream, {near_cache.batch, near_cache.rotations, cache});
+    layer.mix(stream, {near_cache.batch, near_cache.rotations, cache, adapters});
     if (i == last_writer_ && !batch.keeps_hidden) {
       // Nothing more is cached, so only the tokens that need logits go on.
       keep_rows(batch.wanted, {&stream.sum, &stream.addend, &inputs.layer_inputs,
                                &inputs.batch.positions, &inputs.batch.sequences});
       for (Tensor& table : inputs.rotations) keep_rows(batch.wanted, {&table});
+      keep_wanted_masks();
       uploaded.reset();
     }
-    layer.feed(stream, layer_inputs_ ? inputs_on(stream.sum.device()).layer_inputs : Tensor());
+    layer.feed(stream, layer_inputs_ ? inputs_on(stream.sum.device()).layer_inputs : Tensor(),
+               adapters);
   }
   Tensor wanted = output_norm_(stream);
   const Tensor hidden = wanted;
   keep_rows(batch.wanted, {&wanted});
-  return {logits(wanted), hidden};
+  keep_wanted_masks();
+  return {logits(wanted, adapters), hidden};
 }
 
 Decoder::Output Decoder::draft(const Batch& batch, const Tensor& previous_hidden) const {
@@ -154,11 +180,12 @@ Decoder::Output Decoder::draft(const Batch& batch, const Tensor& previous_hidden
       .sum = head.input(nn::join_columns(head.embedding_norm(embed(batch.tokens).on(device)),
                                          head.hidden_norm(previous_hidden.on(device))))};
   const SharedInputs inputs = SharedInputs{batch, rotations(batch)}.on(device);
-  head.layer.mix(stream, {inputs.batch, inputs.rotations, batch.cache->layer(0)});
+  const nn::UsedAdapters none;
+  head.layer.mix(stream, {inputs.batch, inputs.rotations, batch.cache->layer(0), none});
   keep_rows(inputs.batch.wanted, {&stream.sum, &stream.addend});
-  head.layer.feed(stream, {});
+  head.layer.feed(stream, {}, none);
   const Tensor hidden = head.output_norm(stream);
-  return {logits(hidden), hidden};
+  return {logits(hidden, none), hidden};
 }
 
 }  // namespace sprat

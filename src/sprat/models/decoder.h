@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "sprat/models/decoder_layer.h"
@@ -26,11 +27,16 @@ class Decoder {
   /// Where the tensors of a batch must lie.
   Device& input_device() const { return placement_.of_input(spec_); }
 
+  /// How many adapters a batch may choose from. Any of them may be empty, as the only one is if
+  /// none was loaded.
+  int64_t adapter_count() const { return std::max<int64_t>(1, loaded_adapters_); }
+
   /// Evaluates the batch, and writes it to its caches.
   Output operator()(const Batch& batch) const;
 
   /// Runs the draft layer, which must exist, on a cache of its own. Each of the batch's tokens
   /// comes with the hidden state of the token before it, and its logits are for the token after it.
+  /// No adapter applies.
   Output draft(const Batch& batch, const Tensor& previous_hidden) const;
 
   /// The bytes of the matrices that one token meets, in each of those two.
@@ -49,10 +55,14 @@ class Decoder {
   void load_draft_head(WeightSource& source);
   Tensor embed(const Tensor& tokens) const;
   std::vector<Tensor> rotations(const Batch& batch) const;
-  Tensor logits(const Tensor& hidden) const;
+  nn::UsedAdapters used_adapters(const Batch& batch) const;
+  Tensor logits(const Tensor& hidden, const nn::UsedAdapters& adapters) const;
 
   DecoderSpec spec_;
   Placement placement_;
+  int64_t loaded_adapters_;
+  /// For each adapter, f32 [adapters, 1] with a 1 in its own row alone.
+  std::vector<Tensor> adapter_selectors_;
   Weight embedding_;
   Weight position_embedding_;
   nn::Norm embedding_norm_;

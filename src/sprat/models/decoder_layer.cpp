@@ -41,14 +41,15 @@ void DecoderLayer::mix(nn::Residual& stream, const nn::Step& step) const {
   stream.addend = mixer_output_norm_((*mixer_)(x, step));
 }
 
-void DecoderLayer::feed(nn::Residual& stream, const Tensor& layer_inputs) const {
+void DecoderLayer::feed(nn::Residual& stream, const Tensor& layer_inputs,
+                        const nn::UsedAdapters& adapters) const {
   // The mixer's output is still the addend, so the sum is the layer's input.
   const Tensor x = is_parallel_ ? feed_forward_norm_(stream.sum) : feed_forward_norm_(stream);
   if (is_parallel_) stream.sum = nn::add(stream.sum, stream.addend);
-  stream.addend = feed_forward_output_norm_((*feed_forward_)(x, stream.sum));
+  stream.addend = feed_forward_output_norm_((*feed_forward_)(x, stream.sum, adapters));
   if (input_gate_) {
     stream.sum = nn::add(stream.sum, stream.addend);
-    stream.addend = (*input_gate_)(stream.sum, layer_inputs);
+    stream.addend = (*input_gate_)(stream.sum, layer_inputs, adapters);
   }
   if (scalar_ != 1) stream = {.sum = nn::add(stream.sum, stream.addend, scalar_)};
 }

@@ -13,7 +13,8 @@ class DecoderLayer {
 
   void mix(nn::Residual& stream, const nn::Step& step) const;
   /// `layer_inputs` is what nn::LayerInputs gave, if the model has them.
-  void feed(nn::Residual& stream, const Tensor& layer_inputs) const;
+  void feed(nn::Residual& stream, const Tensor& layer_inputs,
+            const nn::UsedAdapters& adapters) const;
 
   /// The layer whose cache this one uses.
   size_t cache_owner() const { return cache_owner_; }

@@ -16,7 +16,9 @@ struct FolderDialect {
   TensorNaming naming = {.prefix = "model."};
   /// The rows that RoPE turns are stored in adjacent pairs.
   bool pairs_rows = false;
-  /// Q, K and V are one tensor, in which each key head follows its queries and precedes its values.
+  /// Q, K and V are one tensor, and so are an MLP's gate and up projection.
+  bool fuses_inputs = false;
+  /// In that tensor, each key head follows its queries and precedes its values.
   bool groups_inputs = false;
   /// Undoes what the names alone cannot. It may settle what only the tensors tell.
   void (*arrange)(TensorSet&, DecoderSpec&, const Config&) = nullptr;

@@ -8,6 +8,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
 #include "sprat/base/thread_pool.h"
+#include "sprat/models/adapter_folder.h"
 #include "sprat/models/arrangement.h"
 #include "sprat/models/four_bit/matrix.h"
 #include "sprat/models/gguf_description.h"
@@ -25,7 +26,8 @@ constexpr int64_t values_at_once = 1 << 21;
 
 class GgufExport {
  public:
-  GgufExport(const Checkpoint& checkpoint, const Mix& mix, const std::string& path)
+  GgufExport(const Checkpoint& checkpoint, const Mix& mix, const std::string& path,
+             const std::optional<std::string>& lora)
       : checkpoint_(checkpoint),
         source_(checkpoint.location().name),
         stored_(checkpoint.tensors()),
@@ -35,7 +37,8 @@ class GgufExport {
         tensors_({}, gguf_naming(family_), source_),
         mix_(mix),
         file_(path) {
-    plan_tensors();
+    const auto notice = [this](const std::string& line) { warn(line); };
+    plan_tensors(lora ? read_adapter(*lora, weights_, family_, notice) : Adapter());
     if (const GgufFile* gguf = checkpoint.gguf()) {
       header_.copy_metadata(*gguf);
       header_.erase_keys_under("quantize.");  // these describe an earlier rounding
@@ -65,7 +68,7 @@ class GgufExport {
       file_.append(GgufHeader::padding(file_.size()));
     }
     report();
-    summary_.parameters = weights_.summary().parameters;
+    summary_.parameters += weights_.summary().parameters;
     summary_.file_bytes = static_cast<int64_t>(file_.size());
     file_.commit();
     return summary_;
@@ -82,26 +85,43 @@ class GgufExport {
     return format != nullptr ? *format : formats::f16;
   }
 
-  void plan_tensors() {
+  void plan_tensors(const Adapter& adapter) {
+    std::set<std::string_view> rounded_before;
+    const auto was_rounded = [](const TensorView& view) {
+      return view.format->quantised() || view.format == &four_bit_values;
+    };
+    const auto put = [&](const std::string& name, const TensorView& stored) {
+      const std::optional<TensorView> merged = adapter.merged(name, stored);
+      TensorView view = merged.value_or(stored);
+      view.role = name;
+      if (merged && was_rounded(stored) && format_of(view).quantised()) {
+        rounded_before.insert(stored.format->name);
+      }
+      tensors_.put(name, view);
+    };
+    // An adapter for the output leaves the embedding alone, so the two can no longer be one.
+    const bool unties = spec_.tied && adapter.adapts("lm_head");
+    if (unties) spec_.tied = false;
+
     std::set<std::string> taken;
     for (const StoredWeights::Request& request : weights_.requests()) {
       if (!taken.insert(request.name).second) continue;
       if (request.sensitivity == Sensitivity::exact) exact_.insert(request.name);
-      TensorView view = request.whole;
-      view.role = request.name;
-      tensors_.put(request.name, view);
+      put(request.name, request.whole);
+      if (unties && request.name == "embed_tokens.weight") {
+        put("lm_head.weight", request.whole);
+        summary_.parameters += spec_.vocabulary * spec_.width;
+      }
     }
     arrange_for_gguf(tensors_, family_, spec_);
     export_rope_tensors(spec_, tensors_);
 
-    std::set<std::string_view> rounded_before;
     for (const auto& [name, view] : tensors_.stored()) {
       const Format& format = format_of(view);
       header_.add_tensor(name, view.shape, format);
       if (view.shape.size() > 1)
         summary_.formats[format.name] += view.rows() * format.bytes(view.columns());
-      const bool was_rounded = view.format->quantised() || view.format == &four_bit_values;
-      if (was_rounded && format.quantised() && view.format != &format) {
+      if (was_rounded(view) && format.quantised() && view.format != &format) {
         rounded_before.insert(view.format->name);
       }
     }
@@ -210,8 +230,9 @@ class GgufExport {
 }  // namespace
 
 ExportSummary export_gguf(const Checkpoint& checkpoint, const Mix& mix, const std::string& path,
+                          const std::optional<std::string>& lora,
                           FunctionRef<void(uint64_t, uint64_t)> progress) {
-  return GgufExport(checkpoint, mix, path).write(progress);
+  return GgufExport(checkpoint, mix, path, lora).write(progress);
 }
 
 }  // namespace sprat

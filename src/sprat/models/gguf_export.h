@@ -15,8 +15,10 @@ struct ExportSummary {
 };
 
 /// Writes the model as one GGUF file, which appears at `path` whole or not at all. `progress` is
-/// told how many bytes of tensors have been written, and may throw to give up.
+/// told how many bytes of tensors have been written, and may throw to give up. The adapter in the
+/// folder `lora`, if there is one, is merged in before anything is rounded.
 ExportSummary export_gguf(const Checkpoint& checkpoint, const Mix& mix, const std::string& path,
+                          const std::optional<std::string>& lora,
                           FunctionRef<void(uint64_t done, uint64_t total)> progress);
 
 }  // namespace sprat

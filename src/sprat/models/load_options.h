@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sprat/models/placement.h"
 
@@ -11,7 +12,11 @@ namespace sprat {
 
 class StoredWeights;
 
-/// Where a model's weights live. Only their placement changes a result.
+/// The folders of PEFT adapters, among which a Sequence chooses by number. The first is what it
+/// gets unless it chooses. One that is absent stands for the model as it is.
+using AdapterFolders = std::vector<std::optional<std::string>>;
+
+/// Where a model's weights live, and what joins them. Only placement and adapters change a result.
 struct LoadOptions {
   /// Chooses it once a dry run has counted them, before any is read. By default, all on the CPU.
   std::function<Placement(const StoredWeights& dry_run)> place = [](const StoredWeights&) {
@@ -27,6 +32,7 @@ struct LoadOptions {
   std::function<void(uint64_t done, uint64_t total)> progress = [](uint64_t, uint64_t) {};
   /// Called with a line that the user should see.
   std::function<void(const std::string& line)> notice = [](const std::string&) {};
+  AdapterFolders adapters;
 };
 
 }  // namespace sprat

@@ -18,6 +18,14 @@ void RowConverter::convert_row(int64_t index, const Format& format, float* value
   format.encode(values, view_.columns(), blocks);
 }
 
+std::vector<float> RowConverter::floats(int64_t index) const {
+  std::vector<std::byte> stored(view_.row_bytes());
+  std::vector<float> values(view_.columns());
+  read_(index, stored.data());
+  view_.format->decode(stored.data(), view_.columns(), values.data());
+  return values;
+}
+
 void RowConverter::pack(const Format& format, int64_t first, int64_t count,
                         std::byte* panels) const {
   const auto read_row = [&](int64_t index, std::byte* scratch) -> const std::byte* {

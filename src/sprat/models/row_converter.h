@@ -12,6 +12,7 @@ class RowConverter {
 
   /// `values` has room for one row, and is scratch.
   void convert_row(int64_t index, const Format& format, float* values, std::byte* blocks) const;
+  std::vector<float> floats(int64_t index) const;
   /// Weight::pack() for `count` rows from `first`, which starts a panel.
   void pack(const Format& format, int64_t first, int64_t count, std::byte* panels) const;
   /// Goes through the rows a few megabytes at a time, and releases the file's pages behind it.

@@ -1,5 +1,7 @@
 #include "sprat/models/stored_weights.h"
 
+#include <algorithm>
+
 #include "sprat/base/error.h"
 #include "sprat/base/machine.h"
 #include "sprat/models/row_converter.h"
@@ -141,8 +143,28 @@ Tensor StoredWeights::vector(const std::string& name, const Rows& rows) {
   return Tensor::of(request.wanted().floats(), options_.placement.of_tensor(spec_, name));
 }
 
+void StoredWeights::add_adapters(std::span<const Adapter> adapters) {
+  adapters_ = adapters;
+  for (const Adapter& adapter : adapters) summary_.bytes += adapter.bytes({}, spec_, true);
+}
+
+std::vector<LoraPair> StoredWeights::lora_pairs(const std::string& module, const Rows& rows,
+                                                int64_t columns) {
+  adaptable_.push_back({module, rows, columns});
+  const auto adapts = [&](const Adapter& adapter) { return adapter.adapts(module); };
+  if (std::ranges::none_of(adapters_, adapts)) return {};
+  std::vector<LoraPair> pairs;
+  pairs.reserve(adapters_.size());
+  for (const Adapter& adapter : adapters_) pairs.push_back(adapter.pair(module, rows));
+  return pairs;
+}
+
 WeightShares StoredWeights::shares(const Placement& placement) const {
   WeightShares shares;
+  for (const Adapter& adapter : adapters_) {
+    shares.cpu += adapter.bytes(placement, spec_, true);
+    shares.gpu += adapter.bytes(placement, spec_, false);
+  }
   for (const Request& request : requests_) {
     if (!placement.of_tensor(spec_, request.name).is_host()) {
       shares.gpu += request.bytes;

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "sprat/models/adapter.h"
 #include "sprat/models/decoder.h"
 #include "sprat/models/mix.h"
 #include "sprat/models/tensor_set.h"
@@ -64,6 +65,10 @@ class StoredWeights final : public WeightSource {
 
   StoredWeights(TensorSet tensors, DecoderSpec spec, Options options);
 
+  /// Layers that are built from now on get their pairs, and the accounts include them. They must
+  /// outlive this.
+  void add_adapters(std::span<const Adapter> adapters);
+
   /// Throws if a tensor is left over, since then the model is not the one described.
   void expect_all_used() const;
   /// Ends with that check.
@@ -75,12 +80,18 @@ class StoredWeights final : public WeightSource {
   SortedMatrix sorted_matrix(const std::string& name, const Rows& rows, int64_t columns,
                              Sensitivity sensitivity) override;
   Tensor vector(const std::string& name, const Rows& rows) override;
+  int64_t adapter_count() const override { return std::ssize(adapters_); }
+  std::vector<LoraPair> lora_pairs(const std::string& module, const Rows& rows,
+                                   int64_t columns) override;
 
   const DecoderSpec& spec() const { return spec_; }
   const WeightSummary& summary() const { return summary_; }
   /// Of what has been asked for so far, had it been placed so.
   WeightShares shares(const Placement& placement) const;
   const std::vector<Request>& requests() const { return requests_; }
+  const std::vector<AdaptableMatrix>& adaptable() const { return adaptable_; }
+  /// What errors call the model.
+  const std::string& source() const { return tensors_.source(); }
   const Mix* mix() const { return options_.mix; }
   /// The files that hold the tensors, in the order of their paths.
   std::vector<const MappedFile*> files() const;
@@ -99,6 +110,8 @@ class StoredWeights final : public WeightSource {
   Options options_;
   std::set<std::string> unused_;
   std::vector<Request> requests_;
+  std::vector<AdaptableMatrix> adaptable_;
+  std::span<const Adapter> adapters_;
   size_t packed_taken_ = 0;
   WeightSummary summary_;
   /// The last order of columns that was asked for, on the host and where its matrix lies.

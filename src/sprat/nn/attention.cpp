@@ -56,14 +56,15 @@ void Attention::load_inputs(WeightSource& source, const std::string& name, int64
 }
 
 Tensor Attention::operator()(const Tensor& x, const Step& step) const {
-  auto parts = project(x, {&query_, &key_, &value_, &gate_}, spec_.input_outliers);
+  auto parts = project(x, {&query_, &key_, &value_, &gate_}, step.adapters, spec_.input_outliers);
   for (Tensor& part : std::span(parts).first(3)) {
     if (spec_.clamp != 0 && part.defined()) part = call(ops::Clamp(spec_.clamp), {part})[0];
   }
   const Tensor& values = parts[spec_.keys_as_values ? 1 : 2];
   const Tensor attended = attend(step, spec_.scoring, spec_.rope, query_norm_(parts[0]),
                                  key_norm_(parts[1]), value_norm_(values), sinks_, slopes_);
-  return output_(parts[3].defined() ? gate(Activation::sigmoid, parts[3], attended) : attended);
+  return output_(parts[3].defined() ? gate(Activation::sigmoid, parts[3], attended) : attended,
+                 step.adapters);
 }
 
 Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,

@@ -11,6 +11,9 @@ struct Batch {
   Tensor positions;
   Tensor sequences;  ///< each token's row in the page tables
   Tensor wanted;     ///< the indices of the tokens that need logits, in rising order
+  /// Which of the decoder's adapters the tokens have, each once. None stands for the first.
+  std::vector<int32_t> used_adapters;
+  Tensor adapters;  ///< each token's; needed only if several are used
   const CacheStorage* cache = nullptr;
   std::vector<GroupAccess> groups;  ///< one for each group of the cache
   /// The most tokens that any sequence may reach, which some models' RoPE depends on.

@@ -56,11 +56,12 @@ Tensor Experts::routed(const Tensor& x, const Tensor& logits) const {
   return sum[0].on(x.device());
 }
 
-Tensor Experts::operator()(const Tensor& x, const Tensor& stream) const {
-  const auto scores = project(x, {&router_, &shared_gate_});
+Tensor Experts::operator()(const Tensor& x, const Tensor& stream,
+                           const UsedAdapters& adapters) const {
+  const auto scores = project(x, {&router_, &shared_gate_}, adapters);
   Tensor sum = routed(x, scores[0]);
   if (!shared_) return sum;
-  const Tensor shared = (*shared_)(x, stream);
+  const Tensor shared = (*shared_)(x, stream, adapters);
   return add(sum, spec_.gates_shared ? gate(Activation::sigmoid, scores[1], shared) : shared);
 }
 
@@ -74,9 +75,10 @@ ExpertsBesideMlp::ExpertsBesideMlp(const ExpertsBesideMlpSpec& spec, WeightSourc
       experts_output_norm_(spec.norm, source, layer + ".post_feedforward_layernorm_2", width),
       router_scale_(1 / std::sqrt(static_cast<float>(width))) {}
 
-Tensor ExpertsBesideMlp::operator()(const Tensor& x, const Tensor& stream) const {
-  const Tensor logits = scaled(experts_.logits(router_norm_(stream)), router_scale_);
-  return add(mlp_output_norm_(mlp_(x, stream)),
+Tensor ExpertsBesideMlp::operator()(const Tensor& x, const Tensor& stream,
+                                    const UsedAdapters& adapters) const {
+  const Tensor logits = scaled(experts_.logits(router_norm_(stream), adapters), router_scale_);
+  return add(mlp_output_norm_(mlp_(x, stream, adapters)),
              experts_output_norm_(experts_.routed(experts_input_norm_(stream), logits)));
 }
 

@@ -33,10 +33,13 @@ class Experts final : public FeedForward {
  public:
   Experts(const ExpertsSpec& spec, WeightSource& source, const std::string& layer, int64_t width);
 
-  Tensor operator()(const Tensor& x, const Tensor& stream) const override;
+  Tensor operator()(const Tensor& x, const Tensor& stream,
+                    const UsedAdapters& adapters) const override;
   int64_t bytes() const override;
 
-  Tensor logits(const Tensor& x) const { return router_(x); }
+  Tensor logits(const Tensor& x, const UsedAdapters& adapters) const {
+    return router_(x, adapters);
+  }
   /// The weighted sum of what the chosen experts make of x, without the shared one.
   Tensor routed(const Tensor& x, const Tensor& logits) const;
 
@@ -71,7 +74,8 @@ class ExpertsBesideMlp final : public FeedForward {
   ExpertsBesideMlp(const ExpertsBesideMlpSpec& spec, WeightSource& source, const std::string& layer,
                    int64_t width);
 
-  Tensor operator()(const Tensor& x, const Tensor& stream) const override;
+  Tensor operator()(const Tensor& x, const Tensor& stream,
+                    const UsedAdapters& adapters) const override;
   int64_t bytes() const override { return mlp_.bytes() + experts_.bytes(); }
 
  private:

@@ -39,6 +39,13 @@ LatentAttention::LatentAttention(const LatentAttentionSpec& spec, WeightSource& 
   latent_to_value_ =
       source.matrix(name + ".v_b_proj.weight", Rows::stacked(spec.heads, spec.value_size),
                     spec.latent_size, Sensitivity::normal);
+  const auto half = [&](int64_t first, int64_t count) {
+    const int64_t both = spec.plain_size + spec.value_size;
+    return LowRank(source, name + ".kv_b_proj", Rows(spec.heads * both).of_each(both, first, count),
+                   spec.latent_size);
+  };
+  key_low_rank_ = half(0, spec.plain_size);
+  value_low_rank_ = half(spec.plain_size, spec.value_size);
   output_ = {source, name + ".o_proj", width, spec.heads * spec.value_size, spec.biased};
 }
 
@@ -49,18 +56,20 @@ int64_t LatentAttention::bytes() const {
 }
 
 Tensor LatentAttention::operator()(const Tensor& x, const Step& step) const {
-  const auto compressed = project(x, {&rotary_key_, &latent_, &query_bottleneck_});
+  const auto compressed = project(x, {&rotary_key_, &latent_, &query_bottleneck_}, step.adapters);
   const Tensor keys = join_columns(compressed[0], latent_norm_(compressed[1]));
 
   const auto query = project(spec_.query_rank != 0 ? query_norm_(compressed[2]) : x,
-                             {&rotary_query_, &plain_query_});
-  const Tensor absorbed = call(ops::HeadwiseLinear(), {query[1], query_to_latent_})[0];
+                             {&rotary_query_, &plain_query_}, step.adapters);
+  const Tensor absorbed = key_low_rank_.added_by_head_transposed(
+      call(ops::HeadwiseLinear(), {query[1], query_to_latent_})[0], query[1], step.adapters);
   const Tensor heads = join_columns(in_rows_of(query[0], spec_.rotary_size),
                                     in_rows_of(absorbed, spec_.latent_size));
 
   const Tensor attended = attend(step, {.scale = spec_.scale}, 0,
                                  in_rows_of(heads, spec_.heads * keys.shape()[1]), keys, {});
-  return output_(call(ops::HeadwiseLinear(), {attended, latent_to_value_})[0]);
+  const Tensor values = call(ops::HeadwiseLinear(), {attended, latent_to_value_})[0];
+  return output_(value_low_rank_.added_by_head(values, attended, step.adapters), step.adapters);
 }
 
 }  // namespace sprat::nn

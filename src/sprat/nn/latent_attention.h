@@ -51,6 +51,9 @@ class LatentAttention final : public Mixer {
   Norm latent_norm_;
   Weight query_to_latent_;
   Weight latent_to_value_;
+  /// Those two are the halves of one module, and the first is transposed.
+  LowRank key_low_rank_;
+  LowRank value_low_rank_;
   Projection output_;
 };
 

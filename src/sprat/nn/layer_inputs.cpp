@@ -16,9 +16,11 @@ LayerInputs::LayerInputs(const LayerInputsSpec& spec, WeightSource& source, int6
                   Sensitivity::exact),
       norm_(spec.norm, source, "per_layer_projection_norm", size_) {}
 
-Tensor LayerInputs::operator()(const Tensor& tokens, const Tensor& embedded) const {
+Tensor LayerInputs::operator()(const Tensor& tokens, const Tensor& embedded,
+                               const UsedAdapters& adapters) const {
   const auto root = [](int64_t size) { return std::sqrt(static_cast<float>(size)); };
-  const Tensor projected = norm_(scaled(projection_(embedded), 1 / root(embedded.shape()[1])));
+  const Tensor projected =
+      norm_(scaled(projection_(embedded, adapters), 1 / root(embedded.shape()[1])));
   return add(projected, scaled(take_rows(table_, tokens), root(size_)),
              1 / std::numbers::sqrt2_v<float>);
 }
@@ -31,9 +33,10 @@ LayerInputGate::LayerInputGate(const LayerInputsSpec& spec, WeightSource& source
       projection_(source, layer + ".per_layer_projection", width, size_),
       norm_(spec.norm, source, layer + ".post_per_layer_input_norm", width) {}
 
-Tensor LayerInputGate::operator()(const Tensor& stream, const Tensor& all_inputs) const {
+Tensor LayerInputGate::operator()(const Tensor& stream, const Tensor& all_inputs,
+                                  const UsedAdapters& adapters) const {
   const Tensor own = call(ops::SliceColumns(index_ * size_, size_), {all_inputs})[0];
-  return norm_(projection_(gate(Activation::gelu_tanh, gate_(stream), own)));
+  return norm_(projection_(gate(Activation::gelu_tanh, gate_(stream, adapters), own), adapters));
 }
 
 }  // namespace sprat::nn

@@ -20,7 +20,8 @@ class LayerInputs {
  public:
   LayerInputs(const LayerInputsSpec& spec, WeightSource& source, int64_t layers, int64_t width);
 
-  Tensor operator()(const Tensor& tokens, const Tensor& embedded) const;
+  Tensor operator()(const Tensor& tokens, const Tensor& embedded,
+                    const UsedAdapters& adapters) const;
   int64_t bytes() const { return projection_.bytes(); }
 
  private:
@@ -36,7 +37,8 @@ class LayerInputGate {
   LayerInputGate(const LayerInputsSpec& spec, WeightSource& source, const std::string& layer,
                  int64_t index, int64_t width);
 
-  Tensor operator()(const Tensor& stream, const Tensor& all_inputs) const;
+  Tensor operator()(const Tensor& stream, const Tensor& all_inputs,
+                    const UsedAdapters& adapters) const;
   int64_t bytes() const { return gate_.bytes() + projection_.bytes(); }
 
  private:

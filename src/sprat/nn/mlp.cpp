@@ -13,18 +13,27 @@ Mlp::Mlp(const MlpSpec& spec, WeightSource& source, const std::string& owner, in
   if (spec.gated) gate_ = {source, path + ".gate_proj", hidden, width, spec.biased};
   up_ = {source, path + ".up_proj", hidden, width, spec.biased};
   down_ = {source, path + ".down_proj", width, hidden, spec.biased};
+  if (!spec.gated && !up_.low_rank.empty()) {
+    one_ = Tensor::of(std::vector<float>{1}, up_.weight.device());
+  }
 }
 
-Tensor Mlp::operator()(const Tensor& x, const Tensor&) const {
-  if (spec_.gated && !gate_.gathers_like(up_)) {
-    return down_(gate(spec_.activation, gate_(x), up_(x)));
+Tensor Mlp::operator()(const Tensor& x, const Tensor&, const UsedAdapters& adapters) const {
+  const bool adapted = gate_.low_rank.applies_to(adapters) || up_.low_rank.applies_to(adapters);
+  if (spec_.gated && (adapted || !gate_.gathers_like(up_))) {
+    const auto parts = project(x, {&gate_, &up_}, adapters);
+    return down_(gate(spec_.activation, parts[0], parts[1]), adapters);
+  }
+  if (adapted) {
+    const Tensor sums = up_(x, adapters);
+    return down_(gate(spec_.activation, sums, one_.expanded(sums.shape())), adapters);
   }
   const Tensor input = up_.gathered(x);
   const auto hidden = spec_.gated
                           ? call(ops::GatedLinear(spec_.activation),
                                  {input, gate_.weight, gate_.bias, up_.weight, up_.bias})
                           : call(ops::Linear(spec_.activation), {input, up_.weight, up_.bias});
-  return down_(hidden[0]);
+  return down_(hidden[0], adapters);
 }
 
 }  // namespace sprat::nn

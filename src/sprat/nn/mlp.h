@@ -26,7 +26,8 @@ class Mlp final : public FeedForward {
   Mlp(const MlpSpec& spec, WeightSource& source, const std::string& owner, int64_t width,
       const char* name = ".mlp");
 
-  Tensor operator()(const Tensor& x, const Tensor& stream) const override;
+  Tensor operator()(const Tensor& x, const Tensor& stream,
+                    const UsedAdapters& adapters) const override;
   int64_t bytes() const override { return gate_.bytes() + up_.bytes() + down_.bytes(); }
 
  private:
@@ -34,6 +35,8 @@ class Mlp final : public FeedForward {
   Projection gate_;
   Projection up_;
   Projection down_;
+  /// What an activation that has no gate multiplies, where it cannot be fused.
+  Tensor one_;
 };
 
 }  // namespace sprat::nn

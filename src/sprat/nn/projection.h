@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sprat/nn/weight_source.h"
+#include "sprat/nn/low_rank.h"
 
 namespace sprat::nn {
 
@@ -10,7 +10,7 @@ struct Projection {
   Projection(WeightSource& source, const std::string& name, const Rows& outputs, int64_t inputs,
              bool biased = false, Sensitivity sensitivity = Sensitivity::normal);
 
-  Tensor operator()(const Tensor& x) const;
+  Tensor operator()(const Tensor& x, const UsedAdapters& adapters = {}) const;
 
   /// x as `weight` must meet it. `starts` is as for GroupedLinear, if the weight is a stack.
   Tensor gathered(const Tensor& x, const Tensor& starts = {}) const;
@@ -24,10 +24,12 @@ struct Projection {
   Tensor bias;
   /// As in SortedMatrix.
   Tensor order;
+  /// It meets x as it is, not gathered. A stack has none.
+  LowRank low_rank;
 };
 
 /// Applies several projections in one pass over x. One that has no weight gives no tensor.
 std::vector<Tensor> project(const Tensor& x, std::initializer_list<const Projection*> projections,
-                            bool has_outliers = false);
+                            const UsedAdapters& adapters = {}, bool has_outliers = false);
 
 }  // namespace sprat::nn

@@ -18,9 +18,9 @@ ShortConv::ShortConv(const ShortConvSpec& spec, WeightSource& source, const std:
 }
 
 Tensor ShortConv::operator()(const Tensor& x, const Step& step) const {
-  const auto parts = project(x, {&input_gate_, &input_, &output_gate_});
+  const auto parts = project(x, {&input_gate_, &input_, &output_gate_}, step.adapters);
   const Tensor mixed = conv_(gate(Activation::none, parts[0], parts[1]), Activation::none, step);
-  return output_(gate(Activation::none, parts[2], mixed));
+  return output_(gate(Activation::none, parts[2], mixed), step.adapters);
 }
 
 }  // namespace sprat::nn

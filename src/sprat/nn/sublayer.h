@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sprat/nn/batch.h"
+#include "sprat/nn/low_rank.h"
 
 namespace sprat::nn {
 
@@ -11,6 +12,8 @@ struct Step {
   /// ops::Rotations of the batch's positions, for each of the model's RoPEs.
   std::span<const Tensor> rotations;
   const CacheStorage::Layer& cache;
+  /// Their masks may lie anywhere.
+  const UsedAdapters& adapters;
 
   const GroupAccess& access() const { return batch.groups[cache.group]; }
 };
@@ -31,7 +34,8 @@ class FeedForward {
   virtual ~FeedForward() = default;
 
   /// `x` is `stream` after the layer's norm.
-  virtual Tensor operator()(const Tensor& x, const Tensor& stream) const = 0;
+  virtual Tensor operator()(const Tensor& x, const Tensor& stream,
+                            const UsedAdapters& adapters) const = 0;
   /// The bytes of the matrices that one token meets.
   virtual int64_t bytes() const = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sprat/tensor/tensor.h"
 #include "sprat/tensor/weight.h"
@@ -52,6 +53,8 @@ struct Rows {
   int64_t stack = 0;
   /// Each run is stored as RoPE's pairs side by side, and is wanted as their two halves.
   bool paired = false;
+
+  bool operator==(const Rows&) const = default;
 };
 
 struct SortedMatrix {
@@ -59,6 +62,14 @@ struct SortedMatrix {
   /// i32: the input that each column meets, for each matrix of a stack in turn. Undefined if the
   /// columns are in their own order. Equal orders that are asked for in a row are one tensor.
   Tensor order;
+};
+
+/// An adapter's change to a matrix [out, in]: scale * B · A, for f32 A [rank, in] and B [out,
+/// rank].
+struct LoraPair {
+  Tensor a;
+  Tensor b;
+  float scale = 1;
 };
 
 /// Where layers get their parameters. Names are mostly those of Hugging Face's Llama without
@@ -78,6 +89,14 @@ class WeightSource {
   }
   /// Always f32, and of one dimension.
   virtual Tensor vector(const std::string& name, const Rows& rows) = 0;
+
+  virtual int64_t adapter_count() const { return 0; }
+  /// For some rows of a module such as "lm_head": one for each adapter, undefined where that leaves
+  /// the module alone. None if all do.
+  virtual std::vector<LoraPair> lora_pairs(const std::string& /*module*/, const Rows& /*rows*/,
+                                           int64_t /*columns*/) {
+    return {};
+  }
 };
 
 }  // namespace sprat

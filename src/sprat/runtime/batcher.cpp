@@ -107,7 +107,9 @@ void Batcher::drop_abandoned() {
 std::vector<const Sequence*> Batcher::shareable(const Job& job) const {
   std::vector<const Sequence*> sequences;
   for (const RunningChoice& other : running_) {
-    if (cache_.enabled() && other.job().task->cache_salt == job.task->cache_salt) {
+    const Task& task = *other.job().task;
+    if (cache_.enabled() && task.cache_salt == job.task->cache_salt &&
+        task.adapter == job.task->adapter) {
       sequences.push_back(&other.sequence());
     }
   }
@@ -142,9 +144,10 @@ void Batcher::admit(FunctionRef<bool(const Job&)> is_due) {
       continue;
     }
     try {
-      running_.emplace_back(*job,
-                            cache_.resume(job->prompt(), job->task->cache_salt, shareable(*job)),
-                            lend_drafter());
+      running_.emplace_back(
+          *job,
+          cache_.resume(job->prompt(), job->task->cache_salt, job->task->adapter, shareable(*job)),
+          lend_drafter());
     } catch (...) {
       job->listener->fail(job->choice, std::current_exception());
     }

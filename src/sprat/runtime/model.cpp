@@ -139,6 +139,10 @@ bool is_encoder(const Checkpoint& checkpoint) {
 
 Model load_model(const Checkpoint& checkpoint, const ModelOptions& options) {
   options.check();
+  if (is_encoder(checkpoint) && !options.weights.adapters.empty()) {
+    fail(Fault::argument, "lora needs a model that generates text, and {} is an encoder",
+         checkpoint.location().name);
+  }
   const auto& notice = options.weights.notice;
   const DeviceChoice device(notice, options.device);
   Model model =

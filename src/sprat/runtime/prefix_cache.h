@@ -14,7 +14,8 @@ class PrefixCache {
   PrefixCache(Engine& engine, int64_t most_sequences) : engine_(engine), most_(most_sequences) {}
 
   /// A new sequence with as much of the prompt evaluated as any that is kept, or any of `running`.
-  Sequence resume(std::span<const Token> prompt, std::string_view salt,
+  /// Those must have the same salt and adapter.
+  Sequence resume(std::span<const Token> prompt, std::string_view salt, int32_t adapter,
                   std::vector<const Sequence*> running) const;
   /// There may be `more` sequences than the most.
   void keep(Sequence sequence, const std::string& salt, int64_t more);

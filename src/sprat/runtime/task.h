@@ -64,6 +64,8 @@ struct Task {
   bool may_be_continued = true;
   /// Only tasks with the same one share a cache.
   std::string cache_salt;
+  /// As Sequence takes it. Tasks with different ones share steps, and no cache.
+  int32_t adapter = 0;
 
   size_t choices() const { return prompts.size() * choices_each; }
   const Prompt& prompt_of(size_t choice) const { return prompts[choice / choices_each]; }

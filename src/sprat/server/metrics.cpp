@@ -49,7 +49,7 @@ std::string Metrics::text(std::span<const ServedModel> models, int64_t open_requ
   for (const auto& [name, count, help] : model_metrics) {
     text += heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
     for (const ServedModel& model : models) {
-      if (!model.text) continue;
+      if (!model.text || model.adapter != 0) continue;
       text += formatted("sprat_{}{{model={}}} {}\n", name, json_quote(model.id),
                         model.text->batcher().counts().*count);
     }

@@ -122,6 +122,7 @@ HttpResponse Service::describe_models(std::string_view id) const {
                    {"owned_by", "sprat"},
                    {"task", task},
                    {"max_model_len", model.context()}});
+    if (model.adapter != 0) all.back()["parent"] = model.parent;
     if (id == model.id || (!id.empty() && models_.size() == 1)) return {.body = dumped(all.back())};
   }
   if (id.empty()) return {.body = dumped({{"object", "list"}, {"data", std::move(all)}})};

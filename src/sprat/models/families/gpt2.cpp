@@ -73,17 +73,19 @@ TensorNaming gpt2_naming() {
 Family gpt2() {
   return {.name = "gpt2",
           .describe = describe_gpt2,
-          .folder = {.naming = gpt2_naming(), .arrange = arrange_gpt2},
+          .folder = {.naming = gpt2_naming(), .fuses_inputs = true, .arrange = arrange_gpt2},
           .gguf = {.architecture = "gpt2", .fuses_inputs = true}};
 }
 
 Family gpt_bigcode() {
-  return {
-      .name = "gpt_bigcode",
-      .describe = describe_gpt_bigcode,
-      .folder = {.naming = gpt2_naming(), .groups_inputs = true, .arrange = arrange_gpt_bigcode},
-      .gguf = {
-          .architecture = "starcoder", .fuses_inputs = true, .complete = complete_gpt_bigcode}};
+  return {.name = "gpt_bigcode",
+          .describe = describe_gpt_bigcode,
+          .folder = {.naming = gpt2_naming(),
+                     .fuses_inputs = true,
+                     .groups_inputs = true,
+                     .arrange = arrange_gpt_bigcode},
+          .gguf = {
+              .architecture = "starcoder", .fuses_inputs = true, .complete = complete_gpt_bigcode}};
 }
 
 }  // namespace sprat::families

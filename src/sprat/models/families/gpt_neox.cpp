@@ -51,7 +51,10 @@ Family gpt_neox() {
   };
   return {.name = "gpt_neox",
           .describe = describe_gpt_neox,
-          .folder = {.naming = naming, .groups_inputs = true, .arrange = arrange_gpt_neox},
+          .folder = {.naming = naming,
+                     .fuses_inputs = true,
+                     .groups_inputs = true,
+                     .arrange = arrange_gpt_neox},
           .gguf = {.architecture = "gptneox",
                    .own_keys = {{"use_parallel_residual", "use_parallel_residual"},
                                 {"hidden_activation", "hidden_act"}},

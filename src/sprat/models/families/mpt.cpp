@@ -104,7 +104,7 @@ Family mpt() {
   };
   return {.name = "mpt",
           .describe = describe_mpt,
-          .folder = {.naming = naming},
+          .folder = {.naming = naming, .fuses_inputs = true},
           .gguf = {.architecture = "mpt",
                    .own_keys = {{"attention.clamp_kqv", "clip_qkv"},
                                 {"attention.max_alibi_bias", "alibi_bias_max"}},

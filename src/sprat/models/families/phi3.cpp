@@ -17,6 +17,7 @@ DecoderSpec describe_phi3(const Config& given) {
 Family phi3() {
   return {.name = "phi3",
           .describe = describe_phi3,
+          .folder = {.fuses_inputs = true},
           .gguf = {.architecture = "phi3",
                    .renames = {{"mlp.gate_up_proj", "ffn_up"}},
                    .fuses_inputs = true,

@@ -18,6 +18,7 @@ Reply::Reply(const Call& call, const ServedModel& model, std::string id)
 
 void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
   body.expect_all_read();
+  task.adapter = model_.adapter;
   task_ = std::make_shared<Task>(std::move(task));
   unended_ = task_->choices();
   scores_taken_.resize(unended_);
