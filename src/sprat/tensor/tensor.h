@@ -1,4 +1,4 @@
-// Public, through sprat/sprat.h, but for the members that name a Device.
+// Public, through sprat/sprat.h, but for storage() and the members that name a Device.
 #pragma once
 
 #include <memory>
