@@ -23,7 +23,6 @@ else:
 
 TOKENS = 192
 THREADS = 8
-ROUNDS = 9
 PROMPT_TOKENS = 256
 NEW_TOKENS = 64
 
@@ -57,7 +56,7 @@ def report_overhead(model: sprat.Model) -> None:
     def streamed() -> float:
         return TOKENS / seconds_of(lambda: list(model.generate("Once", stream=True, **settings)))
 
-    base, *rates = medians([command, whole, streamed], ROUNDS)
+    base, *rates = medians([command, whole, streamed], rounds=31)
     print("| One answer | Tokens/s | Added time | Aim |\n|---|--:|--:|--:|")
     print(f"| `sprat run` | {base:.1f} | | |")
     for name, rate in zip(("`generate`", "The same, streamed"), rates, strict=True):
@@ -78,7 +77,7 @@ def report_threads(model: sprat.Model) -> None:
         with ThreadPoolExecutor(THREADS) as pool:
             return THREADS * TOKENS / seconds_of(lambda: list(pool.map(answer, range(THREADS))))
 
-    base, rate = medians([engine, threads], ROUNDS // 2 + 1)
+    base, rate = medians([engine, threads], rounds=9)
     print(f"| {THREADS} answers | Tokens/s | Share | Aim |\n|---|--:|--:|--:|")
     print(f"| `sprat bench --sequences {THREADS}` | {base:.0f} | | |")
     print(
@@ -143,7 +142,7 @@ def report_ctransformers() -> None:
         timers = [
             timer(module, path, model_type) for module in ("ctransformers", "sprat.ctransformers")
         ]
-        theirs, ours = medians(timers, 3)
+        theirs, ours = medians(timers, rounds=5)
         print(f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.2f}x | 2x |", flush=True)
 
 
