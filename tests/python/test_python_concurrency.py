@@ -30,6 +30,14 @@ def narrow(roomy_llama):
         yield model
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background jobs ignore SIGINT, and so would their children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def expect_idle(model):
     with ThreadPoolExecutor(1) as waiter:
         try:
@@ -71,6 +79,7 @@ def test_a_stream_that_is_dropped_or_closed_stops(narrow):
     assert (list(stream), stream.completion) == ([], None)
 
 
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("streams", [False, True])
 def test_ctrl_c_stops_the_work(narrow, streams):
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -80,6 +89,7 @@ def test_ctrl_c_stops_the_work(narrow, streams):
     assert kept.traceback
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_stops_a_download(hub, tiny_llama):
     hub.publish(TINY, contents(tiny_llama))
     reached, resume = threading.Event(), threading.Event()

@@ -25,7 +25,7 @@ def spaced(x):
 
 
 def negated(x):
-    return torch.complex(x, -x).conj().imag if x.is_floating_point() else x
+    return torch.complex(x, -x).conj().imag if x.dtype == torch.float32 else x
 
 
 def backwards(x):
