@@ -1,5 +1,7 @@
 """The real LangChain and the real transformers on sprat.ctransformers."""
 
+import sys
+
 import pytest
 import torch
 import transformers
@@ -97,6 +99,18 @@ def test_the_tokenizer_is_the_models_own(spm_llama, text):
     assert answer["generated_text"] == text + llm(text, **GREEDY)
 
 
-def test_the_examples_of_the_docs_run(old_gpt2):
-    printed = python_output("\n".join(documented_python("ctransformers.md")), cwd=old_gpt2.parent)
-    assert "\nAI is going to" in printed
+def test_the_examples_of_the_docs_run(old_gpt2, monkeypatch, capsys):
+    # In this process, which has transformers already. What install() changes is put back.
+    def aliased():
+        return {name for name in sys.modules if name.partition(".")[0] == "ctransformers"}
+
+    monkeypatch.chdir(old_gpt2.parent)
+    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
+    originals = {name: sys.modules[name] for name in aliased()}
+    try:
+        exec("\n".join(documented_python("ctransformers.md")), {})
+    finally:
+        for name in aliased():
+            del sys.modules[name]
+        sys.modules.update(originals)
+    assert "\nAI is going to" in capsys.readouterr().out

@@ -1,7 +1,7 @@
 """Threads, asyncio, cancelling, forking and exiting.
 
-An answer of `ENDLESS` would take minutes. With one place for answers, another call can return only
-if it was cancelled, so no test needs a clock.
+An answer of `ENDLESS` would take about a minute. With one place for answers, another call can
+return before then only if it was cancelled.
 """
 
 import asyncio
@@ -41,7 +41,7 @@ def interruptible():
 def expect_idle(model):
     with ThreadPoolExecutor(1) as waiter:
         try:
-            waiter.submit(model.generate, "b", max_tokens=1).result(timeout=30)
+            waiter.submit(model.generate, "b", max_tokens=1).result(timeout=15)
         except TimeoutError:
             model.close()
             raise

@@ -103,7 +103,8 @@ def test_stops_biases_and_end_tokens(model):
     assert model.generate("x", max_tokens=0).text == ""
 
 
-def test_a_prompt_is_not_evaluated_twice(model):
+def test_a_prompt_is_not_evaluated_twice(roomy_llama):
+    model = sprat.load(roomy_llama)
     prompt = "The herring and the sprat swim together in the cold North Sea"
     first = model.generate(prompt, **GREEDY)
     model.embed([str(number) for number in range(20)])
