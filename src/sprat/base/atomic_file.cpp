@@ -87,6 +87,10 @@ void AtomicFile::commit() {
   flush_folder_of(path_);
 }
 
+bool is_draft_name(std::string_view name) {
+  return name.starts_with('.') && name.ends_with(".incomplete");
+}
+
 void write_atomically(const std::string& path, std::string_view bytes) {
   AtomicFile file(path);
   file.append(bytes);

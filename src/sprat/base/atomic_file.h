@@ -38,6 +38,9 @@ class AtomicFile {
   bool resumable_ = false;
 };
 
+/// Whether a file's name is that of a draft which was started empty, and which a kill left behind.
+bool is_draft_name(std::string_view name);
+
 void write_atomically(const std::string& path, std::string_view bytes);
 
 /// Makes `path` a symbolic link to `target`, replacing what was there. Returns false if the file

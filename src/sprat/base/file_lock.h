@@ -6,7 +6,8 @@
 
 namespace sprat {
 
-/// Makes processes take turns, through a file that it creates. A lock ends with its process.
+/// Makes processes take turns, through a folder, or a file that it creates. A lock ends with its
+/// process.
 class FileLock {
  public:
   explicit FileLock(const std::string& path);

@@ -9,7 +9,6 @@
 #include <set>
 
 #include "sprat/base/error.h"
-#include "sprat/base/json.h"
 #include "sprat/base/sizes.h"
 #include "sprat/io/hub/selection.h"
 
@@ -137,6 +136,10 @@ std::vector<StoredTensor> read_safetensors(const std::string& path, FileExtent e
          std::ssize(data) - covered);
   }
   return tensors;
+}
+
+Json read_safetensors_metadata(const std::string& path) {
+  return Json::parse(header_of(MappedFile(path)), path)["__metadata__"];
 }
 
 std::vector<StoredTensor> read_safetensors_folder(const std::string& folder) {

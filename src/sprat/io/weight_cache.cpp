@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "sprat/base/digest.h"
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
 #include "sprat/base/machine.h"
@@ -145,12 +146,6 @@ std::vector<Entry> entries() {
     }
   }
   return found;
-}
-
-std::string digest(std::string_view bytes) {
-  uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
-  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001B3;
-  return formatted("{:016x}", hash * 0x9E3779B97F4A7C15);  // lifts the last bytes to the top digits
 }
 
 }  // namespace sprat::weight_cache

@@ -68,7 +68,4 @@ Entry examine(const MappedFile& file);
 /// Every file in the folder, unfinished ones too.
 std::vector<Entry> entries();
 
-/// 16 hex digits. It tells accidents apart, and is no defence against forgery.
-std::string digest(std::string_view bytes);
-
 }  // namespace sprat::weight_cache

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "sprat/base/atomic_file.h"
+#include "sprat/base/digest.h"
 #include "sprat/base/error.h"
 #include "sprat/base/file_lock.h"
 #include "sprat/base/machine.h"
@@ -91,7 +92,7 @@ class WeightFile {
       if (!sampled.emplace(request.whole.format, format).second) continue;
       append_rows(matrix, read(matrix), 0, std::min<int64_t>(rows.count(), panel_rows), facts);
     }
-    return weight_cache::digest(facts);
+    return digest(facts);
   }
 
   static void append_rows(const PlannedMatrix& matrix, const RowConverter& rows, int64_t first,

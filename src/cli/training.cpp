@@ -1,0 +1,119 @@
+#include "cli/training.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/interrupt.h"
+#include "cli/model_arguments.h"
+#include "cli/parser.h"
+#include "cli/terminal.h"
+#include "cli/training_display.h"
+#include "sprat/base/error.h"
+
+namespace sprat::cli {
+
+std::vector<Option> TrainingArguments::options() {
+  const TrainingDefaults& usual = defaults_;
+  const std::string rate = usual.rate_help.empty() ? formatted("{}", usual.rate) : usual.rate_help;
+  return {
+      {.names = "--out",
+       .target = &out_,
+       .help = "The folder for the result, a checkpoint, loss.svg and summary.json",
+       .value_name = "DIR",
+       .required = true},
+      {"--steps", &steps_, formatted("How many updates to make (default: {})", usual.steps_help),
+       "N", 1},
+      {"--lr", &rate_, formatted("The highest learning rate (default: {})", rate), "X", 0, 1e38},
+      {.names = "--schedule",
+       .target = &schedule_,
+       .help = formatted("How the rate falls after the warm-up (default: {})",
+                         train::decay_names[static_cast<size_t>(usual.decay)]),
+       .choices = {train::decay_names.begin(), train::decay_names.end()}},
+      {"--warmup", &warm_up_,
+       formatted("Steps over which the rate rises (default: {:g}% of them)",
+                 100 * usual.warm_up_share),
+       "N"},
+      {"--weight-decay", &weight_decay_,
+       formatted("AdamW's weight decay (default: {})", usual.adamw.weight_decay), "X"},
+      {"--clip", &clip_,
+       formatted("The largest norm of the gradient, or 0 for any (default: {})", usual.clip), "X"},
+      {"--seed", &seed_, "Decides the first weights and the order of the data (default: 0)", "N", 0,
+       UINT32_MAX},
+      {"--valid-every", &validate_every_,
+       "Steps between validations, or 0 for only before and after", "N"},
+      {"--save-every", &save_every_,
+       "Steps between checkpoints (default: about ten seconds' worth)", "N", 1},
+      {"--resume", &resume_, "Continue from the checkpoint in DIR, if it has one"},
+      {"--overwrite", &overwrite_, "Start afresh although DIR holds a run or a model"},
+      threads_option(&threads_)};
+}
+
+train::Start TrainingArguments::start() const {
+  if (resume_ && overwrite_) throw UsageError("give either --resume or --overwrite, not both");
+  return resume_      ? train::Start::resume
+         : overwrite_ ? train::Start::overwrite
+                      : train::Start::fresh;
+}
+
+void TrainingArguments::prepare() const {
+  use_threads(threads_);
+  train::RunFolder::check(*out_, start());
+}
+
+train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate_every,
+                                                 std::optional<double> rate) const {
+  train::RunOptions options = {.out = *out_,
+                               .start = start(),
+                               .adamw = defaults_.adamw,
+                               .clip = clip_.value_or(defaults_.clip),
+                               .save_every = save_every_.value_or(0),
+                               .validate_every = validate_every_.value_or(validate_every)};
+  if (weight_decay_) options.adamw.weight_decay = *weight_decay_;
+
+  train::Schedule& schedule = options.schedule;
+  schedule.total_steps = steps_.value_or(steps);
+  schedule.peak = rate_.value_or(rate.value_or(defaults_.rate));
+  schedule.floor = schedule.peak * defaults_.final_share;
+  schedule.warm_up_steps = warm_up_.value_or(
+      static_cast<int64_t>(defaults_.warm_up_share * static_cast<double>(schedule.total_steps)));
+  schedule.decay = defaults_.decay;
+  if (schedule_) {
+    const auto* named = std::ranges::find(train::decay_names, *schedule_);
+    schedule.decay = static_cast<train::Schedule::Decay>(named - train::decay_names.begin());
+  }
+  return options;
+}
+
+train::History run_training(train::Objective& objective, const train::RunOptions& options) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file sizes is reported, as a full disk is
+  std::signal(SIGPIPE, SIG_IGN);  // a log that nobody reads any more is no reason to stop
+  const int64_t total = options.schedule.total_steps;
+  train::History history;
+  {
+    const InterruptGuard interrupt(InterruptGuard::During::work);
+    TrainingDisplay display(total);
+    history = train::run(objective, options, [&](train::RunEvent event, const train::History& now) {
+      display.show(event, now);
+      return !interrupt.raised();
+    });
+  }
+  const std::string out = options.out.string();
+  if (history.steps() < total) {
+    note(formatted("stopped after step {} of {}, which is saved in {}; to go on, {}",
+                   history.steps(), total, out,
+                   options.start == train::Start::overwrite
+                       ? "repeat the command with --resume in place of --overwrite"
+                       : "repeat the command with --resume"));
+    std::raise(SIGINT);
+    fail(Fault::argument, "interrupted");
+  }
+  const auto before = history.valid_loss_at(0);
+  const auto after = history.valid_loss_at(total);
+  print(formatted("{}: {} steps in {} at {:.0f} tokens/s; {}\n", printable(out), total,
+                  clock_time_text(history.seconds), history.tokens_per_second(),
+                  before && after ? formatted("validation loss {:.4f} to {:.4f}", *before, *after)
+                                  : formatted("training loss {:.4f}", history.recent_loss())));
+  return history;
+}
+
+}  // namespace sprat::cli

@@ -1,0 +1,67 @@
+// What `sprat train` and `sprat finetune` share: the flags of a run, and running it.
+#pragma once
+
+#include "cli/command.h"
+#include "sprat/train/run.h"
+
+namespace sprat::cli {
+
+/// What a command uses where no flag says otherwise.
+struct TrainingDefaults {
+  double rate = 1e-3;
+  train::Schedule::Decay decay = train::Schedule::Decay::cosine;
+  /// The share of the steps that warm up, and of the rate that is left at the last step.
+  double warm_up_share = 0.05;
+  double final_share = 0.1;
+  train::AdamWOptions adamw;
+  double clip = 1;
+  /// Help's words for what depends on other flags, such as "one epoch". An empty one is `rate`.
+  std::string steps_help;
+  std::string rate_help;
+};
+
+class TrainingArguments {
+ public:
+  explicit TrainingArguments(TrainingDefaults defaults) : defaults_(std::move(defaults)) {}
+
+  /// --out, which is required, and --steps, --lr, --seed, --resume, --threads and more.
+  std::vector<Option> options();
+
+  /// Applies --threads, and refuses --out as the run would. Call it before any slow work.
+  void prepare() const;
+
+  const std::string& out() const { return *out_; }
+  /// What --steps gave.
+  std::optional<int64_t> steps() const { return steps_; }
+  /// The objective must put it in its identity.
+  int64_t seed() const { return seed_.value_or(0); }
+
+  /// For a run of `steps`, unless --steps was given. The others are defaults that a command can
+  /// choose only once it has read its data.
+  train::RunOptions run_options(int64_t steps, int64_t validate_every = 0,
+                                std::optional<double> rate = {}) const;
+
+ private:
+  train::Start start() const;
+
+  TrainingDefaults defaults_;
+  std::optional<std::string> out_;
+  std::optional<int64_t> steps_;
+  std::optional<double> rate_;
+  std::optional<std::string> schedule_;
+  std::optional<int64_t> warm_up_;
+  std::optional<double> weight_decay_;
+  std::optional<double> clip_;
+  std::optional<int64_t> seed_;
+  std::optional<int64_t> save_every_;
+  std::optional<int64_t> validate_every_;
+  std::optional<int64_t> threads_;
+  bool resume_ = false;
+  bool overwrite_ = false;
+};
+
+/// Shows the run's progress, and prints a line with its result. At Ctrl-C it saves a checkpoint,
+/// says how to go on and ends the program, so it returns only from a finished run.
+train::History run_training(train::Objective& objective, const train::RunOptions& options);
+
+}  // namespace sprat::cli

@@ -1,0 +1,215 @@
+#include "sprat/train/run.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sprat/backends/builtins.h"
+#include "sprat/base/atomic_file.h"
+#include "sprat/base/error.h"
+#include "sprat/base/stopwatch.h"
+#include "sprat/io/hub/paths.h"
+#include "sprat/tensor/device.h"
+#include "sprat/train/checkpoint_file.h"
+#include "sprat/train/loss_curve.h"
+#include "sprat/train/summary.h"
+
+namespace sprat::train {
+namespace {
+
+constexpr double least_seconds_between_checkpoints = 10;
+constexpr double time_per_checkpoint_time = 50;
+
+Identity identity_of(const Objective& objective, const RunOptions& options) {
+  const Schedule& schedule = options.schedule;
+  const AdamWOptions& adamw = options.adamw;
+  Identity identity = objective.identity();
+  identity["--lr"] = formatted("{}", schedule.peak);
+  identity["--warmup"] = formatted("{}", schedule.warm_up_steps);
+  identity["--clip"] = formatted("{}", options.clip);
+  identity["--weight-decay"] = formatted("{}", adamw.weight_decay);
+  identity["--schedule"] = decay_names[static_cast<size_t>(schedule.decay)];
+  identity["the optimiser"] = formatted("AdamW {} {} {}", adamw.beta1, adamw.beta2, adamw.epsilon);
+  if (schedule.decay != Schedule::Decay::none) {
+    identity["--steps"] = formatted("{}", schedule.total_steps);
+    // As a share, so that another --lr is not reported twice.
+    const double share = schedule.peak > 0 ? schedule.floor / schedule.peak : 0;
+    identity["the last step's share of --lr"] = formatted("{:.6g}", share);
+  }
+  return identity;
+}
+
+void expect_finite_loss(std::string_view name, double loss) {
+  if (!std::isfinite(loss))
+    fail(Fault::numeric, "the {} is {}", name, std::isnan(loss) ? "NaN" : "infinite");
+}
+
+class Run {
+ public:
+  Run(Objective& objective, const RunOptions& options, RunWatcher watcher)
+      : objective_(objective),
+        options_(options),
+        watcher_(watcher),
+        folder_(options.out, options.start),
+        identity_(identity_of(objective, options)),
+        parameters_(objective.parameters()) {
+    for (const NamedParameter& parameter : parameters_) {
+      AdamWOptions adamw = options.adamw;
+      if (!parameter.decays) adamw.weight_decay = 0;
+      const auto& moments =
+          optimisers_.emplace_back(std::vector{parameter.value}, adamw).state().moments;
+      if (!tensors_.emplace("parameter." + parameter.name, parameter.value).second) {
+        fail(Fault::argument, "two parameters are named {}", parameter.name);
+      }
+      tensors_["mean." + parameter.name] = moments[0];
+      tensors_["square." + parameter.name] = moments[1];
+    }
+    if (options.start == Start::resume && hub::size_of(folder_.checkpoint())) restore();
+  }
+
+  History to_the_end() {
+    try {
+      tell(RunEvent::started);
+      train();
+      save_all();
+    } catch (const Error& error) {
+      explain(error);
+    }
+    return history_;
+  }
+
+ private:
+  int64_t total() const { return options_.schedule.total_steps; }
+
+  void restore() {
+    history_ = read_checkpoint(folder_.checkpoint(), tensors_, identity_);
+    if (history_.steps() > total()) {
+      fail(Fault::argument, "{} has done {} steps already, which is more than --steps {}",
+           options_.out.string(), history_.steps(), total());
+    }
+    for (AdamW& optimiser : optimisers_) optimiser.state().steps = history_.steps();
+    saved_steps_ = history_.steps();
+  }
+
+  void tell(RunEvent event) { going_ = watcher_(event, history_) && going_; }
+
+  void train() {
+    if (history_.steps() == 0) validate();
+    while (going_ && history_.steps() < total()) {
+      step();
+      const int64_t every = options_.validate_every;
+      // Even when stopping, since a resumed run would not come back to it.
+      if (every > 0 && history_.steps() % every == 0) validate();
+    }
+    // Finite parameters can still overflow in the model, which only running it shows.
+    if (history_.steps() == total() && !validate() && total() > 0) {
+      expect_finite_loss("loss", objective_.differentiate(total() - 1).loss);
+    }
+  }
+
+  // Returns whether there is a validation loss for the parameters as they are.
+  bool validate() {
+    if (history_.valid_loss_at(history_.steps())) return true;
+    tell(RunEvent::validating);
+    const std::optional<double> loss = objective_.validation_loss();
+    if (!loss) return false;
+    expect_finite_loss("validation loss", *loss);
+    history_.valid_losses[history_.steps()] = *loss;
+    tell(RunEvent::validated);
+    return true;
+  }
+
+  void step() {
+    const int64_t number = history_.steps();
+    const Stopwatch differentiating;
+    Gradients gradients = objective_.differentiate(number);
+    expect_finite_loss("loss", gradients.loss);
+    if (gradients.each.size() != parameters_.size()) {
+      fail(Fault::argument, "expected {} gradients, not {}", parameters_.size(),
+           gradients.each.size());
+    }
+    clip_gradient_norm(gradients.each, options_.clip > 0 ? options_.clip : INFINITY);
+    const double seconds = differentiating.seconds();
+
+    // Here, between gradient and update, the parameters are known to give a finite loss.
+    if (checkpoint_is_due()) checkpoint();
+
+    const Stopwatch updating;
+    for (size_t i = 0; i < optimisers_.size(); ++i) {
+      optimisers_[i].step(std::span(gradients.each).subspan(i, 1), options_.schedule.rate(number));
+    }
+    if (!parameters_.empty()) parameters_[0].value.device().synchronize();
+    history_.losses.push_back(static_cast<float>(gradients.loss));
+    history_.tokens += gradients.tokens;
+    history_.seconds += seconds + updating.seconds();
+    tell(RunEvent::stepped);
+  }
+
+  // The one before the first update finds a disk that is too small before any work is lost.
+  bool checkpoint_is_due() const {
+    if (!saved_steps_) return true;
+    if (*saved_steps_ == history_.steps()) return false;
+    if (options_.save_every > 0) return history_.steps() % options_.save_every == 0;
+    return since_checkpoint_.seconds() >= seconds_between_checkpoints_;
+  }
+
+  void checkpoint() {
+    const Stopwatch writing;
+    // A summary says that the folder holds a finished run.
+    if (!saved_steps_ || history_.steps() != *saved_steps_) hub::remove_tree(folder_.summary());
+    write_checkpoint(folder_.checkpoint(), tensors_, history_, identity_);
+    saved_steps_ = history_.steps();
+    write_atomically(folder_.curve(), loss_curve_svg(history_, total()));
+    seconds_between_checkpoints_ =
+        std::max(least_seconds_between_checkpoints, time_per_checkpoint_time * writing.seconds());
+    since_checkpoint_ = {};
+  }
+
+  void save_all() {
+    checkpoint();
+    if (history_.steps() < total()) return;
+    objective_.save(options_.out);
+    std::map<std::string, double> facts = objective_.facts();
+    for (const NamedParameter& parameter : parameters_) {
+      facts["trained_parameters"] += static_cast<double>(parameter.value.shape().count());
+    }
+    write_atomically(folder_.summary(), summary_json(history_, facts, identity_));
+  }
+
+  [[noreturn]] void explain(const Error& error) const {
+    const std::string_view message = error.what();
+    const bool kept = saved_steps_.value_or(0) > 0;
+    if (error.fault() == Fault::numeric) {
+      fail(Fault::numeric, "training stopped after {} steps because {}, and saved none of that; {}",
+           history_.steps(), message.substr(0, message.find(';')),
+           history_.steps() == 0 ? "check the model and the data"
+           : kept                ? "start afresh with a lower --lr and --overwrite"
+                                 : "try a lower --lr");
+    }
+    if (!kept) throw error;
+    fail(error.fault(), "{}; the checkpoint of step {} is kept, so {} and add --resume", message,
+         *saved_steps_, error.fault() == Fault::resource ? "make room" : "put that right");
+  }
+
+  Objective& objective_;
+  const RunOptions& options_;
+  RunWatcher watcher_;
+  RunFolder folder_;
+  Identity identity_;
+  std::vector<NamedParameter> parameters_;
+  std::vector<AdamW> optimisers_;  // one for each parameter, which has its own decay
+  RunTensors tensors_;
+  History history_;
+  bool going_ = true;
+  std::optional<int64_t> saved_steps_;
+  Stopwatch since_checkpoint_;
+  double seconds_between_checkpoints_ = least_seconds_between_checkpoints;
+};
+
+}  // namespace
+
+History run(Objective& objective, const RunOptions& options, RunWatcher watcher) {
+  register_builtins();
+  return Run(objective, options, watcher).to_the_end();
+}
+
+}  // namespace sprat::train

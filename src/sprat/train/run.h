@@ -1,0 +1,52 @@
+// The loop that trains an Objective with AdamW, and can be stopped or killed and then resumed.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string_view>
+
+#include "sprat/base/function_ref.h"
+#include "sprat/train/history.h"
+#include "sprat/train/objective.h"
+#include "sprat/train/optimisers.h"
+#include "sprat/train/run_folder.h"
+#include "sprat/train/schedule.h"
+
+namespace sprat::train {
+
+/// What the command line calls each Schedule::Decay.
+inline constexpr std::array<std::string_view, 3> decay_names = {"constant", "linear", "cosine"};
+
+struct RunOptions {
+  std::filesystem::path out;
+  Start start = Start::fresh;
+  /// Its `total_steps` is the run's length, which may change on resuming if it has no decay.
+  Schedule schedule;
+  AdamWOptions adamw;
+  /// The largest norm of all the gradients together, or 0 for no limit.
+  double clip = 1;
+  /// Steps between checkpoints. If 0, they go by the clock: ten seconds apart, or as far as keeps
+  /// them to a fiftieth of the time.
+  int64_t save_every = 0;
+  /// Steps between validations, besides those before and after the run. If 0, there are only those.
+  int64_t validate_every = 0;
+};
+
+enum class RunEvent {
+  started,  ///< the history is empty, or the checkpoint's
+  validating,
+  validated,  ///< not sent if there was nothing to validate on
+  stepped,
+};
+
+/// Returns whether to go on.
+using RunWatcher = FunctionRef<bool(RunEvent, const History&)>;
+
+/// Leaves a checkpoint, the objective's result, loss.svg and, last of all, summary.json in `out`.
+/// If the watcher stops it, it leaves the checkpoint and the curve, and returns fewer steps.
+///
+/// However often it is resumed, and on whatever threads, the parameters end with the same bits.
+/// It throws at a loss, a gradient or a parameter that is not finite, and saves none.
+History run(Objective& objective, const RunOptions& options, RunWatcher watcher);
+
+}  // namespace sprat::train

@@ -1,0 +1,77 @@
+#include "sprat/train/run_folder.h"
+
+#include <algorithm>
+
+#include "sprat/base/atomic_file.h"
+#include "sprat/base/error.h"
+#include "sprat/io/hub/paths.h"
+#include "sprat/train/checkpoint_file.h"
+
+namespace sprat::train {
+namespace {
+
+constexpr std::string_view checkpoint_name = "training.checkpoint";
+constexpr std::string_view curve_name = "loss.svg";
+constexpr std::string_view summary_name = "summary.json";
+
+// The files that a run might replace, or leave in a folder that no longer describes them.
+bool belongs_to_a_model(const std::string& name) {
+  return name.ends_with(".safetensors") || name.ends_with("config.json") ||
+         name == "tokenizer.json" || name == summary_name || name == curve_name;
+}
+
+void expect_folder_or_nothing(const std::filesystem::path& path) {
+  if (path.empty()) fail(Fault::argument, "--out is empty; name a folder");
+  std::error_code absent;
+  if (!std::filesystem::exists(path, absent) || hub::is_folder(path)) return;
+  fail(Fault::argument, "{} is not a folder; give --out another name", path.string());
+}
+
+std::string created_folder(const std::filesystem::path& path) {
+  expect_folder_or_nothing(path);
+  hub::make_folders(path);
+  return path;
+}
+
+void claim_folder(const FileLock& lock, const std::filesystem::path& path, Start start) {
+  const std::string name = path.string();
+  lock.acquire([&] {
+    fail(Fault::argument, "another run is using {}; wait for it, or give another --out", name);
+  });
+  if (start == Start::overwrite) return;
+  const hub::Names files = hub::entries_of(path);
+  if (hub::contains(files, checkpoint_name)) {
+    if (start == Start::resume) return;
+    const int64_t steps = steps_in_checkpoint(path / checkpoint_name);
+    if (steps == 0) return;  // no work would be lost
+    fail(Fault::argument,
+         "{} holds a run of {} steps; add --resume to continue it or --overwrite to replace it, "
+         "or give another --out",
+         name, steps);
+  }
+  const auto found = std::ranges::find_if(files, belongs_to_a_model);
+  if (found == files.end()) return;
+  fail(Fault::argument, "{} holds {}{}; add --overwrite to replace it, or give another --out", name,
+       *found, start == Start::resume ? ", and no checkpoint to resume from" : " already");
+}
+
+}  // namespace
+
+RunFolder::RunFolder(const std::filesystem::path& path, Start start)
+    : path_(path), lock_(created_folder(path)) {
+  claim_folder(lock_, path, start);
+  for (const std::string& name : hub::entries_of(path)) {
+    if (is_draft_name(name)) hub::remove_tree(path / name);
+  }
+}
+
+void RunFolder::check(const std::filesystem::path& path, Start start) {
+  expect_folder_or_nothing(path);
+  if (hub::is_folder(path)) claim_folder(FileLock(path), path, start);
+}
+
+std::string RunFolder::checkpoint() const { return path_ / checkpoint_name; }
+std::string RunFolder::curve() const { return path_ / curve_name; }
+std::string RunFolder::summary() const { return path_ / summary_name; }
+
+}  // namespace sprat::train
