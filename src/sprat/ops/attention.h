@@ -2,10 +2,9 @@
 // Activations are [tokens, heads * head_size]; query head h uses cache head h / (heads per head).
 #pragma once
 
-#include <algorithm>
-
 #include "sprat/ops/kv_layout.h"
 #include "sprat/ops/operator.h"
+#include "sprat/ops/scoring.h"
 
 namespace sprat::ops {
 
@@ -27,20 +26,6 @@ struct RotateAndStore final : Operator {
   bool writes(size_t input) const override { return input == cache; }
   std::vector<TensorType> infer(Inputs in) const override;
   void reference(Inputs in, Outputs out) const override;
-};
-
-/// How the scores of attention are formed.
-struct Scoring {
-  float scale = 1;
-  /// If not 0, a scaled score s becomes cap * tanh(s / cap).
-  float cap = 0;
-  /// If not 0, a token sees only so many positions, its own included.
-  int64_t window = 0;
-
-  int64_t first_seen(int64_t position) const {
-    return window == 0 ? 0 : std::max<int64_t>(0, position + 1 - window);
-  }
-  bool operator==(const Scoring&) const = default;
 };
 
 /// softmax(scale * q · K) · V over the positions up to the token's own. `page_table`

@@ -13,6 +13,7 @@ struct ScoredQuery {
   struct Key {
     int64_t row;  // of k and v, seen as [batch * keys * key_heads, size]
     double score;
+    double slope;  // of the score, by the product of the query and the key
   };
 
   int64_t row;  // of q, likewise
@@ -57,12 +58,16 @@ void for_each_query(const DenseAttention& op, Inputs in,
     const Op::Sequence& sequence =
         *std::ranges::upper_bound(sequences, query, {}, &Op::Sequence::query_end);
     ScoredQuery scored = {row};
-    for (int64_t key = sequence.first; key < sequence.key_end; ++key) {
+    const int64_t first = std::max(sequence.first, op.scoring.first_seen(query));
+    for (int64_t key = first; key < sequence.key_end; ++key) {
       const double addend = mask.defined() ? element(mask, {item, head, query, key}) : 0;
       if ((op.causal && key > query) || addend <= lowest_value(mask.type())) continue;
       const int64_t key_row = (item * k_shape[1] + key) * k_shape[2] + key_heads[head];
+      const auto [scale, cap, window] = op.scoring;
+      const double plain = scale * dot_rows(q, row, k, key_row, q_shape[3]);
+      const double bent = cap != 0 ? std::tanh(plain / cap) : 0;
       scored.keys.push_back(
-          {key_row, op.scale * dot_rows(q, row, k, key_row, q_shape[3]) + addend});
+          {key_row, (cap != 0 ? cap * bent : plain) + addend, scale * (1 - bent * bent)});
     }
     visit(scored);
   }
@@ -110,6 +115,7 @@ Shape DenseAttention::result_shape(Inputs in) const {
   expect_same("the numbers of heads in k and v", keys[2], values[2]);
   expect_same("the head sizes of q and k", queries[3], keys[3]);
   expect_broadcast(in[mask], "mask", {queries[0], queries[2], queries[1], keys[1]});
+  if (scoring.window < 0) fail(Fault::argument, "{}: a window cannot be negative", name());
   if (in[starts].present()) {
     expect_tensor(in[starts], "starts", DType::i32, {any});
     expect_same("with starts given, the lengths of q and k", queries[1], keys[1]);
@@ -137,7 +143,7 @@ void FlashAttention::reference(Inputs in, Outputs out) const {
     double total = 0;
     for (const auto& key : query.keys) largest = std::max(largest, key.score);
     for (const auto& key : query.keys) total += std::exp(key.score - largest);
-    for (const auto& [row, score] : query.keys) {
+    for (const auto& [row, score, slope] : query.keys) {
       add_row(sums, query.row, std::exp(score - largest) / total, values, row, in[v].shape()[3]);
     }
     set_element(out[1], query.row, largest + std::log(total));
@@ -169,10 +175,10 @@ void FlashAttentionBackward::reference(Inputs in, Outputs out) const {
   const int64_t value_size = in[v].shape()[3];
   for_each_query(*this, in, [&](const ScoredQuery& query) {
     const double mean = dot_rows(upstream, query.row, output, query.row, value_size);
-    for (const auto& [row, score] : query.keys) {
+    for (const auto& [row, score, slope] : query.keys) {
       const double weight = std::exp(score - element(in[log_sum_exp].tensor(), query.row));
       const double of_weight = dot_rows(upstream, query.row, inputs[v], row, value_size);
-      const double of_product = scale * weight * (of_weight - mean);
+      const double of_product = slope * weight * (of_weight - mean);
       add_row(gradients[q], query.row, of_product, inputs[k], row, size);
       add_row(gradients[k], row, of_product, inputs[q], query.row, size);
       add_row(gradients[v], row, weight, upstream, query.row, value_size);

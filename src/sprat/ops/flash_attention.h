@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sprat/ops/operator.h"
+#include "sprat/ops/scoring.h"
 
 namespace sprat::ops {
 
@@ -15,7 +16,8 @@ namespace sprat::ops {
 ///               The rows are then sequences laid end to end, none of which sees another.
 ///     head_map  optional i32 [heads]: the key head of each. By default, neighbours share one.
 ///
-/// If `causal`, query i sees keys 0 to i. A query that sees no key gives zeros.
+/// If `causal`, query i sees keys 0 to i. With a `window`, it sees none before i + 1 - window. A
+/// `cap` is as in Scoring, and comes before the mask. A query that sees no key gives zeros.
 struct DenseAttention : Operator {
   enum Input { q, k, v, mask, starts, head_map, shared_inputs };
 
@@ -27,12 +29,15 @@ struct DenseAttention : Operator {
   };
 
   explicit DenseAttention(float of_scores, bool is_causal = false)
-      : scale(of_scores), causal(is_causal) {}
+      : scoring{.scale = of_scores}, causal(is_causal) {}
+  DenseAttention(const Scoring& how, bool is_causal) : scoring(how), causal(is_causal) {}
 
-  float scale;
+  Scoring scoring;
   bool causal;
 
-  Settings settings() const override { return {setting(scale), causal}; }
+  Settings settings() const override {
+    return {setting(scoring.scale), causal, setting(scoring.cap), scoring.window};
+  }
   bool takes_strides() const override { return true; }
 
   /// Both throw if the elements of their input are out of range.

@@ -87,20 +87,27 @@ void AttentionTiles::for_each_tile(const HeadQueries& queries, const float* scal
                                    FunctionRef<void(int64_t, const KeyTile&)> visit) const {
   const QueryBlock& block = queries.block;
   const int64_t size = in_[Op::k].shape()[3];
-  const Scratch<float> scratch((2 * score_tile + size + in_[Op::v].shape()[3]) * score_tile);
+  const Scratch<float> scratch((3 * score_tile + size + in_[Op::v].shape()[3]) * score_tile);
   float* scores = scratch.get();
   float* mask = scores + score_tile * score_tile;
-  float* keys = mask + score_tile * score_tile;
+  float* capped = mask + score_tile * score_tile;
+  float* keys = capped + score_tile * score_tile;
+  const ops::Scoring& scoring = op_.scoring;
   if (op_.causal) end_key = std::min(end_key, block.first + block.count);
 
   for (int64_t first = first_key; first < end_key; first += score_tile) {
     const Masking masked = masking(queries, first);
     if (masked == Masking::hides_all) continue;
+    if (first + score_tile <= scoring.first_seen(block.first)) continue;
     const int64_t count = std::min<int64_t>(score_tile, end_key - first);
     const KeyTile tile = {count, float_keys(Op::k, queries, first, count, keys),
                           float_keys(Op::v, queries, first, count, keys + size * score_tile),
-                          scores};
+                          scores, capped};
     multiply(tile.keys, count, size, scaled, scores, block, false);
+    if (scoring.cap != 0) {
+      kernels_.soft_cap(scores, scoring.cap, count * score_tile, capped);
+      std::copy_n(capped, count * score_tile, scores);
+    }
     if (masked == Masking::mixed) {
       if (block.count < score_tile) std::fill_n(mask, count * score_tile, 0.0F);
       kernels_.copy_matrix(mask_tile(queries, first), float_columns(mask, score_tile), block.count,
@@ -110,6 +117,11 @@ void AttentionTiles::for_each_tile(const HeadQueries& queries, const float* scal
     if (op_.causal && first == block.first) {
       for (int64_t key = 1; key < count; ++key)
         std::fill_n(scores + key * score_tile, key, -INFINITY);
+    }
+    for (int64_t key = 0; scoring.window != 0 && key < count; ++key) {
+      const int64_t seeing =
+          std::clamp<int64_t>(first + key + scoring.window - block.first, 0, score_tile);
+      std::fill_n(scores + key * score_tile + seeing, score_tile - seeing, -INFINITY);
     }
     visit(first, tile);
   }

@@ -30,6 +30,7 @@ struct KeyTile {
   Matrix keys;
   Matrix values;
   float* scores;  ///< [count][score_tile], scaled and masked
+  float* capped;  ///< the same before any was masked, if there is a cap
 };
 
 class AttentionTiles {

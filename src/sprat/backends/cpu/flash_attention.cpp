@@ -17,7 +17,7 @@ void attend_block(const FloatKernels& kernels, const AttentionTiles& tiles,
   const Scratch<float> scratch((size + value_size + 2) * score_tile);
   float* scaled = scratch.get();
   tiles.load_columns(q, queries, scaled);
-  kernels.scaled_sum(scaled, nullptr, op.scale, size * score_tile, scaled);
+  kernels.scaled_sum(scaled, nullptr, op.scoring.scale, size * score_tile, scaled);
 
   float* state = scaled + size * score_tile;
   const RunningSoftmax softmax = {state, state + score_tile, state + 2 * score_tile, value_size};

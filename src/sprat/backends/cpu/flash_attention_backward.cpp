@@ -103,7 +103,8 @@ class TiledGradients {
     const Loaded loaded = {take(stride_), take(stride_), take(stride_), take(stride_),
                            take(stride_), take(1),       take(1),       take(score_tile)};
     tiles_.load_columns(in_[Op::q].tensor(), queries, loaded.scaled);
-    kernels_.scaled_sum(loaded.scaled, nullptr, op_.scale, size_ * score_tile, loaded.scaled);
+    kernels_.scaled_sum(loaded.scaled, nullptr, op_.scoring.scale, size_ * score_tile,
+                        loaded.scaled);
     tiles_.load_columns(in_[Op::result_gradient].tensor(), queries, loaded.upstream);
     tiles_.load_columns(in_[Op::log_sum_exp].tensor(), queries, loaded.log_sum_exp);
 
@@ -137,6 +138,12 @@ class TiledGradients {
                       false);
       kernels_.differentiate_scores(tile.scores, gradients, tile.count, block.count,
                                     loaded.log_sum_exp, loaded.means);
+      if (const float cap = op_.scoring.cap; cap != 0) {  // its slope is 1 - (capped / cap)²
+        const int64_t count = tile.count * score_tile;
+        kernels_.activate(Activation::none, tile.capped, tile.capped, count, tile.capped);
+        kernels_.activate(Activation::none, tile.capped, gradients, count, tile.capped);
+        kernels_.add_weighted(tile.capped, -1 / (cap * cap), count, gradients);
+      }
       if (with_queries) {
         tiles_.multiply(transposed(tile.keys), size_, tile.count, gradients, loaded.query_sums,
                         block, true);
@@ -152,7 +159,7 @@ class TiledGradients {
     tiles_.for_each_tile(queries, loaded.scaled, range.first, range.end, add_tile);
 
     if (!with_queries) return;
-    kernels_.scaled_sum(loaded.query_sums, nullptr, op_.scale, size_ * score_tile,
+    kernels_.scaled_sum(loaded.query_sums, nullptr, op_.scoring.scale, size_ * score_tile,
                         loaded.query_sums);
     kernels_.copy_matrix(
         float_columns(loaded.query_sums, score_tile),

@@ -55,6 +55,12 @@ Examples flash_examples(Random& random) {
     packed[Op::starts] = Tensor::of(std::vector<int32_t>{0, 1, 1, 23, 100});
     if (causal) packed[Op::mask] = block_mask(random, DType::f32, {100, 100}, 9, 40);
   }
+  for (const ops::Scoring& scoring : {ops::Scoring{0.5F, 0, 5}, {0.5F, 2, 0}, {0.5F, 1, 70}}) {
+    auto& packed = add({1, 170, 2, 6}, 170, 1, scoring.window != 0);
+    packed[Op::starts] = Tensor::of(std::vector<int32_t>{0, 9, 170});
+    packed[Op::mask] = random.tensor({2, 1, 170});
+    all.back().op = shared(Op(scoring, scoring.window != 0));
+  }
   add({1, 130, 1, 4}, 200, 1, false)[Op::mask] = block_mask(random, DType::f32, {130, 200}, 64, 50);
   add({2, 9, 2, 4}, 70, 2, false)[Op::mask] = block_mask(random, DType::f16, {2, 1, 1, 70}, 5, 50);
   add({2, 66, 2, 4}, 7, 1, false)[Op::mask] = block_mask(random, DType::bf16, {2, 66, 7}, 4, 70);
@@ -113,6 +119,8 @@ Examples with_narrow_heads(Random& random) {
       block_mask(random, DType::f32, {2, 128, 200}, 64, 40);
   add(DType::bf16, {1, 70, 1, 8}, {1, 70, 1, 8}, true)[Op::mask] =
       block_mask(random, DType::bf16, {70, 70}, 5, 50);
+  add(DType::f16, {1, 200, 1, 8}, {1, 200, 1, 8}, true);
+  all.back().op = shared(Op({.scale = 0.1F, .window = 66}, true));
   add(DType::f16, {1, 5, 1, 200}, {1, 66, 1, 136}, false);
   add(DType::f16, {1, 3, 1, 8}, {1, 0, 1, 8}, false);
   return all;
@@ -127,7 +135,7 @@ Examples backward_of(Random& random) {
     const auto out = call(op, example.operands(), example.label.empty() ? "reference" : "");
     const Tensor gradient = any_view(random, out[0].type(), out[0].shape());
     example.inputs.insert(example.inputs.end(), {out[0], out[1], gradient});
-    example.op = shared(ops::FlashAttentionBackward(op.scale, op.causal));
+    example.op = shared(ops::FlashAttentionBackward(op.scoring, op.causal));
     example.flops *= 2.5;
     // With few keys, a score's gradient is the difference of two nearly equal numbers.
     example.tolerance *= 4;

@@ -54,15 +54,17 @@ Tensors through_log_sum_exp(const FlashAttentionBackward& op, Tensors in, const 
 
 Backward flash_attention_rule(const FlashAttention& op, Recording& made) {
   using Op = FlashAttentionBackward;
-  return [backward = Op(op.scale, op.causal), saved = save_call(made, 0)](const Tensors& arriving) {
-    Tensors leaving(Op::v + 1);
-    if (arriving[0].defined()) leaving = call(backward, operands_of(saved, arriving[0]));
-    if (arriving[log_sum_exp].defined()) {
-      const Tensors more = through_log_sum_exp(backward, saved, arriving[log_sum_exp]);
-      for (const auto input : {Op::q, Op::k}) leaving[input] = added(leaving[input], more[input]);
-    }
-    return leaving;
-  };
+  return
+      [backward = Op(op.scoring, op.causal), saved = save_call(made, 0)](const Tensors& arriving) {
+        Tensors leaving(Op::v + 1);
+        if (arriving[0].defined()) leaving = call(backward, operands_of(saved, arriving[0]));
+        if (arriving[log_sum_exp].defined()) {
+          const Tensors more = through_log_sum_exp(backward, saved, arriving[log_sum_exp]);
+          for (const auto input : {Op::q, Op::k})
+            leaving[input] = added(leaving[input], more[input]);
+        }
+        return leaving;
+      };
 }
 
 Backward cross_entropy_rule(const CrossEntropy& /*op*/, Recording& made) {

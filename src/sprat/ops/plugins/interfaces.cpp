@@ -64,7 +64,8 @@ NamedSettings settings_of(const Gemm& op) {
   return {named("alpha", op.alpha), named("beta", op.beta)};
 }
 NamedSettings settings_of(const DenseAttention& op) {
-  return {named("scale", op.scale), named("causal", op.causal)};
+  return {named("scale", op.scoring.scale), named("causal", op.causal),
+          named("cap", op.scoring.cap), named("window", static_cast<double>(op.scoring.window))};
 }
 
 template <class Op>

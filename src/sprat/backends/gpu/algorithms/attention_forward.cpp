@@ -25,8 +25,8 @@ void add_attention_forward(Algorithms& all) {
   all.push_back(gpu_algorithm(run_float_attention));
   all.push_back(
       gpu_algorithm("tiles", {.tag = "tiles", .rounds_factors = true}, run_tile_attention));
-  all.back().objection = [](const Operator&, Inputs in) {
-    return objection_to_heads(in, forward_factors, widest_tiled_head, tile_attention_bytes);
+  all.back().objection = [](const Operator& op, Inputs in) {
+    return objection_to_heads(op, in, forward_factors, widest_tiled_head, tile_attention_bytes);
   };
   all.back().suits = has_matrix_units;
 }

@@ -34,8 +34,8 @@ void run_tile_backward(const Backward& op, Inputs in, Outputs out, const Queue& 
   run_attention_backward<attention_gradients_in_tiles>(op, chunked.operands(), out, queue);
 }
 
-Objection object_to_tile_backward(const Operator&, Inputs in) {
-  return objection_to_heads(in, tile_factors, widest_tile_gradients, tile_gradients_bytes);
+Objection object_to_tile_backward(const Operator& op, Inputs in) {
+  return objection_to_heads(op, in, tile_factors, widest_tile_gradients, tile_gradients_bytes);
 }
 
 }  // namespace

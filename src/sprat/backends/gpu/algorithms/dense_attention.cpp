@@ -40,7 +40,9 @@ SurveyedAttention::SurveyedAttention(const ops::DenseAttention& op, Inputs in, c
            .key_heads = kernel_int(v[2]),
            .size = kernel_int(q[3]),
            .value_size = kernel_int(v[3]),
-           .scale = op.scale,
+           .scale = op.scoring.scale,
+           .cap = op.scoring.cap,
+           .window = kernel_int(q[1] - op.scoring.first_seen(q[1] - 1)),
            .causal = op.causal,
            .finding = queue.finding};
   if (in[Op::mask].present()) {
@@ -76,8 +78,9 @@ ChunkedFactors::ChunkedFactors(Inputs in, std::span<const int> factors)
   }
 }
 
-Objection objection_to_heads(Inputs in, std::span<const int> factors, int widest,
-                             int (*shared_bytes)(int size)) {
+Objection objection_to_heads(const Operator& op, Inputs in, std::span<const int> factors,
+                             int widest, int (*shared_bytes)(int size)) {
+  if (static_cast<const ops::DenseAttention&>(op).scoring.cap != 0) return "it cannot cap scores";
   const DType type = in.front().tensor().type();
   int64_t largest = 0;
   for (const int i : factors) {

@@ -40,7 +40,7 @@ class ChunkedFactors {
 };
 
 /// Why the matrix units cannot take these inputs as factors, in a kernel for heads up to `widest`.
-Objection objection_to_heads(Inputs in, std::span<const int> factors, int widest,
-                             int (*shared_bytes)(int size));
+Objection objection_to_heads(const Operator& op, Inputs in, std::span<const int> factors,
+                             int widest, int (*shared_bytes)(int size));
 
 }  // namespace sprat::gpu

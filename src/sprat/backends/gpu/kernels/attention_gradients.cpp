@@ -57,12 +57,18 @@ struct PairGradients {
 SPRAT_DEVICE PairGradients pair_gradients(const AttentionBackwardCall& call, const Meeting& meeting,
                                           Slab* slabs) {
   const HeadTile& queries = meeting.queries;
-  PairGradients pairs = {scores_of(call, meeting, slabs)};
+  PairGradients pairs = {};
   add_product<1>(&pairs.gradients,
                  rows_of(call.result_gradient, queries, call.queries, call.value_size),
                  rows_of(call.v, meeting.keys, call.keys, call.value_size), slabs);
   const QuerySummary* summaries =
       call.summaries + summaries_offset(call, queries.item, queries.head) + queries.first;
+  SPRAT_UNROLL
+  for (int y = 0; y < patch_size; ++y) {
+    SPRAT_UNROLL
+    for (float& gradient : pairs.gradients.values[y]) gradient -= summaries[patch_row() + y].mean;
+  }
+  pairs.weights = scores_of(call, meeting, slabs, &pairs.gradients);
   SPRAT_UNROLL
   for (int y = 0; y < patch_size; ++y) {
     const QuerySummary summary = summaries[patch_row() + y];
@@ -71,7 +77,7 @@ SPRAT_DEVICE PairGradients pair_gradients(const AttentionBackwardCall& call, con
       float& weight = pairs.weights.values[y][x];
       float& gradient = pairs.gradients.values[y][x];
       weight = power_of_two(log2_e * (weight - summary.log_sum_exp));
-      gradient = call.scale * weight * (gradient - summary.mean);
+      gradient = call.scale * weight * gradient;
     }
   }
   return pairs;

@@ -36,13 +36,15 @@ SPRAT_DEVICE RowRange sequence_around(const DenseAttentionCall& call, int row, i
 /// The keys that a query sees, but for the mask. Neither bound falls as the query rises.
 SPRAT_DEVICE RowRange keys_of(const DenseAttentionCall& call, int query) {
   const RowRange keys = sequence_around(call, query, call.keys);
-  return {keys.first, call.causal ? lesser(keys.end, query + 1) : keys.end};
+  return {greater(keys.first, query + 1 - call.window),
+          call.causal ? lesser(keys.end, query + 1) : keys.end};
 }
 
 /// The queries that see a key, likewise.
 SPRAT_DEVICE RowRange queries_of(const DenseAttentionCall& call, int key) {
   const RowRange queries = sequence_around(call, key, call.queries);
-  return {call.causal ? greater(queries.first, key) : queries.first, queries.end};
+  return {call.causal ? greater(queries.first, key) : queries.first,
+          key + lesser(queries.end - key, call.window)};
 }
 
 /// The keys that any query of a tile sees, but for the mask.

@@ -1,6 +1,7 @@
 // What the passes of dense attention in f32 arithmetic share. A square of scores is a mask's tile.
 #pragma once
 
+#include "sprat/backends/gpu/kernels/activations.h"
 #include "sprat/backends/gpu/kernels/attention_walks.h"
 #include "sprat/backends/gpu/kernels/float_tiles.h"
 
@@ -68,7 +69,9 @@ SPRAT_DEVICE Factor rows_of(const HeadsView& view, const HeadTile& tile, int len
 }
 
 /// Scaled and masked, with a row for each query. Pairs that are hidden or absent get -infinity.
-SPRAT_DEVICE Patch scores_of(const DenseAttentionCall& call, const Meeting& meeting, Slab* slabs) {
+/// Any `gradients` are multiplied by the slope of the cap.
+SPRAT_DEVICE Patch scores_of(const DenseAttentionCall& call, const Meeting& meeting, Slab* slabs,
+                             Patch* gradients = nullptr) {
   const auto& [queries, keys, kind] = meeting;
   Patch scores = {};
   add_product<1>(&scores, rows_of(call.q, queries, call.queries, call.size),
@@ -84,8 +87,13 @@ SPRAT_DEVICE Patch scores_of(const DenseAttentionCall& call, const Meeting& meet
       if (kind == TileKind::mixed && seen.holds(key)) {
         addend = mask_value(call.mask, queries.item, queries.head, query, key);
       }
-      scores.values[y][x] =
-          addend == -INFINITY ? addend : call.scale * scores.values[y][x] + addend;
+      float score = call.scale * scores.values[y][x];
+      if (call.cap != 0) {
+        const float bent = 2 * sigmoid(2 * score * reciprocal(call.cap)) - 1;
+        score = call.cap * bent;
+        if (gradients != nullptr) gradients->values[y][x] *= 1 - bent * bent;
+      }
+      scores.values[y][x] = addend == -INFINITY ? addend : score + addend;
     }
   }
   return scores;

@@ -61,6 +61,9 @@ struct DenseAttentionCall {
   int size;
   int value_size;
   float scale;
+  /// As in Scoring, but a window that hides nothing is as long as the queries.
+  float cap;
+  int window;
   bool causal;
   Finding* finding;
 };
