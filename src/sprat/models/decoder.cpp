@@ -1,15 +1,17 @@
 #include "sprat/models/decoder.h"
 
+#include <set>
+
 #include "sprat/backends/builtins.h"
 #include "sprat/nn/functional.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/rotations.h"
+#include "sprat/ops/tape.h"
 
 namespace sprat {
-namespace {
 
 // What the layers read besides the stream. They find it on their own device.
-struct SharedInputs {
+struct Decoder::SharedInputs {
   Batch batch;
   std::vector<Tensor> rotations;
   Tensor layer_inputs;
@@ -20,6 +22,8 @@ struct SharedInputs {
     return moved;
   }
 };
+
+namespace {
 
 void keep_rows(const Tensor& wanted, std::initializer_list<Tensor*> tensors) {
   for (Tensor* tensor : tensors) {
@@ -130,19 +134,26 @@ Tensor Decoder::logits(const Tensor& hidden, const nn::UsedAdapters& adapters) c
   return spec_.logit_cap != 0 ? call(ops::SoftCap(spec_.logit_cap), {plain})[0] : plain;
 }
 
-Decoder::Output Decoder::operator()(const Batch& batch) const {
+nn::Residual Decoder::begin(SharedInputs& inputs, const nn::UsedAdapters& adapters) const {
+  const Batch& batch = inputs.batch;
   nn::Residual stream = {.sum = embed(batch.tokens)};
   if (spec_.learned_positions) {
     stream.addend = nn::take_rows(position_embedding_, batch.positions).on(stream.sum.device());
   }
-  SharedInputs inputs = {batch, rotations(batch)};
-  nn::UsedAdapters adapters = used_adapters(batch);
-  const auto keep_wanted_masks = [&] {
-    for (nn::UsedAdapter& adapter : adapters) keep_rows(batch.wanted, {&adapter.mask});
-  };
+  inputs.rotations = rotations(batch);
   if (layer_inputs_) {
     inputs.layer_inputs = (*layer_inputs_)(batch.tokens, stream.sum.on(input_device()), adapters);
   }
+  return stream;
+}
+
+Decoder::Output Decoder::operator()(const Batch& batch) const {
+  SharedInputs inputs = {batch};
+  nn::UsedAdapters adapters = used_adapters(batch);
+  nn::Residual stream = begin(inputs, adapters);
+  const auto keep_wanted_masks = [&] {
+    for (nn::UsedAdapter& adapter : adapters) keep_rows(batch.wanted, {&adapter.mask});
+  };
   std::optional<SharedInputs> uploaded;
   const auto inputs_on = [&](Device& device) -> const SharedInputs& {
     if (&device == &batch.tokens.device()) return inputs;
@@ -154,7 +165,7 @@ Decoder::Output Decoder::operator()(const Batch& batch) const {
     stream.move_to(placement_.of_layer(spec_, i));
     const CacheStorage::Layer& cache = batch.cache->layer(layer.cache_owner());
     const SharedInputs& near_cache = inputs_on(cache.device());
-    layer.mix(stream, {near_cache.batch, near_cache.rotations, cache, adapters});
+    layer.mix(stream, {near_cache.batch, near_cache.rotations, &cache, adapters});
     if (i == last_writer_ && !batch.keeps_hidden) {
       // Nothing more is cached, so only the tokens that need logits go on.
       keep_rows(batch.wanted, {&stream.sum, &stream.addend, &inputs.layer_inputs,
@@ -173,6 +184,33 @@ Decoder::Output Decoder::operator()(const Batch& batch) const {
   return {logits(wanted, adapters), hidden};
 }
 
+Tensor Decoder::read_whole(const Batch& batch, bool recomputes) const {
+  SharedInputs inputs = {batch};
+  const nn::UsedAdapters adapters = used_adapters(batch);
+  const nn::Residual first = begin(inputs, adapters);
+  Tensor x = nn::add(first.sum, first.addend);
+
+  std::set<size_t> lenders;
+  for (size_t i = 0; i < layers_.size(); ++i) {
+    if (layers_[i].cache_owner() != i) lenders.insert(layers_[i].cache_owner());
+  }
+  std::vector<nn::KeysAndValues> lent(layers_.size());
+  for (size_t i = 0; i < layers_.size(); ++i) {
+    const DecoderLayer& layer = layers_[i];
+    const auto block = [&layer, inputs, adapters, x, borrowed = lent[layer.cache_owner()]] {
+      nn::Residual stream = {.sum = x};
+      nn::KeysAndValues whole = borrowed;
+      layer.mix(stream, {inputs.batch, inputs.rotations, nullptr, adapters, &whole});
+      layer.feed(stream, inputs.layer_inputs, adapters);
+      return Tensors{nn::add(stream.sum, stream.addend), whole.keys, whole.values};
+    };
+    const Tensors out = recomputes ? recomputed(block) : block();
+    x = out[0];
+    if (lenders.contains(i)) lent[i] = {out[1], out[2]};
+  }
+  return output_norm_(x);
+}
+
 Decoder::Output Decoder::draft(const Batch& batch, const Tensor& previous_hidden) const {
   const DraftHead& head = draft_head_.value();
   Device& device = placement_.of_output();
@@ -181,7 +219,7 @@ Decoder::Output Decoder::draft(const Batch& batch, const Tensor& previous_hidden
                                          head.hidden_norm(previous_hidden.on(device))))};
   const SharedInputs inputs = SharedInputs{batch, rotations(batch)}.on(device);
   const nn::UsedAdapters none;
-  head.layer.mix(stream, {inputs.batch, inputs.rotations, batch.cache->layer(0), none});
+  head.layer.mix(stream, {inputs.batch, inputs.rotations, &batch.cache->layer(0), none});
   keep_rows(inputs.batch.wanted, {&stream.sum, &stream.addend});
   head.layer.feed(stream, {}, none);
   const Tensor hidden = head.output_norm(stream);

@@ -34,6 +34,13 @@ class Decoder {
   /// Evaluates the batch, and writes it to its caches.
   Output operator()(const Batch& batch) const;
 
+  /// The hidden state of every token of a batch that has no cache, in a form that a Tape can
+  /// differentiate. If it `recomputes`, the tape keeps only each layer's input. The decoder must
+  /// lie on one device, and outlive the tape.
+  Tensor read_whole(const Batch& batch, bool recomputes) const;
+  /// For any rows of that, with the first adapter.
+  Tensor logits(const Tensor& hidden) const { return logits(hidden, used_adapters({})); }
+
   /// Runs the draft layer, which must exist, on a cache of its own. Each of the batch's tokens
   /// comes with the hidden state of the token before it, and its logits are for the token after it.
   /// No adapter applies.
@@ -52,8 +59,12 @@ class Decoder {
     nn::Norm output_norm;
   };
 
+  struct SharedInputs;
+
   void load_draft_head(WeightSource& source);
   Tensor embed(const Tensor& tokens) const;
+  /// The stream before the first layer.
+  nn::Residual begin(SharedInputs& inputs, const nn::UsedAdapters& adapters) const;
   std::vector<Tensor> rotations(const Batch& batch) const;
   nn::UsedAdapters used_adapters(const Batch& batch) const;
   Tensor logits(const Tensor& hidden, const nn::UsedAdapters& adapters) const;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "sprat/nn/attend.h"
 #include "sprat/nn/functional.h"
 
 namespace sprat::nn {
@@ -61,26 +62,11 @@ Tensor Attention::operator()(const Tensor& x, const Step& step) const {
     if (spec_.clamp != 0 && part.defined()) part = call(ops::Clamp(spec_.clamp), {part})[0];
   }
   const Tensor& values = parts[spec_.keys_as_values ? 1 : 2];
-  const Tensor attended = attend(step, spec_.scoring, spec_.rope, query_norm_(parts[0]),
-                                 key_norm_(parts[1]), value_norm_(values), sinks_, slopes_);
+  const Tensor attended =
+      attend(step, {spec_.head_size, spec_.scoring, spec_.rope, sinks_, slopes_},
+             query_norm_(parts[0]), key_norm_(parts[1]), value_norm_(values));
   return output_(parts[3].defined() ? gate(Activation::sigmoid, parts[3], attended) : attended,
                  step.adapters);
-}
-
-Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,
-              const Tensor& queries, const Tensor& keys, const Tensor& values, const Tensor& sinks,
-              const Tensor& slopes) {
-  const KvLayout& layout = *step.cache.spec.layout;
-  const Tensor& pages = step.cache.tensors[0];
-  // A borrowed cache may lie on another device than its borrower.
-  Device& device = pages.device();
-  const auto turned = call(ops::RotateAndStore(layout),
-                           {queries.on(device), keys, values,
-                            rope ? step.rotations[*rope] : Operand(), step.access().writes, pages});
-  const auto attended = call(ops::PagedAttention(layout, scoring),
-                             {turned[0], step.batch.positions, step.batch.sequences,
-                              step.access().reads, pages, sinks.on(device), slopes.on(device)});
-  return attended[0].on(queries.device());
 }
 
 }  // namespace sprat::nn

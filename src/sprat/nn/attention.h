@@ -3,7 +3,7 @@
 #include "sprat/nn/norm.h"
 #include "sprat/nn/projection.h"
 #include "sprat/nn/sublayer.h"
-#include "sprat/ops/attention.h"
+#include "sprat/ops/scoring.h"
 
 namespace sprat::nn {
 
@@ -84,10 +84,5 @@ class Attention final : public Mixer {
   Tensor sinks_;
   Tensor slopes_;
 };
-
-/// Writes the keys and values, if there are any, to the step's cache, and attends to it.
-Tensor attend(const Step& step, const ops::Scoring& scoring, std::optional<size_t> rope,
-              const Tensor& queries, const Tensor& keys, const Tensor& values,
-              const Tensor& sinks = {}, const Tensor& slopes = {});
 
 }  // namespace sprat::nn

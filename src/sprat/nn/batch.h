@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sprat/base/token.h"
 #include "sprat/nn/cache.h"
 
 namespace sprat {
@@ -14,12 +15,18 @@ struct Batch {
   /// Which of the decoder's adapters the tokens have, each once. None stands for the first.
   std::vector<int32_t> used_adapters;
   Tensor adapters;  ///< each token's; needed only if several are used
+  /// Null if the sequences are whole, as in training.
   const CacheStorage* cache = nullptr;
-  std::vector<GroupAccess> groups;  ///< one for each group of the cache
+  /// One for each group of the cache. Without one, just one: for states that nothing keeps.
+  std::vector<GroupAccess> groups;
+  Tensor starts;  ///< without a cache: where each sequence begins, and where the last ends
   /// The most tokens that any sequence may reach, which some models' RoPE depends on.
   int64_t context = 0;
   /// Asks for every token's last hidden state, which makes the last layers do more work.
   bool keeps_hidden = false;
+
+  /// Of whole sequences, of which none is empty.
+  static Batch of_whole(std::span<const std::span<const Token>> sequences, int64_t context);
 
   /// The same batch, with its tensors on `device`. The cache stays where it is.
   Batch on(Device& device) const;

@@ -19,8 +19,9 @@ CausalConv::CausalConv(WeightSource& source, const std::string& name, int64_t ch
 
 Tensor CausalConv::operator()(const Tensor& x, Activation activation, const Step& step) const {
   const GroupAccess& access = step.access();
+  const Tensor states = step.states(0, weight_.shape().count() - weight_.shape()[1]);
   return call(ops::CausalConv(activation),
-              {x, step.cache.tensors[0], access.reads, access.writes, weight_, bias_})[0];
+              {x, states, access.reads, access.writes, weight_, bias_})[0];
 }
 
 }  // namespace sprat::nn

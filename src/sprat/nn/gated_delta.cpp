@@ -22,9 +22,10 @@ GatedDelta::GatedDelta(const GatedDeltaSpec& spec, WeightSource& source, const s
 Tensor GatedDelta::operator()(const Tensor& x, const Step& step) const {
   const auto parts = project(x, {&input_, &a_, &b_, &gate_}, step.adapters);
   const GroupAccess& access = step.access();
-  const auto recalled = call(ops::GatedDelta(heads_),
-                             {conv_(parts[0], Activation::silu, step), step.cache.tensors[1],
-                              access.reads, access.writes, parts[1], parts[2], rates_, a_bias_});
+  const auto recalled =
+      call(ops::GatedDelta(heads_),
+           {conv_(parts[0], Activation::silu, step), step.states(1, heads_.state_size()),
+            access.reads, access.writes, parts[1], parts[2], rates_, a_bias_});
   return output_(gate(Activation::silu, parts[3], norm_(recalled[0])), step.adapters);
 }
 

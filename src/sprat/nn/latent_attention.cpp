@@ -1,5 +1,6 @@
 #include "sprat/nn/latent_attention.h"
 
+#include "sprat/nn/attend.h"
 #include "sprat/nn/functional.h"
 #include "sprat/ops/grouped_linear.h"
 
@@ -57,7 +58,8 @@ int64_t LatentAttention::bytes() const {
 
 Tensor LatentAttention::operator()(const Tensor& x, const Step& step) const {
   const auto compressed = project(x, {&rotary_key_, &latent_, &query_bottleneck_}, step.adapters);
-  const Tensor keys = join_columns(compressed[0], latent_norm_(compressed[1]));
+  const Tensor latent = latent_norm_(compressed[1]);
+  const Tensor keys = join_columns(compressed[0], latent);
 
   const auto query = project(spec_.query_rank != 0 ? query_norm_(compressed[2]) : x,
                              {&rotary_query_, &plain_query_}, step.adapters);
@@ -66,8 +68,8 @@ Tensor LatentAttention::operator()(const Tensor& x, const Step& step) const {
   const Tensor heads = join_columns(in_rows_of(query[0], spec_.rotary_size),
                                     in_rows_of(absorbed, spec_.latent_size));
 
-  const Tensor attended = attend(step, {.scale = spec_.scale}, 0,
-                                 in_rows_of(heads, spec_.heads * keys.shape()[1]), keys, {});
+  const Tensor attended = attend(step, {keys.shape()[1], {.scale = spec_.scale}, 0},
+                                 in_rows_of(heads, spec_.heads * keys.shape()[1]), keys, latent);
   const Tensor values = call(ops::HeadwiseLinear(), {attended, latent_to_value_})[0];
   return output_(value_low_rank_.added_by_head(values, attended, step.adapters), step.adapters);
 }

@@ -6,16 +6,30 @@
 
 namespace sprat::nn {
 
+/// A layer's keys, turned, and its values, as [1, tokens, heads, size].
+struct KeysAndValues {
+  Tensor keys;
+  Tensor values;
+};
+
 /// What a mixer knows of the step. All of it lies on the device of the cache.
 struct Step {
   const Batch& batch;
   /// ops::Rotations of the batch's positions, for each of the model's RoPEs.
   std::span<const Tensor> rotations;
-  const CacheStorage::Layer& cache;
+  /// Null if the batch has none.
+  const CacheStorage::Layer* cache;
   /// Their masks may lie anywhere.
   const UsedAdapters& adapters;
+  /// Stands in for an absent cache: attention writes here, or reads what it borrows.
+  KeysAndValues* whole = nullptr;
 
-  const GroupAccess& access() const { return batch.groups[cache.group]; }
+  const GroupAccess& access() const { return batch.groups[cache != nullptr ? cache->group : 0]; }
+  /// The slots of one of a recurrent layer's states. Without a cache there are none.
+  Tensor states(size_t index, int64_t size) const {
+    return cache != nullptr ? cache->tensors[index]
+                            : Tensor(DType::f32, {0, size}, batch.tokens.device());
+  }
 };
 
 /// Lets a token see those before it.
