@@ -83,6 +83,21 @@ LoadOptions showing_load_progress() {
           .notice = note};
 }
 
+void note_loaded(const Checkpoint& checkpoint, const LoadedDecoder& loaded, double seconds,
+                 bool locked) {
+  const auto& [decoder, weights, mapped, shares, adapters] = loaded;
+  const std::string origin =
+      weights.quantised_from.empty()
+          ? "as stored"
+          : formatted("quantised from {}{}", join(weights.quantised_from, " and "),
+                      mapped ? "" : " while loading");
+  const std::string held = formatted("{}{}{}", human_bytes(weights.bytes), mapped ? ", mapped" : "",
+                                     locked ? ", locked" : "");
+  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {}",
+                 checkpoint.location().name, seconds, parameter_count(weights.parameters),
+                 format_names(weights.formats), origin, held, describe_placement(decoder, shares)));
+}
+
 std::vector<Option> ModelArguments::engine_options() {
   std::vector<Option> options = {
       model_type_option(&model_type_),
@@ -123,25 +138,14 @@ Decoder ModelArguments::load(const Checkpoint& checkpoint, const EngineOptions& 
   options.locked = locked_;
   options.adapters = adapters;
   options.place = device_.placer(checkpoint.location().name, engine);
-  auto [decoder, weights, mapped, shares] =
-      checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")), options);
+  LoadedDecoder loaded = checkpoint.load_decoder(find_mix(quant_.value_or("q8_0")), options);
 
-  const std::string origin =
-      weights.quantised_from.empty()
-          ? "as stored"
-          : formatted("quantised from {}{}", join(weights.quantised_from, " and "),
-                      mapped ? "" : " while loading");
-  const std::string held = formatted("{}{}{}", human_bytes(weights.bytes), mapped ? ", mapped" : "",
-                                     locked_ ? ", locked" : "");
-  note(formatted("Loaded {} in {:.2f} s: {} parameters in {}, {}, {}; {}",
-                 checkpoint.location().name, stopwatch.seconds(),
-                 parameter_count(weights.parameters), format_names(weights.formats), origin, held,
-                 describe_placement(decoder, shares)));
+  note_loaded(checkpoint, loaded, stopwatch.seconds(), locked_);
   for (const std::optional<std::string>& folder : adapters) {
     if (folder) note(formatted("That includes the adapter {}", *folder));
   }
   note_unused_quant(checkpoint, quant_);
-  return std::move(decoder);
+  return std::move(loaded.decoder);
 }
 
 EngineOptions ModelArguments::engine() const {

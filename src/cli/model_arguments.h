@@ -29,6 +29,10 @@ Checkpoint open_model(const std::string& name, const std::optional<std::string>&
 /// Options that show notices and progress on standard error, until the last copy is destroyed.
 LoadOptions showing_load_progress();
 
+/// Prints a line that says what was loaded and how.
+void note_loaded(const Checkpoint& checkpoint, const LoadedDecoder& loaded, double seconds,
+                 bool locked = false);
+
 /// The arguments that say which model to run and how, shared by every command that runs one.
 class ModelArguments {
  public:

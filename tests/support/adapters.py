@@ -4,6 +4,7 @@ import copy
 import warnings
 
 import peft
+import safetensors.torch
 import torch
 
 from support.models import load_reference
@@ -20,6 +21,16 @@ def with_adapter(model, folder, seed=0, **settings):
             if ".lora_B." in name:
                 parameter.normal_(0, 0.1)
         adapted.save_pretrained(folder)
+    return adapted
+
+
+def load_adapter(model, folder):
+    """A copy of the model with a saved adapter, all of whose tensors PEFT must use."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        adapted = peft.PeftModel.from_pretrained(copy.deepcopy(model), folder).eval()
+    saved = safetensors.torch.load_file(folder / "adapter_model.safetensors")
+    torch.testing.assert_close(peft.get_peft_model_state_dict(adapted), saved, rtol=0, atol=0)
     return adapted
 
 

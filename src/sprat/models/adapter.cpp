@@ -20,13 +20,46 @@ Device& device_of_module(const std::string& module, const Placement& placement,
 
 }  // namespace
 
-void Adapter::add(const AdapterTarget& target, const TensorView& a, const TensorView& b,
-                  float scale) {
+void Adapter::add(const std::string& path, const AdapterTarget& target, const TensorView& a,
+                  const TensorView& b, float scale) {
+  targets_[path] = target;
   const Tensor shared = matrix_of(with_columns_picked(a, target.column));
   for (const auto& [matrix, row] : target.parts) {
     const Tensor own = matrix_of(picked(b, {matrix.rows.count(), b.columns()}, row));
     parts_[matrix.module].push_back({matrix.rows, {shared, own, scale}});
   }
+}
+
+std::vector<Tensor> Adapter::tensors(const std::string& path) const {
+  std::vector<Tensor> all;
+  for (const auto& [matrix, row] : targets_.at(path).parts) {
+    const LoraPair own = pair(matrix.module, matrix.rows);
+    if (all.empty()) all.push_back(own.a);
+    all.push_back(own.b);
+  }
+  return all;
+}
+
+LoraPair Adapter::in_peft_order(const std::string& path) const {
+  const AdapterTarget& target = targets_.at(path);
+  const AdaptableMatrix& any_part = target.parts.front().matrix;
+  const LoraPair first = pair(any_part.module, any_part.rows);
+  const int64_t rank = first.a.shape()[0];
+  LoraPair whole = {Tensor(DType::f32, {rank, target.inputs}),
+                    Tensor(DType::f32, {target.outputs, rank}), first.scale};
+  std::vector<float> values;
+  first.a.copy_to_host(values);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    const int64_t column = i % target.inputs;
+    whole.a.data<float>()[i - column + target.column(column)] = values[i];
+  }
+  for (const auto& [matrix, row] : target.parts) {
+    pair(matrix.module, matrix.rows).b.copy_to_host(values);
+    for (int64_t i = 0; i < matrix.rows.count(); ++i) {
+      std::copy_n(&values[i * rank], rank, whole.b.data<float>() + row(i) * rank);
+    }
+  }
+  return whole;
 }
 
 void Adapter::place(const Placement& placement, const DecoderSpec& spec) {

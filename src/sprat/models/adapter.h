@@ -9,7 +9,14 @@ namespace sprat {
 class Adapter {
  public:
   /// Adds a target's pair, given in PEFT's order: A [rank, inputs] and B [outputs, rank].
-  void add(const AdapterTarget& target, const TensorView& a, const TensorView& b, float scale);
+  void add(const std::string& path, const AdapterTarget& target, const TensorView& a,
+           const TensorView& b, float scale);
+
+  const AdapterTargets& targets() const { return targets_; }
+  /// Of one of those: its A, and then the B of each of its parts.
+  std::vector<Tensor> tensors(const std::string& path) const;
+  /// What add() would be given for the values that those have now, on the CPU.
+  LoraPair in_peft_order(const std::string& path) const;
 
   /// Moves each pair to where its matrix lies.
   void place(const Placement& placement, const DecoderSpec& spec);
@@ -34,6 +41,7 @@ class Adapter {
   TensorView merged_rows(const std::string& module, const Rows& rows,
                          const TensorView& weight) const;
 
+  AdapterTargets targets_;
   /// By our name for the module.
   std::map<std::string, std::vector<Part>> parts_;
 };

@@ -87,7 +87,7 @@ class AdapterReader {
           name.substr(peft_prefix.size(), name.size() - peft_prefix.size() - peft_a_ending.size());
       const auto target = targets_.find(target_path(path, family_));
       if (target == targets_.end() || !adapted.insert(target->first).second) continue;
-      add_pair(adapter, path, target->second);
+      add_pair(adapter, path, target->first, target->second);
     }
     if (!unused_.empty()) refuse_unused(unused_.begin()->first);
     if (adapted.empty()) fail(Fault::file, "{} holds no tensors; save the adapter again", file_);
@@ -95,14 +95,15 @@ class AdapterReader {
   }
 
  private:
-  void add_pair(Adapter& adapter, const std::string& path, const AdapterTarget& target) {
+  void add_pair(Adapter& adapter, const std::string& path, const std::string& key,
+                const AdapterTarget& target) {
     const std::string module = std::string(peft_prefix) + path;
     const int64_t rank = config_.rank(path);
     const TensorView a = take(module + std::string(peft_a_ending), {rank, target.inputs});
     const TensorView b = take(module + std::string(peft_b_ending), {target.outputs, rank});
     expect_finite(a);
     expect_finite(b);
-    adapter.add(target, a, b, config_.scale(path));
+    adapter.add(key, target, a, b, config_.scale(path));
     if (target.parts.front().matrix.module != "lm_head") return;
     take_copy(module + ".base_layer.weight",
               dry_run_.spec().tied ? "embed_tokens.weight" : "lm_head.weight");

@@ -125,6 +125,7 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
     adapters.push_back(
         folder ? read_adapter(*folder, dry_run, find_family(config()), options.notice) : Adapter());
   }
+  if (options.new_adapter) adapters.push_back(options.new_adapter(dry_run));
   dry_run.add_adapters(adapters);
 
   const Placement placement = options.place(dry_run);
@@ -135,7 +136,7 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
       stored, {.mix = mix, .packed = packed, .locked = options.locked, .placement = placement});
   for (Adapter& adapter : adapters) adapter.place(placement, dry_run.spec());
   weights.add_adapters(adapters);
-  return {weights.build_decoder(), dry_run.summary(), mapped, shares};
+  return {weights.build_decoder(), dry_run.summary(), mapped, shares, adapters};
 }
 
 void check_config(const std::string& folder) { describe_decoder(Config::of_folder(folder)); }

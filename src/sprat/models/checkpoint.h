@@ -21,6 +21,8 @@ struct LoadedDecoder {
   WeightSummary weights;
   bool mapped = false;
   WeightShares shares;
+  /// They share their tensors with the decoder.
+  std::vector<Adapter> adapters;
 };
 
 /// A model's files, a Hugging Face folder or GGUF, behind one face. Each part is read when it is

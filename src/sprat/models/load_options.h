@@ -10,6 +10,7 @@
 
 namespace sprat {
 
+class Adapter;
 class StoredWeights;
 
 /// The folders of PEFT adapters, among which a Sequence chooses by number. The first is what it
@@ -33,6 +34,8 @@ struct LoadOptions {
   /// Called with a line that the user should see.
   std::function<void(const std::string& line)> notice = [](const std::string&) {};
   AdapterFolders adapters;
+  /// If set, makes one more adapter, which comes after those.
+  std::function<Adapter(const StoredWeights& dry_run)> new_adapter;
 };
 
 }  // namespace sprat
