@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "sprat/runtime/ordered_json.h"
 #include "sprat/server/refusal.h"
+#include "sprat/text/ordered_json.h"
 
 namespace sprat::server {
 

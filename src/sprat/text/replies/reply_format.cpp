@@ -84,6 +84,20 @@ std::optional<std::string> ReplyFormat::calls_as_content(std::string_view tool_c
   return replies::calls_in(*state_->found.calls, tool_calls);
 }
 
+std::string ReplyFormat::with_thinking(std::string_view prompt, std::string_view reasoning,
+                                       std::string_view reply) const {
+  const replies::Framing& framing = *state_->found.framing;
+  const bool is_open = replies::ends_with_marker(prompt, framing.opens);
+  if (reasoning.empty() && (!is_open || reply.find(framing.closes) != reply.npos)) {
+    return std::string(reply);
+  }
+  // By custom, <think> and </think> stand on lines of their own.
+  const std::string gap = framing.sign.empty() ? "\n" : "";
+  const std::string start = !is_open ? framing.opens + gap : prompt.ends_with('\n') ? "" : gap;
+  return formatted("{0}{2}{1}{3}{1}{1}{4}{5}", start, gap, reasoning, framing.closes,
+                   framing.resumes, reply);
+}
+
 std::string_view ReplyFormat::call_syntax() const {
   return state_->found.calls != nullptr ? state_->found.calls->name : "none";
 }

@@ -34,6 +34,10 @@ class ReplyFormat {
   /// Others, such as LFM2.5's, show the tools but drop a turn's calls. For those alone, this is
   /// OpenAI's `tool_calls` array as text, to be added to the content of that turn.
   std::optional<std::string> calls_as_content(std::string_view tool_calls) const;
+  /// Many drop a turn's thinking too. This is `reply` with `reasoning` before it, as the model
+  /// would write them after `prompt`. With no reasoning, it only closes what the prompt left open.
+  std::string with_thinking(std::string_view prompt, std::string_view reasoning,
+                            std::string_view reply) const;
   /// A name for the log, or "none".
   std::string_view call_syntax() const;
 

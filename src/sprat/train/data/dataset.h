@@ -36,8 +36,8 @@ struct DatasetOptions {
   std::vector<Token> end_tokens;
 };
 
-/// Reads JSON Lines, a JSON array, CSV or TSV. A bad record throws "FILE, line N: CAUSE", and so
-/// does a file with nothing to learn.
+/// Reads JSON Lines, a JSON array, CSV or TSV. A bad record throws "FILE, line N: CAUSE". A file
+/// with nothing to learn throws too.
 Dataset read_dataset(const std::filesystem::path& file, const Tokenizer& tokenizer,
                      const DatasetOptions& options);
 

@@ -1,4 +1,4 @@
-#include "sprat/runtime/ordered_json.h"
+#include "sprat/text/ordered_json.h"
 
 #include "sprat/base/error.h"
 

@@ -1,0 +1,1 @@
+from support.datasets import reader  # noqa: F401
