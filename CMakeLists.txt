@@ -50,7 +50,7 @@ foreach(source IN LISTS sources)
     target_link_libraries(${objects} PRIVATE sprat_options ${libraries})
     target_sources(sprat PRIVATE $<TARGET_OBJECTS:${objects}>)
     if(folder MATCHES "^(io|models|runtime|server|ops/|text/jinja|text/replies|train/data)"
-        OR folder MATCHES "^(backends|text)$")
+        OR folder MATCHES "^(api|backends|text)$")
       target_compile_options(${objects} PRIVATE -O1)  # nothing here is hot
     elseif(folder MATCHES "^(quant|tensor)")
       target_compile_options(${objects} PRIVATE -O3)  # loading depends on its loops vectorising

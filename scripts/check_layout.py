@@ -16,6 +16,7 @@ LAYERS = [
     ("text",),
     ("nn",),
     ("models",),
+    ("api",),
     ("train", "generate"),
     ("runtime",),
     ("server",),

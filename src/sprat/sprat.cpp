@@ -3,12 +3,14 @@
 
 #include <cmath>
 
+#include "sprat/api/arguments.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/elementwise.h"
 #include "sprat/ops/flash_attention.h"
 #include "sprat/ops/gemm.h"
+#include "sprat/ops/gradients/history.h"
 #include "sprat/ops/norm.h"
 #include "sprat/ops/reorder.h"
 #include "sprat/ops/routing.h"
@@ -32,15 +34,7 @@ void expect_alike(std::string_view function, const Tensor& a, const Tensor& b) {
        Operand(a).text(), Operand(b).text());
 }
 
-// [everything before the last dimension, that dimension].
-Tensor as_matrix(const Tensor& x) {
-  if (!x.defined()) return x;
-  const int64_t width = x.shape().rank() == 0 ? 1 : x.shape().sizes().back();
-  const Shape matrix = {width == 0 ? 0 : x.shape().count() / width, width};
-  return (x.contiguous() ? x : to(x, x.type())).reshaped(matrix);
-}
-
-Tensor as_f32(const Tensor& x) { return x.type() == DType::f32 ? x : to(x, DType::f32); }
+Tensor f32_if_given(const Tensor& x) { return x.type() == DType::f32 ? x : to(x, DType::f32); }
 
 // The operators hold heads after positions, as a projection gives them.
 Tensor heads_last(const Tensor& x, std::string_view role, size_t rank = 4) {
@@ -72,7 +66,7 @@ const char* version() { return SPRAT_VERSION; }
 Tensor to(const Tensor& x, DType type, std::string_view algorithm) {
   if (!x.defined()) fail(Fault::argument, "cannot copy an undefined tensor");
   Tensor target(type, x.shape(), x.device());
-  copy(x, target, algorithm);
+  run(ops::Copy(), {x, target}, algorithm);
   return target;
 }
 
@@ -82,7 +76,13 @@ void copy(const Tensor& x, const Tensor& target, std::string_view algorithm) {
       fail(Fault::argument, "cannot write to an expanded view, whose elements repeat");
     }
   }
+  const Operand source = x;
+  if (Tape::active() == nullptr && Tape::records({&source, 1})) {
+    fail(Fault::argument, "cannot write {} in place, since it needs a gradient; detach it first",
+         source.text());
+  }
   run(ops::Copy(), {x, target}, algorithm);
+  History::note_write(target);
 }
 
 Tensor add(const Tensor& a, const Tensor& b, std::string_view algorithm) {
@@ -131,7 +131,7 @@ AttentionGradients attention_backward(const Tensor& q, const Tensor& k, const Te
 }
 
 Tensor rms_norm(const Tensor& x, const Tensor& weight, float epsilon, std::string_view algorithm) {
-  return run(rms(epsilon), {as_matrix(x), {}, as_f32(weight), {}}, algorithm)[0].reshaped(
+  return run(rms(epsilon), {as_matrix(x), {}, f32_if_given(weight), {}}, algorithm)[0].reshaped(
       x.shape());
 }
 
@@ -139,7 +139,7 @@ NormalisedSum add_rms_norm(const Tensor& x, const Tensor& residual, const Tensor
                            float epsilon, std::string_view algorithm) {
   expect_alike("add_rms_norm", x, residual);
   const auto out =
-      run(rms(epsilon), {as_matrix(x), as_matrix(residual), as_f32(weight), {}}, algorithm);
+      run(rms(epsilon), {as_matrix(x), as_matrix(residual), f32_if_given(weight), {}}, algorithm);
   return {out[0].reshaped(x.shape()), out[1].reshaped(x.shape())};
 }
 
@@ -168,7 +168,7 @@ Permutation permute_to_experts(const Tensor& x, const Tensor& experts, int64_t e
 
 Tensor unpermute_from_experts(const Tensor& rows, const Tensor& places, const Tensor& weights,
                               std::string_view algorithm) {
-  return run(ops::Unpermute(), {rows, places, as_f32(weights)}, algorithm)[0];
+  return run(ops::Unpermute(), {rows, places, f32_if_given(weights)}, algorithm)[0];
 }
 
 }  // namespace sprat

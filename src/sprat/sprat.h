@@ -1,5 +1,5 @@
-// The public C++ interface: this header and the three that it includes. Every other is internal
-// and may change in any release.
+// The public C++ interface: this header and those that it includes. Every other is internal and may
+// change in any release. Here are the fused operators, and api/ has what training needs.
 //
 // Unless a function says otherwise, a tensor may be f32, f16 or bf16, with any strides, and the
 // arithmetic is f32. Results depend on neither the number of threads nor the strides. An
@@ -10,7 +10,17 @@
 #include <optional>
 #include <string_view>
 
+#include "sprat/api/creation.h"
+#include "sprat/api/functional.h"
+#include "sprat/api/layers.h"
+#include "sprat/api/losses.h"
+#include "sprat/api/math.h"
+#include "sprat/api/module.h"
+#include "sprat/api/optim.h"
+#include "sprat/api/schedule.h"
+#include "sprat/api/transformer.h"
 #include "sprat/base/fault.h"
+#include "sprat/ops/no_grad.h"
 #include "sprat/tensor/tensor.h"
 
 namespace sprat {
@@ -25,7 +35,8 @@ void set_thread_count(int count);
 /// A contiguous copy of x in another type, or in its own. Operator `copy`.
 Tensor to(const Tensor& x, DType type, std::string_view algorithm = {});
 
-/// Writes the elements of x to those of `target`, which has its shape and must not overlap it.
+/// Writes the elements of x to those of `target`, which has its shape and must not overlap it. No
+/// gradient follows a write, so outside NoGrad it throws if x or a computed target needs one.
 void copy(const Tensor& x, const Tensor& target, std::string_view algorithm = {});
 
 /// a + b, which have one shape and type. Operator `scaled_sum`.

@@ -33,8 +33,10 @@ TEST(GpuAlgorithms, CoverEveryOperator) {
   // Only training calls these, and it runs on the CPU.
   std::set<std::string> covered = {"activate",
                                    "adamw",
+                                   "binary",
                                    "binary_cross_entropy",
                                    "clamp_backward",
+                                   "convert",
                                    "cross_entropy",
                                    "cross_entropy_backward",
                                    "dropout",
@@ -42,6 +44,7 @@ TEST(GpuAlgorithms, CoverEveryOperator) {
                                    "gated_delta_backward",
                                    "linear_backward",
                                    "norm_backward",
+                                   "reduce",
                                    "rotate",
                                    "route_backward",
                                    "scatter_columns",
@@ -49,6 +52,7 @@ TEST(GpuAlgorithms, CoverEveryOperator) {
                                    "sgd",
                                    "soft_cap_backward",
                                    "sum_squares",
+                                   "unary",
                                    "widened_linear"};
   for (const Algorithm* algorithm : device_algorithms()) covered.insert(algorithm->op);
   for (const Algorithm* algorithm : registry().algorithms()) {

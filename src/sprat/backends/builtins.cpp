@@ -11,6 +11,7 @@
 #include "sprat/ops/flash_attention.h"
 #include "sprat/ops/gated_delta_backward.h"
 #include "sprat/ops/gemm.h"
+#include "sprat/ops/general.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
@@ -53,6 +54,7 @@ void register_builtins() {
                    ops::GatedDeltaBackward, ops::LinearBackward, ops::NormBackward, ops::Rotate,
                    ops::RouteBackward, ops::ScatterColumns, ops::ScatterRows, ops::SgdUpdate,
                    ops::SoftCapBackward, ops::SumSquares, ops::WidenedLinear>();
+    add_references<ops::Binary, ops::Convert, ops::Reduce, ops::Unary>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
     registry().use_tuning(read_tuning(set.name));
     return true;

@@ -1,5 +1,7 @@
 #include "sprat/ops/arithmetic.h"
 
+#include <algorithm>
+
 #include "sprat/base/error.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/elementwise.h"
@@ -32,11 +34,17 @@ Tensor summed_along(const Tensor& x, size_t dimension) {
 }  // namespace
 
 Tensor filled(const Shape& shape, float value, Device& device) {
-  return Tensor::of(std::vector<float>(shape.count(), value), device).reshaped(shape);
+  Tensor all(DType::f32, shape);
+  std::fill_n(all.data<float>(), shape.count(), value);
+  return all.on(device);
 }
 
-Tensor copied(const Tensor& x) {
-  Tensor copy(DType::f32, x.shape(), x.device());
+Tensor copied(const Tensor& x) { return cloned(x, DType::f32); }
+
+Tensor cloned(const Tensor& x) { return cloned(x, x.type()); }
+
+Tensor cloned(const Tensor& x, DType type) {
+  Tensor copy(type, x.shape(), x.device());
   call(Copy(), {x, copy});
   return copy;
 }

@@ -8,8 +8,10 @@ namespace sprat::ops {
 
 Tensor filled(const Shape& shape, float value, Device& device);
 
-/// A contiguous f32 copy.
+/// A contiguous copy: as f32, in the type of x, or in another float type.
 Tensor copied(const Tensor& x);
+Tensor cloned(const Tensor& x);
+Tensor cloned(const Tensor& x, DType type);
 /// A contiguous f32 tensor, copied only if x is not one. Undefined if x is.
 Tensor dense(const Tensor& x);
 /// The elements as a matrix of one row, or as a vector.

@@ -103,7 +103,7 @@ std::vector<Tensor> call(const Operator& op, Inputs in, std::string_view algorit
   if (std::ranges::any_of(in, is_strided) && !op.takes_strides()) {
     return call_on_copies(op, in, algorithm);
   }
-  if (Tape* tape = Tape::active()) return tape->record(op, in, algorithm);
+  if (Tape::records(in)) return Tape::record(op, in, algorithm);
   thread_local PreparedCalls calls;
   const auto prepared = calls.find(op, in, algorithm);
   std::vector<Tensor> out;

@@ -1,4 +1,4 @@
-// Losses before their reduction (train/losses.h). All floats are f32.
+// Losses before their reduction (api/losses.h). All floats are f32.
 #pragma once
 
 #include "sprat/ops/operator.h"

@@ -6,12 +6,14 @@
 #include "sprat/base/error.h"
 #include "sprat/ops/arithmetic.h"
 #include "sprat/ops/call.h"
-#include "sprat/ops/gradients/rule.h"
+#include "sprat/ops/draws.h"
+#include "sprat/ops/gradients/history.h"
 
 namespace sprat {
 namespace {
 
 constinit thread_local Tape* active_tape = nullptr;
+constinit thread_local bool keeps_histories = true;
 
 template <class T>
 class ScopedValue {
@@ -32,11 +34,21 @@ bool is_listed(const std::vector<size_t>& list, size_t index) {
 
 }  // namespace
 
+// Without a tape, it lives for one call or walk, and variables and nodes belong to their tensors.
 class Tape::State {
  public:
   using Origin = Variable::Origin;
 
-  State(Tape& tape, const TapeOptions& options) : tape_(tape), options_(options) {}
+  State() = default;
+  State(Tape& tape, const TapeOptions& options) : tape_(&tape), options_(options) {}
+
+  // Calls `work` with the state of this thread's tape, or else with one of no tape.
+  template <class Work>
+  static auto with_current(const Work& work) {
+    if (active_tape != nullptr) return work(*active_tape->state_);
+    State untaped;
+    return work(untaped);
+  }
 
   void watch(const Tensor& parameter) {
     if (!parameter.defined() || !is_float(parameter.type()) || !parameter.contiguous()) {
@@ -52,7 +64,8 @@ class Tape::State {
   }
 
   Place find(const Operand& operand) const {
-    return operand.is_tensor() ? variables_.find(operand.tensor()) : Place();
+    if (!operand.is_tensor()) return {};
+    return tape_ != nullptr ? variables_.find(operand.tensor()) : History::find(operand.tensor());
   }
 
   size_t size() const { return nodes_.size(); }
@@ -68,11 +81,12 @@ class Tape::State {
     }
 
     const Pause pause;
-    Node node = {.rule = rule};
+    TapeNode node = {.rule = rule};
     bool needed = false;
     for (size_t i = 0; i < in.size(); ++i) {
-      if (in[i].is_tensor() && op.writes(i)) expect_writable(op, in[i].tensor());
-      if (node.inputs.emplace_back(find(in[i])).variable == nullptr) continue;
+      const bool written = in[i].is_tensor() && op.writes(i);
+      if (written) expect_writable(op, in, in[i].tensor());
+      if (node.inputs.emplace_back(written ? Place() : find(in[i])).variable == nullptr) continue;
       needed = true;
       if (rule != nullptr ? is_listed(rule->closed_inputs, i) : makes_floats(op, in)) {
         fail(Fault::unsupported, "{} has no gradient for its input {}, {}", op.name(), i,
@@ -83,18 +97,35 @@ class Tape::State {
     return call_and_append(std::move(node), op, in, algorithm);
   }
 
-  // Sends a gradient to `result`, and walks back until `first` nodes are left.
-  void backward(const Tensor& result, const Tensor& arriving, size_t first) {
+  void record_move(const Tensor& source, const Tensor& moved) {
+    append({.inputs = {find(source)},
+            .outputs = {declare(moved)},
+            .backward = [home = &source.device()](const Tensors& arriving) {
+              return Tensors{arriving[0].on(*home)};
+            }});
+  }
+
+  // Where a walk stops: at so many nodes on a tape, or else at the variables before a serial.
+  struct Mark {
+    size_t nodes = 0;
+    int64_t serial = 0;
+  };
+
+  // Sends a gradient to `result`, and walks back.
+  void backward(const Tensor& result, const Tensor& arriving, Mark until, bool retain = false) {
     const Pause pause;
     if (!result.defined() ||
         (arriving.defined() ? arriving.shape() != result.shape() : result.shape().count() != 1)) {
       fail(Fault::argument, "the gradient of {} should have its shape, and is {}",
            Operand(result).text(), Operand(arriving).text());
     }
-    send(find(result),
-         arriving.defined() ? arriving : ops::filled(result.shape(), 1, result.device()));
-    while (nodes_.size() > first) {
-      const Node node = std::move(nodes_.back());
+    const Place place = find(result);
+    const Tensor first =
+        arriving.defined() ? arriving : ops::filled(result.shape(), 1, result.device());
+    if (tape_ == nullptr) nodes_ = History::gather(place.variable, until.serial, retain);
+    send(place, first);
+    while (nodes_.size() > until.nodes) {
+      const TapeNode node = std::move(nodes_.back());
       nodes_.pop_back();
       pass(node);
     }
@@ -102,11 +133,15 @@ class Tape::State {
 
   Tensors recomputed(const std::function<Tensors()>& block) {
     const size_t first = nodes_.size();
-    const int64_t first_serial = variables_.next_serial();
+    const int64_t first_serial = Variable::next_serial();
+    const Draws draws = Draws::current();
     Tensors out = block();
 
-    Node node = {.block = block};
-    for (const Node& inner : std::span(nodes_).subspan(first)) {
+    TapeNode node = {.block = [block, draws] {
+      const Draws::Rewound rewound(draws);
+      return block();
+    }};
+    for (const TapeNode& inner : std::span(nodes_).subspan(first)) {
       forget_outputs(inner);
       std::ranges::copy_if(inner.saved, std::back_inserter(node.saved), &Extent::alive);
     }
@@ -126,19 +161,19 @@ class Tape::State {
   }
 
   Tensor sum_of_losses(int64_t count, FunctionRef<Tensor(int64_t)> loss) {
-    Detour detour = {variables_.next_serial()};
+    Detour detour = {Variable::next_serial()};
     Tensor total;
     for (int64_t i = 0; i < count; ++i) {
       const ScopedValue<Detour*> diverted(detour_, &detour);
-      const size_t first = nodes_.size();
+      const Mark before = {nodes_.size(), detour.first_serial};
       const Tensor part = loss(i);
-      backward(part, {}, first);
+      backward(part, {}, before);
       const Pause pause;
       total = total.defined() ? ops::added(total, part) : ops::copied(part);
     }
     if (detour.sums.empty()) return total;
 
-    Node node = {.outputs = {variables_.add(total, Origin::recorded)}};
+    TapeNode node = {.outputs = {declare(total)}};
     Tensors slopes;
     for (auto& [serial, held] : detour.sums) {
       node.inputs.push_back(Place::whole(held.first));
@@ -149,21 +184,11 @@ class Tape::State {
       for (Tensor& slope : scaled) slope = ops::multiplied(slope, arriving[0]);
       return scaled;
     };
-    nodes_.push_back(std::move(node));
+    append(std::move(node));
     return total;
   }
 
  private:
-  // A call with its `backward`, or else a block to run again.
-  struct Node {
-    const GradientRule* rule = nullptr;
-    std::vector<Place> inputs;
-    std::vector<std::shared_ptr<Variable>> outputs;  // null for those that have no gradient
-    std::vector<Extent> saved;
-    Backward backward;
-    std::function<Tensors()> block;
-  };
-
   // Holds back the gradients of the variables before a serial, until their scale is known.
   struct Detour {
     int64_t first_serial;
@@ -175,15 +200,29 @@ class Tape::State {
     return types.empty() || std::ranges::any_of(types, is_float, &TensorType::type);
   }
 
-  static void forget_outputs(const Node& node) {
+  std::shared_ptr<Variable> declare(const Tensor& made) {
+    return tape_ != nullptr ? variables_.add(made, Origin::recorded) : History::declare(made);
+  }
+
+  void append(TapeNode node) {
+    if (tape_ == nullptr) return History::give_to_outputs(std::move(node));
+    nodes_.push_back(std::move(node));
+  }
+
+  static void forget_outputs(const TapeNode& node) {
     for (const auto& output : node.outputs) {
       if (output) output->origin = Origin::forgotten;
     }
   }
 
-  void expect_writable(const Operator& op, const Tensor& target) const {
+  void expect_writable(const Operator& op, Inputs in, const Tensor& target) const {
+    // Such as an optimiser's step: constants may be written to a leaf.
+    const auto constant = [&](const Operand& input) {
+      return !find(input).variable || &input.tensor() == &target;
+    };
+    if (tape_ == nullptr && History::is_leaf(target) && std::ranges::all_of(in, constant)) return;
     const Extent extent(target);
-    const auto saves_it = [&](const Node& node) {
+    const auto saves_it = [&](const TapeNode& node) {
       return std::ranges::any_of(
           node.saved, [&](const Extent& saved) { return saved.overlaps(extent) && saved.alive(); });
     };
@@ -194,13 +233,14 @@ class Tape::State {
     }
   }
 
-  Tensors call_and_append(Node node, const Operator& op, Inputs in, std::string_view algorithm) {
+  Tensors call_and_append(TapeNode node, const Operator& op, Inputs in,
+                          std::string_view algorithm) {
     std::vector<Operand> before(in.begin(), in.end());
     Tensors copies(in.size());
-    Tensors targets;
+    std::vector<const Tensor*> targets;
     for (size_t i = 0; i < in.size(); ++i) {
       if (!in[i].is_tensor() || !op.writes(i)) continue;
-      if (!targets.emplace_back(in[i].tensor()).contiguous()) {
+      if (!targets.emplace_back(&in[i].tensor())->contiguous()) {
         fail(Fault::unsupported, "{} has no gradient when it writes to a strided view", op.name());
       }
       if (node.rule->reads_targets) before[i] = copies[i] = ops::copied(in[i].tensor());
@@ -210,10 +250,10 @@ class Tape::State {
     Recording recording = {before, out, node.inputs};
     node.backward = node.rule->record(op, recording);
     node.saved = std::move(recording.saved);
-    targets.insert(targets.begin(), out.begin(), out.end());
-    for (const Tensor& made : targets)
-      node.outputs.push_back(variables_.add(made, Origin::recorded));
-    nodes_.push_back(std::move(node));
+    // Only now, so that an output which was saved does not keep its own history alive.
+    for (const Tensor& made : out) node.outputs.push_back(declare(made));
+    for (const Tensor* made : targets) node.outputs.push_back(declare(*made));
+    append(std::move(node));
     return out;
   }
 
@@ -234,8 +274,8 @@ class Tape::State {
     sum.add(place, gradient);
   }
 
-  void pass(const Node& node) {
-    forget_outputs(node);
+  void pass(const TapeNode& node) {
+    if (tape_ != nullptr) forget_outputs(node);
     Tensors arriving(node.outputs.size());
     for (size_t i = 0; i < arriving.size(); ++i) {
       if (node.outputs[i]) arriving[i] = node.outputs[i]->gradient.take();
@@ -254,7 +294,7 @@ class Tape::State {
   // The block's calls join the end of the tape, where the walk finds them next.
   void run_again(const std::function<Tensors()>& block, const Tensors& arriving) {
     const Tensors out = [&] {
-      const ScopedValue<Tape*> resumed(active_tape, &tape_);
+      const ScopedValue<Tape*> resumed(active_tape, tape_);
       return block();
     }();
     for (size_t i = 0; i < arriving.size(); ++i) {
@@ -267,17 +307,22 @@ class Tape::State {
     }
   }
 
-  Tape& tape_;
+  Tape* tape_ = nullptr;
   TapeOptions options_;
   Variables variables_;
   Tensors watched_;
-  std::vector<Node> nodes_;
+  std::vector<TapeNode> nodes_;
   Detour* detour_ = nullptr;
 };
 
-Tape::Pause::Pause() : paused_(std::exchange(active_tape, nullptr)) {}
+NoGrad::NoGrad()
+    : paused_(std::exchange(active_tape, nullptr)),
+      kept_histories_(std::exchange(keeps_histories, false)) {}
 
-Tape::Pause::~Pause() { active_tape = paused_; }
+NoGrad::~NoGrad() {
+  active_tape = paused_;
+  keeps_histories = kept_histories_;
+}
 
 Tape::Tape(const TapeOptions& options) : state_(std::make_unique<State>(*this, options)) {
   if (active_tape != nullptr) fail(Fault::argument, "this thread has a tape already; pause it");
@@ -302,7 +347,7 @@ void Tape::backward(const Tensor& result, const Tensor& arriving) {
   if (!needs_gradient(result)) {
     fail(Fault::argument, "{} depends on no watched tensor", Operand(result).text());
   }
-  state_->backward(result, arriving, 0);
+  state_->backward(result, arriving, {});
 }
 
 Tensor Tape::gradient(const Tensor& watched) {
@@ -320,8 +365,51 @@ Tensor Tape::gradient(const Tensor& watched) {
   return sum.rows(place.offset, watched.shape().count()).reshaped(watched.shape());
 }
 
+bool Tape::records(Inputs in) {
+  if (active_tape != nullptr) return true;
+  const auto needs = [](const Operand& input) {
+    return input.is_tensor() && input.tensor().variable() && input.tensor().requires_grad();
+  };
+  return keeps_histories && std::ranges::any_of(in, needs);
+}
+
 Tensors Tape::record(const Operator& op, Inputs in, std::string_view algorithm) {
-  return state_->record(op, in, algorithm);
+  return State::with_current([&](State& state) { return state.record(op, in, algorithm); });
+}
+
+Tensor Tensor::on(Device& device) const {
+  if (!defined() || device_ == &device) return *this;
+  if (active_tape == nullptr && !keeps_histories) return copied_to(device);
+  return Tape::State::with_current([&](Tape::State& state) {
+    if (!state.find(*this).variable) return copied_to(device);
+    const Tensor source = contiguous_ ? *this : ops::cloned(*this);
+    Tensor moved = source.copied_to(device);
+    state.record_move(source, moved);
+    return moved;
+  });
+}
+
+Tensor Tensor::detach() const {
+  Tensor plain = *this;
+  plain.variable_ = nullptr;
+  if (active_tape == nullptr || !active_tape->needs_gradient(plain)) return plain;
+  const NoGrad paused;
+  return ops::cloned(plain);  // a tape would know a view by its memory
+}
+
+void Tensor::backward(const Tensor& gradient, bool retain_graph) const {
+  if (!requires_grad()) {
+    fail(Fault::argument,
+         "backward: {} was computed from no tensor that requires a gradient, or with gradients off",
+         Operand(*this).text());
+  }
+  if (!gradient.defined() && shape_.count() != 1) {
+    fail(Fault::argument, "backward: expected one element, not {}; take its sum or mean first",
+         shape_.text());
+  }
+  const NoGrad paused;
+  Tape::State().backward(*this, gradient.defined() ? ops::copied(gradient.on(*device_)) : gradient,
+                         {}, retain_graph);
 }
 
 Tensors recomputed(const std::function<Tensors()>& block) {
@@ -329,7 +417,10 @@ Tensors recomputed(const std::function<Tensors()>& block) {
 }
 
 Tensor sum_of_losses(int64_t count, FunctionRef<Tensor(int64_t)> loss) {
-  if (active_tape != nullptr) return active_tape->state_->sum_of_losses(count, loss);
+  if (active_tape != nullptr || keeps_histories) {
+    return Tape::State::with_current(
+        [&](Tape::State& state) { return state.sum_of_losses(count, loss); });
+  }
   Tensor total;
   for (int64_t i = 0; i < count; ++i) total = ops::added(total, loss(i));
   return total;

@@ -1,5 +1,5 @@
-// The steps of optimisers (train/), in place on f32 vectors of one length. What changes from step
-// to step is in the f32 vector `scalars`, in the order of each operator's enum.
+// The steps of optimisers (api/optim.h), in place on f32 vectors of one length. What changes from
+// step to step is in the f32 vector `scalars`, in the order of each operator's enum.
 #pragma once
 
 #include "sprat/ops/operator.h"

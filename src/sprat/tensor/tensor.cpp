@@ -138,15 +138,30 @@ Tensor Tensor::expanded(const Shape& shape) const {
   return view;
 }
 
-Tensor Tensor::on(Device& device) const {
-  if (!defined() || device_ == &device) return *this;
-  if (!device_->is_host() && !device.is_host()) return on(host()).on(device);
+Tensor Tensor::with_layout(std::span<const int64_t> sizes, std::span<const int64_t> strides) const {
+  Tensor view = *this;
+  view.shape_ = Shape(sizes);
+  view.strides_ = {};
+  std::ranges::copy(strides, view.strides_.begin());
+  view.note_whether_contiguous();
+  return view;
+}
+
+Tensor Tensor::owned_by(std::shared_ptr<const void> owner) const {
+  Tensor view = *this;
+  view.elements_ = {std::move(owner), elements_.get()};
+  return view;
+}
+
+Tensor Tensor::copied_to(Device& device) const {
+  if (!device_->is_host() && !device.is_host()) return copied_to(host()).copied_to(device);
   int64_t last = 0;
   for (size_t i = 0; i < shape_.rank(); ++i) last += (shape_[i] - 1) * strides_[i];
   const int64_t extent = shape_.count() == 0 ? 0 : (last + 1) * size_of(type_);
 
   Tensor copy = *this;
   copy.device_ = &device;
+  copy.variable_ = nullptr;
   copy.elements_ = device.allocate(extent, Lifetime::step);
   if (device.is_host()) {
     device_->copy_out(copy.elements_.get(), elements_.get(), extent);

@@ -1,22 +1,9 @@
 #pragma once
 
-#include <cstdint>
+#include "sprat/api/schedule.h"
 
 namespace sprat::train {
 
-/// A learning rate that rises in a line from 0 to `peak`, and then falls to `floor` at the last
-/// step, as transformers' schedules with warm-up do.
-struct Schedule {
-  enum class Decay { none, linear, cosine };
-
-  double peak = 1e-3;
-  Decay decay = Decay::none;
-  int64_t warm_up_steps = 0;
-  int64_t total_steps = 0;
-  double floor = 0;
-
-  /// For the step that follows so many others.
-  double rate(int64_t steps_done) const;
-};
+using optim::Schedule;
 
 }  // namespace sprat::train

@@ -47,7 +47,10 @@ std::vector<Algorithm> algorithms(const InstructionSet& set) {
           simd_scatter_rows(set),
           simd_sgd(set),
           simd_soft_cap_backward(set),
-          simd_sum_squares(set)};
+          simd_sum_squares(set),
+          threaded_binary(),
+          threaded_reduce(),
+          threaded_unary()};
 }
 
 }  // namespace sprat::cpu

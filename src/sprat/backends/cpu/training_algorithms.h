@@ -21,6 +21,10 @@ Algorithm simd_scatter_rows(const InstructionSet& set);
 Algorithm simd_sgd(const InstructionSet& set);
 Algorithm simd_soft_cap_backward(const InstructionSet& set);
 Algorithm simd_sum_squares(const InstructionSet& set);
+/// These are plain loops, the same for every instruction set.
+Algorithm threaded_binary();
+Algorithm threaded_reduce();
+Algorithm threaded_unary();
 
 /// An input's floats from an element on, or null if it is absent.
 inline float* floats_from(const Operand& operand, int64_t at) {

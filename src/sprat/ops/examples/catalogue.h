@@ -25,6 +25,7 @@ using Catalogue = std::vector<CatalogueEntry>;
 Catalogue cache_catalogue();
 Catalogue flash_catalogue();
 Catalogue gemm_catalogue();
+Catalogue general_catalogue();
 Catalogue product_catalogue();
 Catalogue recurrence_catalogue();
 Catalogue reorder_catalogue();

@@ -59,6 +59,7 @@ GradientRule rule_of(std::vector<size_t> closed_inputs = {},
 
 namespace ops {
 GradientRules elementwise_rules();
+GradientRules general_rules();
 GradientRules move_rules();
 GradientRules product_rules();
 GradientRules recurrence_rules();

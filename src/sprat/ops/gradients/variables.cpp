@@ -1,11 +1,18 @@
 #include "sprat/ops/gradients/variables.h"
 
+#include <atomic>
+
 #include "sprat/base/error.h"
 #include "sprat/ops/arithmetic.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/reorder.h"
 
 namespace sprat {
+namespace {
+
+constinit std::atomic<int64_t> variables_made = 0;
+
+}  // namespace
 
 Extent::Extent(const Tensor& tensor)
     : first_(reinterpret_cast<uintptr_t>(&tensor.device()),
@@ -19,6 +26,16 @@ Extent::Extent(const Tensor& tensor)
 
 Place Place::whole(const std::shared_ptr<Variable>& variable) {
   return {variable, variable->shape};
+}
+
+Place Place::of(const Tensor& view, const std::shared_ptr<Variable>& variable) {
+  const auto bytes = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data<std::byte>()) -
+                                          variable->extent.first().second);
+  Place place = {variable, view.shape(), {}, bytes / size_of(variable->type)};
+  for (size_t i = 0; !view.contiguous() && i < view.shape().rank(); ++i) {
+    place.strides.push_back(view.stride(i));
+  }
+  return place;
 }
 
 void GradientSum::add(const Place& place, const Tensor& gradient) {
@@ -55,13 +72,25 @@ Tensor GradientSum::lend() {
   return sum_;
 }
 
+Tensor GradientSum::own() {
+  if (!own_ && sum_.defined()) sum_ = ops::copied(sum_);
+  own_ = true;
+  return sum_;
+}
+
+std::shared_ptr<Variable> Variable::of(const Tensor& tensor, Origin origin) {
+  return std::make_shared<Variable>(
+      Variable{Extent(tensor), tensor.type(), tensor.shape(), origin, variables_made++});
+}
+
+int64_t Variable::next_serial() { return variables_made; }
+
 std::shared_ptr<Variable> Variables::add(const Tensor& tensor, Variable::Origin origin) {
   if (!is_float(tensor.type()) || tensor.shape().count() == 0) return nullptr;
   const Extent extent(tensor);
   auto gone = by_end_.upper_bound(extent.first());
   while (gone != by_end_.end() && gone->second->extent.overlaps(extent)) gone = by_end_.erase(gone);
-  return by_end_[extent.end()] = std::make_shared<Variable>(
-             Variable{extent, tensor.type(), tensor.shape(), origin, next_serial_++});
+  return by_end_[extent.end()] = Variable::of(tensor, origin);
 }
 
 Place Variables::find(const Tensor& tensor) const {
@@ -75,12 +104,7 @@ Place Variables::find(const Tensor& tensor) const {
       fail(Fault::argument, "only part of {} needs a gradient; make it from whole tensors",
            Operand(tensor).text());
     }
-    const auto bytes = static_cast<int64_t>(extent.first().second - variable.extent.first().second);
-    Place place = {entry->second, tensor.shape(), {}, bytes / size_of(variable.type)};
-    for (size_t i = 0; !tensor.contiguous() && i < tensor.shape().rank(); ++i) {
-      place.strides.push_back(tensor.stride(i));
-    }
-    return place;
+    return Place::of(tensor, entry->second);
   }
   return {};
 }

@@ -1,5 +1,5 @@
-// The tensors that need a gradient. They are known by their memory, so views cost nothing to make:
-// a gradient is laid out as that memory is, and a view's gradient is the same view of it.
+// The tensors that need a gradient. Views cost nothing to make: a gradient is laid out as its
+// tensor's memory is, and a view's gradient is the same view of it.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +33,7 @@ class Extent {
   bool borrowed_;
 };
 
-struct Variable;
+class History;
 
 /// Where a view lies in a variable. Without a variable, it stands for a constant.
 struct Place {
@@ -43,6 +43,7 @@ struct Place {
   int64_t offset = 0;
 
   static Place whole(const std::shared_ptr<Variable>& variable);
+  static Place of(const Tensor& view, const std::shared_ptr<Variable>& variable);
 };
 
 /// A variable's gradient so far: an f32 vector, or undefined if nothing has arrived.
@@ -51,6 +52,8 @@ class GradientSum {
   void add(const Place& place, const Tensor& gradient);
   /// Later additions leave the result as it is.
   Tensor lend();
+  /// The result shares elements with no other gradient, so it may be written to.
+  Tensor own();
   Tensor take() { return std::exchange(sum_, {}); }
 
  private:
@@ -63,9 +66,14 @@ class GradientSum {
 struct Variable {
   enum class Origin {
     watched,
+    frozen,  ///< a leaf that wants no gradient for now
     recorded,
     forgotten,  ///< the call that made it is no longer on the tape
   };
+
+  static std::shared_ptr<Variable> of(const Tensor& tensor, Origin origin);
+  /// No variable so far has this serial, or a later one.
+  static int64_t next_serial();
 
   Extent extent;
   DType type;
@@ -74,8 +82,11 @@ struct Variable {
   /// How many variables came before it.
   int64_t serial;
   GradientSum gradient;
+  /// Outside a tape, the call that made it, until a walk has passed that.
+  std::shared_ptr<History> history;
 };
 
+/// Those of a tape, which knows them by their memory.
 class Variables {
  public:
   /// Null unless the tensor holds floats, and at least one.
@@ -83,13 +94,10 @@ class Variables {
   /// Throws if the tensor lies only partly in a variable.
   Place find(const Tensor& tensor) const;
 
-  int64_t next_serial() const { return next_serial_; }
-
  private:
   using ByEnd = std::map<Extent::Address, std::shared_ptr<Variable>>;
 
   ByEnd by_end_;  ///< none overlaps another
-  int64_t next_serial_ = 0;
 };
 
 }  // namespace sprat

@@ -1,13 +1,18 @@
-#include "sprat/train/optimisers.h"
+#include "sprat/api/optim.h"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "sprat/api/arguments.h"
+#include "sprat/api/clipping.h"
 #include "sprat/base/error.h"
 #include "sprat/ops/arithmetic.h"
 #include "sprat/ops/call.h"
+#include "sprat/ops/gradients/history.h"
 #include "sprat/ops/updates.h"
 
-namespace sprat::train {
+namespace sprat::optim {
 namespace {
 
 void expect_within(std::string_view name, double value, double end = INFINITY) {
@@ -17,12 +22,18 @@ void expect_within(std::string_view name, double value, double end = INFINITY) {
 
 }  // namespace
 
-Optimiser::Optimiser(std::vector<Tensor> parameters, size_t moments_each)
+Optimizer::Optimizer(std::vector<Tensor> parameters, double learning_rate, size_t moments_each)
     : parameters_(std::move(parameters)), moments_each_(moments_each) {
+  set_lr(learning_rate);
+  state_.skipped.resize(parameters_.size());
+  std::set<const float*> seen;
   for (const Tensor& parameter : parameters_) {
-    if (!parameter.defined() || parameter.type() != DType::f32 || !parameter.contiguous()) {
+    if (checked(parameter).type() != DType::f32 || !parameter.contiguous()) {
       fail(Fault::argument, "a parameter should be contiguous f32, and {} is not that",
            Operand(parameter).text());
+    }
+    if (parameter.bytes() > 0 && !seen.insert(parameter.data<float>()).second) {
+      fail(Fault::argument, "the parameter {} is given twice", parameter.shape().text());
     }
     for (size_t i = 0; i < moments_each; ++i) {
       state_.moments.push_back(ops::filled({parameter.shape().count()}, 0, parameter.device()));
@@ -30,7 +41,28 @@ Optimiser::Optimiser(std::vector<Tensor> parameters, size_t moments_each)
   }
 }
 
-void Optimiser::step(std::span<const Tensor> gradients, double learning_rate) {
+void Optimizer::set_lr(double learning_rate) {
+  expect_within("the learning rate", learning_rate);
+  lr_ = learning_rate;
+}
+
+void Optimizer::zero_grad() {
+  for (const Tensor& parameter : parameters_) parameter.set_grad({});
+}
+
+void Optimizer::step() {
+  Tensors gradients = parameters_;
+  for (Tensor& each : gradients) each = History::lend_gradient(each);
+  if (std::ranges::none_of(gradients, &Tensor::defined)) {
+    fail(Fault::argument,
+         "step: no parameter has a gradient; call backward() first, and make the optimiser after "
+         "moving the model");
+  }
+  const NoGrad paused;
+  follow(gradients, lr_);
+}
+
+void Optimizer::step(std::span<const Tensor> gradients, double learning_rate) {
   expect_within("the learning rate", learning_rate);
   if (gradients.size() != parameters_.size()) {
     fail(Fault::argument, "expected {} gradients, not {}", parameters_.size(), gradients.size());
@@ -43,22 +75,42 @@ void Optimiser::step(std::span<const Tensor> gradients, double learning_rate) {
     fail(Fault::argument, "gradient {} should be floats {}, not {}", i,
          parameters_[i].shape().text(), Operand(gradients[i]).text());
   }
-  Tensor given = Tensor::of(scalars(state_.steps + 1, learning_rate));
+  follow(gradients, learning_rate);
+}
+
+void Optimizer::follow(std::span<const Tensor> gradients, double learning_rate) {
+  if (state_.moments.size() != parameters_.size() * moments_each_) {
+    fail(Fault::argument, "the optimiser's state should have {} moments, not {}",
+         parameters_.size() * moments_each_, state_.moments.size());
+  }
+  state_.skipped.resize(parameters_.size());
+  Tensor given;
+  int64_t given_step = 0;
   for (size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) {
+      ++state_.skipped[i];
+      continue;
+    }
+    const int64_t own_step = state_.steps + 1 - state_.skipped[i];
+    if (std::exchange(given_step, own_step) != own_step) {
+      given = Tensor::of(scalars(own_step, learning_rate));
+    }
     given = given.on(parameters_[i].device());
+    History::note_write(parameters_[i]);
     update(ops::flattened(parameters_[i]), ops::flattened(gradients[i]),
            std::span(state_.moments).subspan(i * moments_each_, moments_each_), given);
   }
   ++state_.steps;
 }
 
-Sgd::Sgd(std::vector<Tensor> parameters, const SgdOptions& options)
-    : Optimiser(std::move(parameters), options.momentum != 0 ? 1 : 0), options_(options) {
+SGD::SGD(std::vector<Tensor> parameters, double learning_rate, const SGDOptions& options)
+    : Optimizer(std::move(parameters), learning_rate, options.momentum != 0 ? 1 : 0),
+      options_(options) {
   expect_within("momentum", options.momentum);
   expect_within("weight decay", options.weight_decay);
 }
 
-std::vector<float> Sgd::scalars(int64_t /*step*/, double learning_rate) const {
+std::vector<float> SGD::scalars(int64_t /*step*/, double learning_rate) const {
   using Op = ops::SgdUpdate;
   std::vector<float> all(Op::scalar_count);
   all[Op::rate] = learning_rate;
@@ -67,13 +119,13 @@ std::vector<float> Sgd::scalars(int64_t /*step*/, double learning_rate) const {
   return all;
 }
 
-void Sgd::update(const Tensor& parameter, const Tensor& gradient, std::span<const Tensor> moments,
+void SGD::update(const Tensor& parameter, const Tensor& gradient, std::span<const Tensor> moments,
                  const Tensor& scalars) const {
   call(ops::SgdUpdate(), {parameter, gradient, moments.empty() ? Operand() : moments[0], scalars});
 }
 
-AdamW::AdamW(std::vector<Tensor> parameters, const AdamWOptions& options)
-    : Optimiser(std::move(parameters), 2), options_(options) {
+AdamW::AdamW(std::vector<Tensor> parameters, double learning_rate, const AdamWOptions& options)
+    : Optimizer(std::move(parameters), learning_rate, 2), options_(options) {
   expect_within("beta1", options.beta1, 1);
   expect_within("beta2", options.beta2, 1);
   expect_within("epsilon", options.epsilon);
@@ -118,4 +170,19 @@ double clip_gradient_norm(std::span<Tensor> gradients, double most) {
   return norm;
 }
 
-}  // namespace sprat::train
+double clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm) {
+  const NoGrad paused;
+  Tensors owners;
+  Tensors gradients;
+  for (const Tensor& parameter : parameters) {
+    if (const Tensor gradient = History::lend_gradient(checked(parameter)); gradient.defined()) {
+      owners.push_back(parameter);
+      gradients.push_back(gradient);
+    }
+  }
+  const double norm = clip_gradient_norm(gradients, max_norm);
+  for (size_t i = 0; i < owners.size(); ++i) owners[i].set_grad(gradients[i]);
+  return norm;
+}
+
+}  // namespace sprat::optim

@@ -1,10 +1,10 @@
-#include "sprat/train/schedule.h"
+#include "sprat/api/schedule.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
-namespace sprat::train {
+namespace sprat::optim {
 
 double Schedule::rate(int64_t steps_done) const {
   const auto fraction = [](int64_t part, int64_t whole) {
@@ -19,4 +19,4 @@ double Schedule::rate(int64_t steps_done) const {
   return floor + (peak - floor) * left;
 }
 
-}  // namespace sprat::train
+}  // namespace sprat::optim

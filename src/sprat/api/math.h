@@ -1,0 +1,75 @@
+// Public, through sprat/sprat.h. Functions of tensors, with PyTorch's meanings and gradients.
+//
+// They take any type and strides, and compute in f32, so integers are exact up to 2^24. Results are
+// f32, but for those of comparisons, which are masks: i8 tensors of 1 and 0.
+#pragma once
+
+#include "sprat/tensor/tensor.h"
+
+namespace sprat {
+
+/// An argument that is a tensor or a number. Those of one call broadcast, as in NumPy.
+class TensorOrNumber {
+ public:
+  TensorOrNumber(const Tensor& tensor) : tensor_(&tensor) {}
+  TensorOrNumber(double number) : number_(number) {}
+
+  /// As f32. A number goes to the device of `other`.
+  Tensor beside(const TensorOrNumber& other) const;
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  double number_ = 0;
+};
+
+Tensor operator-(const Tensor& x);
+Tensor operator+(TensorOrNumber a, TensorOrNumber b);
+Tensor operator-(TensorOrNumber a, TensorOrNumber b);
+Tensor operator*(TensorOrNumber a, TensorOrNumber b);
+Tensor operator/(TensorOrNumber a, TensorOrNumber b);
+
+Tensor operator<(TensorOrNumber a, TensorOrNumber b);
+Tensor operator<=(TensorOrNumber a, TensorOrNumber b);
+Tensor operator>(TensorOrNumber a, TensorOrNumber b);
+Tensor operator>=(TensorOrNumber a, TensorOrNumber b);
+Tensor operator==(TensorOrNumber a, TensorOrNumber b);
+Tensor operator!=(TensorOrNumber a, TensorOrNumber b);
+
+Tensor maximum(TensorOrNumber a, TensorOrNumber b);
+Tensor minimum(TensorOrNumber a, TensorOrNumber b);
+Tensor clamp(const Tensor& x, double least, double most);
+/// a where the condition is not 0, and elsewhere b.
+Tensor where(const Tensor& condition, TensorOrNumber a, TensorOrNumber b);
+
+Tensor abs(const Tensor& x);
+Tensor cos(const Tensor& x);
+Tensor exp(const Tensor& x);
+Tensor log(const Tensor& x);
+Tensor pow(const Tensor& x, double exponent);
+Tensor sin(const Tensor& x);
+Tensor sqrt(const Tensor& x);
+
+Tensor gelu(const Tensor& x);
+/// GELU in its tanh approximation.
+Tensor gelu_tanh(const Tensor& x);
+Tensor relu(const Tensor& x);
+Tensor sigmoid(const Tensor& x);
+Tensor silu(const Tensor& x);
+Tensor tanh(const Tensor& x);
+
+Tensor softmax(const Tensor& x, int64_t dim);
+Tensor log_softmax(const Tensor& x, int64_t dim);
+Tensor logsumexp(const Tensor& x, int64_t dim, bool keepdim = false);
+
+/// Leading dimensions broadcast, and either factor may be a vector.
+Tensor matmul(const Tensor& a, const Tensor& b);
+
+/// These keep a type that all their inputs share. cat() joins along a dimension, and stack() along
+/// a new one.
+Tensor cat(const std::vector<Tensor>& tensors, int64_t dim = 0);
+Tensor stack(const std::vector<Tensor>& tensors, int64_t dim = 0);
+/// For dim 1 of a matrix, result[i][j] = x[i][indices[i][j]], and so for the others. The i32
+/// indices are read on the CPU.
+Tensor gather(const Tensor& x, int64_t dim, const Tensor& indices);
+
+}  // namespace sprat
