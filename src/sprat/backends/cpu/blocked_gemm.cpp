@@ -1,5 +1,4 @@
 #include "sprat/backends/cpu/blocked_product.h"
-#include "sprat/backends/cpu/float_views.h"
 #include "sprat/ops/gemm.h"
 
 namespace sprat::cpu {
@@ -8,14 +7,9 @@ Algorithm blocked_gemm(const InstructionSet& set, std::string_view name, GemmBlo
   using Op = ops::Gemm;
   const auto run = [kernels = set.floats, most](const Op& op, Inputs in, Outputs out) {
     const auto inputs = op.expanded(in, out[0].shape());
-    const auto read_b = [&](const Strip& strip, float* values) {
-      kernels->copy_matrix(
-          matrix_in(inputs[Op::b], strip.index, strip.first_row, strip.first_column),
-          float_rows(values, Strip::most_width), strip.depth, strip.width);
-    };
-    multiply_in_blocks(
-        *kernels, most,
-        {inputs[Op::a], read_b, inputs[Op::c], inputs[Op::bias], out[0], op.alpha, op.beta});
+    multiply_in_blocks(*kernels, most,
+                       {inputs[Op::a], inputs[Op::b], nullptr, inputs[Op::c], inputs[Op::bias],
+                        out[0], op.alpha, op.beta});
   };
   return make_algorithm<Op>(name, numerics_of(set), run);
 }

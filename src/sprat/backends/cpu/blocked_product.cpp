@@ -1,5 +1,6 @@
-// A task computes one block of the result. It copies its parts of a and b to f32 a stretch of the
-// depth at a time, which absorbs their types and strides and keeps them in the second-level cache.
+// A task computes one block of the result, a stretch of the depth at a time. It packs its part of b
+// as f32, which absorbs its type and strides and keeps it in the second-level cache. Rows of f32
+// are otherwise read and written where they lie.
 #include "sprat/backends/cpu/blocked_product.h"
 
 #include <algorithm>
@@ -33,7 +34,6 @@ class BlockedGemm {
 
  private:
   static constexpr int64_t strip = Strip::most_width;
-  static constexpr int64_t tile_rows = 6;
 
   int64_t tasks(GemmBlock block) const {
     return matrices_ * ceil_div(rows_, block.rows) * ceil_div(columns_, block.columns);
@@ -50,60 +50,71 @@ class BlockedGemm {
       int64_t& longer = block.rows > block.columns ? block.rows : block.columns;
       longer = ceil_div(longer, 2);
     }
-    return {evened(rows_, block.rows, tile_rows), evened(columns_, block.columns, strip),
+    return {evened(rows_, block.rows, band_rows), evened(columns_, block.columns, strip),
             std::min(block.depth, depth_)};
+  }
+
+  static bool has_float_rows(const Matrix& matrix) {
+    return matrix.type == FloatType::f32 && matrix.column_step == 1;
   }
 
   void compute(int64_t index, int64_t row, int64_t column) const {
     const int64_t rows = std::min(block_.rows, rows_ - row);
     const int64_t columns = std::min(block_.columns, columns_ - column);
-    // Rows a power of two apart would compete for the same few places in the cache.
-    const int64_t a_stride = round_up(block_.depth, 16) + 16;
-    const Scratch<float> a(rows * a_stride);
-    const Scratch<float> b(block_.depth * strip);
-    const Scratch<float> sums(rows * block_.columns);  // a strip after another
-    if (columns % 16 != 0) std::fill_n(b.get(), block_.depth * strip, 0.0F);
-    if (depth_ == 0) std::fill_n(sums.get(), rows * block_.columns, 0.0F);
+    Scratch<float> copies[3];
+    const auto as_float_rows = [&](const Matrix& matrix, Scratch<float>& copy) {
+      if (has_float_rows(matrix)) return matrix;
+      copy = Scratch<float>(rows * block_.columns);
+      return float_rows(copy.get(), block_.columns);
+    };
 
-    for (int64_t k = 0; k < depth_; k += block_.depth) {
+    Finishing finishing = {.alpha = product_.alpha};
+    for (int i = 0; i < 2; ++i) {
+      const Tensor& input = i == 0 ? product_.c : product_.bias;
+      if (!input.defined()) continue;
+      const Matrix stored = matrix_in(input, index, row, column);
+      const Matrix read = as_float_rows(stored, copies[i]);
+      if (!has_float_rows(stored)) kernels_.copy_matrix(stored, read, rows, columns);
+      finishing.addends[i] = {static_cast<float*>(read.start), read.row_step,
+                              i == 0 ? product_.beta : 1};
+    }
+    const Matrix result = matrix_in(product_.result, index, row, column);
+    const Matrix sums = as_float_rows(result, copies[2]);
+
+    const Scratch<float> room(block_.rows * block_.depth);
+    const Scratch<float> strips(block_.depth * block_.columns);
+    for (int64_t k = 0; k == 0 || k < depth_; k += std::max<int64_t>(block_.depth, 1)) {
       const int64_t depth = std::min(block_.depth, depth_ - k);
-      kernels_.copy_matrix(matrix_in(product_.a, index, row, k), float_rows(a.get(), a_stride),
-                           rows, depth);
-      for (int64_t first = 0; first < columns; first += strip) {
-        const int64_t width = std::min(strip, columns - first);
-        product_.read_b({index, k, column + first, depth, width}, b.get());
-        kernels_.multiply_matrices({.a = a.get(),
-                                    .a_row_step = a_stride,
-                                    .a_column_step = 1,
-                                    .b = b.get(),
-                                    .b_stride = strip,
-                                    .c = sums.get() + first * rows,
-                                    .c_stride = strip,
-                                    .rows = rows,
-                                    .columns = round_up(width, 16),
-                                    .depth = depth,
-                                    .accumulates = k > 0});
-      }
+      if (depth > 0) pack_b({index, k, column, depth, columns}, strips.get());
+      kernels_.multiply_strips(
+          {.a = depth > 0 ? matrix_in(product_.a, index, row, k) : float_rows(room.get(), 0),
+           .room = room.get(),
+           .strips = strips.get(),
+           .result = static_cast<float*>(sums.start),
+           .result_stride = sums.row_step,
+           .rows = rows,
+           .columns = columns,
+           .depth = depth,
+           .accumulates = k > 0,
+           .finishing = k + depth == depth_ ? finishing : Finishing()});
     }
-    for (int64_t first = 0; first < columns; first += strip) {
-      finish(sums.get() + first * rows, index, row, column + first, rows,
-             std::min(strip, columns - first));
-    }
+    if (!has_float_rows(result)) kernels_.copy_matrix(sums, result, rows, columns);
   }
 
-  void finish(float* sums, int64_t index, int64_t row, int64_t column, int64_t rows,
-              int64_t width) const {
-    if (product_.alpha != 1) kernels_.scaled_sum(sums, nullptr, product_.alpha, rows * strip, sums);
-    for (const Tensor* input : {&product_.c, &product_.bias}) {
-      if (!input->defined()) continue;
-      const Scratch<float> addend(rows * strip);
-      kernels_.copy_matrix(matrix_in(*input, index, row, column), float_rows(addend.get(), strip),
-                           rows, width);
-      kernels_.add_weighted(addend.get(), input == &product_.c ? product_.beta : 1, rows * strip,
-                            sums);
+  void pack_b(const Strip& part, float* strips) const {
+    if (product_.b.defined()) {
+      return kernels_.pack_strips(
+          matrix_in(product_.b, part.index, part.first_row, part.first_column), part.depth,
+          part.width, strips);
     }
-    kernels_.copy_matrix(float_rows(sums, strip), matrix_in(product_.result, index, row, column),
-                         rows, width);
+    const Scratch<float> values(part.depth * strip);
+    for (int64_t first = 0; first < part.width; first += strip) {
+      const int64_t width = std::min(strip, part.width - first);
+      product_.read_b({part.index, part.first_row, part.first_column + first, part.depth, width},
+                      values.get());
+      kernels_.pack_strips(float_rows(values.get(), strip), part.depth, width,
+                           strips + first * part.depth);
+    }
   }
 
   const FloatKernels& kernels_;

@@ -1,6 +1,8 @@
 // The product of float matrices in blocks, for any source of the right factor.
 #pragma once
 
+#include <functional>
+
 #include "sprat/backends/cpu/algorithms.h"
 
 namespace sprat::cpu {
@@ -8,7 +10,7 @@ namespace sprat::cpu {
 /// A part of matrix `index` of the right factor. It starts at multiples of the block's depth and of
 /// `most_width`.
 struct Strip {
-  static constexpr int64_t most_width = 64;  ///< whole tiles on every instruction set
+  static constexpr int64_t most_width = widest_strip;
 
   int64_t index;
   int64_t first_row;
@@ -21,8 +23,10 @@ struct Strip {
 /// leading dimensions of the result; the optional `c` and `bias` have its shape.
 struct BlockedProduct {
   Tensor a;
-  /// Writes a strip of b, in rows of Strip::most_width. It is called from many threads at once.
-  FunctionRef<void(const Strip&, float*)> read_b;
+  Tensor b;
+  /// If there is no tensor b, writes a strip of it, in rows of Strip::most_width. It is called from
+  /// many threads at once.
+  std::function<void(const Strip&, float*)> read_b;
   Tensor c;
   Tensor bias;
   Tensor result;

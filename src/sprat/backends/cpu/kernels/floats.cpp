@@ -5,6 +5,7 @@
 #include "sprat/backends/cpu/kernels/recurrences.h"
 #include "sprat/backends/cpu/kernels/rows.h"
 #include "sprat/backends/cpu/kernels/score_tiles.h"
+#include "sprat/backends/cpu/kernels/strip_products.h"
 #include "sprat/backends/cpu/kernels/training_rows.h"
 #include "sprat/backends/cpu/kernels/widening.h"
 
@@ -47,6 +48,8 @@ extern constinit const FloatKernels floats = {
     .merge = merge_partials,
     .copy_matrix = copy_matrix,
     .multiply_matrices = multiply_matrices,
+    .pack_strips = pack_strips,
+    .multiply_strips = multiply_strips,
     .survey_mask = survey_mask,
     .add_mask = add_mask,
     .weigh_scores = weigh_scores,

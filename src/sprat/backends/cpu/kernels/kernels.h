@@ -158,6 +158,37 @@ struct MatrixProduct {
   bool accumulates;
 };
 
+/// Every instruction set's strips divide this width.
+inline constexpr int widest_strip = 64;
+inline constexpr int band_rows = 6;
+
+/// Rows of f32 to add to a product. A null `start` adds nothing.
+struct Addend {
+  const float* start = nullptr;
+  int64_t row_step = 0;
+  float weight = 1;
+};
+
+/// Sums are multiplied by alpha, and then the addends are added in turn.
+struct Finishing {
+  float alpha = 1;
+  Addend addends[2];
+};
+
+/// The same chains of multiply-adds, for any `a`, a packed b and any number of columns.
+struct StripProduct {
+  Matrix a;
+  float* room;  ///< for a copy of a with its rows rounded up to whole bands
+  const float* strips;
+  float* result;
+  int64_t result_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  bool accumulates;
+  Finishing finishing;
+};
+
 /// Flash attention works on squares of scores, [keys][queries]. With a query in each lane, a
 /// softmax needs no sum across a register, and keys and values are read as they lie.
 inline constexpr int score_tile = 64;
@@ -204,6 +235,10 @@ struct FloatKernels {
 
   void (*copy_matrix)(const Matrix& from, const Matrix& to, int64_t rows, int64_t columns);
   void (*multiply_matrices)(const MatrixProduct&);
+  /// Takes `depth` floats for each column, with the columns rounded up to widest_strip. Parts of b
+  /// that start at multiples of that width may be packed one after another.
+  void (*pack_strips)(const Matrix& b, int64_t depth, int64_t columns, float* strips);
+  void (*multiply_strips)(const StripProduct&);
 
   /// Values up to `hiding` hide a score.
   Masking (*survey_mask)(const Matrix& mask, int64_t rows, int64_t columns, float hiding);
