@@ -47,6 +47,10 @@ Tokenizer Tokenizer::from_folder(const std::string& folder) {
   return Tokenizer(std::make_shared<State>(read_folder(folder)));
 }
 
+Tokenizer Tokenizer::from_json(std::string_view text, const std::string& source) {
+  return Tokenizer(std::make_shared<State>(read_tokenizer_json(text, source)));
+}
+
 Tokenizer Tokenizer::from_gguf(const GgufFile& file) {
   return Tokenizer(std::make_shared<State>(read_gguf(file)));
 }

@@ -33,6 +33,8 @@ class Tokenizer {
  public:
   /// Reads tokenizer.json, or else tokenizer.model, vocab.json with merges.txt, or vocab.txt.
   static Tokenizer from_folder(const std::string& folder);
+  /// From the text of a tokenizer.json alone, which `source` names in errors.
+  static Tokenizer from_json(std::string_view text, const std::string& source);
   /// Keeps no reference to the file.
   static Tokenizer from_gguf(const GgufFile& file);
 
