@@ -61,6 +61,8 @@ SAVED = {
         "\ufeffsep=;\r\n" + table(PAIRS, [" Prompt", "COMPLETION "], delimiter=";") + ";\r\n",
         [3, 5],
     ),
+    "mac.csv": (table(PAIRS).replace("\r\n", "\r"), [2, 4]),
+    "spaced.csv": (table(PAIRS).replace(",c", ", c").replace(",4", ", 4"), [2, 4]),
     "titled.csv": ("My data,\n\n" + table([{"": "0", **pair} for pair in PAIRS]), [4, 6]),
     "joined.csv": (table(PAIRS[:1]) + table(PAIRS[1:]), [2, 5]),
 }
@@ -213,6 +215,7 @@ def chat(*messages, **more):
         ('{"question": "a"}', 'or conversations, and this one has "question"'),
         ('{"prompt": "a", "completion": null}', "completion is missing"),
         ('{"prompt": "a", "completion": {}}', "completion should be a string, not {}"),
+        ('{"instruction": null, "input": "", "output": "b"}', "the record has no instruction"),
         ('{"text": "a", "Text": "b"}', "two columns are named text"),
         ('{"prompt": "a", "completion": "b", "response": "c"}', "both completion and response"),
         ('{"messages": "[{\'role\': 1}]"}', "messages is not valid JSON"),

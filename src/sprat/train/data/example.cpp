@@ -104,6 +104,10 @@ void read_exchange(const Part& record, const Layout& layout, Example& example) {
     example.kind = Kind::chat;
   } else {
     messages.push_back({{"user", question_in(record, layout)}});
+    // An empty prompt is a way to train on completions alone, but an answer needs a question.
+    if (layout.kind == Kind::answer && hub::trimmed(messages.back().turn.content).empty()) {
+      fail(Fault::file, "the record has no instruction, prompt or input for its {}", layout.second);
+    }
   }
   if (is_listed ? holds_messages(reply) : reply.value().is_array()) {
     read_messages(reply, messages);

@@ -1,5 +1,6 @@
 #include "sprat/train/data/records.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "sprat/base/error.h"
@@ -17,6 +18,8 @@ std::vector<Record> read_records(const std::string& path) {
   std::string text;
   text.reserve(bytes.size() + 1);
   for (const std::string_view line : lines_of(utf8_text(bytes, path))) text.append(line) += '\n';
+  // Old Macs end a table's rows with CR, and the lines within a cell with LF.
+  std::ranges::replace(text, '\r', '\n');
 
   const std::string_view start = hub::trimmed(text);
   if (start.empty()) return {};

@@ -22,6 +22,8 @@ struct TableCursor {
   /// A line end stands for none: a spreadsheet quotes only its own separator, which a table of one
   /// column does not reveal.
   char separator = '\n';
+  /// Whether a space follows each separator, and so is no part of a cell.
+  bool is_spaced = false;
 
   /// Nothing if a quoted cell does not end properly.
   std::optional<Cells> take_row() {
@@ -35,9 +37,11 @@ struct TableCursor {
       if (!is_quoted) cell = bare;
       const bool is_last = rest[bare.size()] == '\n';
       rest.remove_prefix(bare.size() + 1);
-      if (!is_last) continue;
-      ++line;
-      return cells;
+      if (is_last) {
+        ++line;
+        return cells;
+      }
+      if (is_spaced && rest.starts_with(' ')) rest.remove_prefix(1);
     }
   }
 
@@ -66,9 +70,12 @@ Cells take_header(TableCursor& cursor, const std::string& path) {
   while (!cursor.rest.empty() && cursor.line <= most_lines_of_title) {
     for (const char separator : {'\n', ',', ';', '\t'}) {
       TableCursor trial = {cursor.rest, cursor.line, separator};
-      const Cells names = as_names(trial.take_row().value_or(Cells()));
+      const Cells cells = trial.take_row().value_or(Cells());
+      Cells names = as_names(cells);
       if (!has_layout(names)) continue;
       cursor = trial;
+      cursor.is_spaced = std::all_of(cells.begin() + 1, cells.end(),
+                                     [](const std::string& cell) { return cell.starts_with(' '); });
       return names;
     }
     cursor.rest.remove_prefix(cursor.rest.find('\n') + 1);
