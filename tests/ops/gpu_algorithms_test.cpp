@@ -30,30 +30,7 @@ INSTANTIATE_TEST_SUITE_P(, EveryGpuAlgorithm, testing::ValuesIn(device_algorithm
                          [](const auto& test) { return test.param->op + "_" + test.param->name; });
 
 TEST(GpuAlgorithms, CoverEveryOperator) {
-  // Only training calls these, and it runs on the CPU.
-  std::set<std::string> covered = {"activate",
-                                   "adamw",
-                                   "binary",
-                                   "binary_cross_entropy",
-                                   "clamp_backward",
-                                   "convert",
-                                   "cross_entropy",
-                                   "cross_entropy_backward",
-                                   "dropout",
-                                   "gate_backward",
-                                   "gated_delta_backward",
-                                   "linear_backward",
-                                   "norm_backward",
-                                   "reduce",
-                                   "rotate",
-                                   "route_backward",
-                                   "scatter_columns",
-                                   "scatter_rows",
-                                   "sgd",
-                                   "soft_cap_backward",
-                                   "sum_squares",
-                                   "unary",
-                                   "widened_linear"};
+  std::set<std::string> covered;
   for (const Algorithm* algorithm : device_algorithms()) covered.insert(algorithm->op);
   for (const Algorithm* algorithm : registry().algorithms()) {
     EXPECT_TRUE(algorithm->name != "reference" || covered.contains(algorithm->op)) << algorithm->op;

@@ -7,11 +7,15 @@
 #include "sprat/base/error.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/columns.h"
+#include "sprat/ops/cross_entropy.h"
 #include "sprat/ops/examples/random.h"
 #include "sprat/ops/flash_attention.h"
 #include "sprat/ops/recurrent.h"
 #include "sprat/ops/reorder.h"
+#include "sprat/ops/route_backward.h"
 #include "sprat/ops/routing.h"
+#include "sprat/ops/scatter.h"
+#include "sprat/ops/widened_linear.h"
 #include "support/test_device.h"
 
 namespace sprat {
@@ -54,6 +58,25 @@ TEST(GpuOperators, RefuseColumnsThatDoNotExist) {
   for (const int32_t bad : {-1, 2}) {
     EXPECT_THAT(error_of(ops::GatherColumns(), {floats({3, 2}), integers({0, bad}), Operand()}),
                 HasSubstr("a column"));
+    EXPECT_THAT(error_of(ops::ScatterColumns(), {floats({3, 2}), integers({0, bad}), Operand()}),
+                HasSubstr("a column"));
+  }
+}
+
+TEST(GpuOperators, RefuseBadIndicesInTraining) {
+  const Tensor x = floats({3, 4});
+  const Tensor each = floats({3});
+  const Tensor bad = integers({0, -1, 4});
+  EXPECT_THAT(error_of(ops::ScatterRows(4), {x, bad}), HasSubstr("a row"));
+  EXPECT_THAT(error_of(ops::CrossEntropy(), {x, bad}), HasSubstr("a target"));
+  EXPECT_THAT(error_of(ops::CrossEntropyBackward(), {x, bad, each, each}), HasSubstr("a target"));
+  EXPECT_THAT(error_of(ops::RouteBackward({}), {x, Tensor(), bad.reshaped({3, 1}), floats({3, 1})}),
+              HasSubstr("an expert"));
+  const Weight stack = Random().weight(formats::f16, 8, 4).on(test_device());
+  const std::vector<int32_t> all_starts[] = {{1, 2, 3}, {0, 1, 2}, {0, 9000, 3}, {0, -9000, 3}};
+  for (const auto& starts : all_starts) {
+    EXPECT_THAT(error_of(ops::LinearBackward(), {x, integers(starts), stack}),
+                HasSubstr("a start"));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "sprat/nn/mlp.h"
 
 #include "sprat/nn/functional.h"
+#include "sprat/ops/activate.h"
 #include "sprat/ops/linear.h"
 
 namespace sprat::nn {
@@ -13,9 +14,6 @@ Mlp::Mlp(const MlpSpec& spec, WeightSource& source, const std::string& owner, in
   if (spec.gated) gate_ = {source, path + ".gate_proj", hidden, width, spec.biased};
   up_ = {source, path + ".up_proj", hidden, width, spec.biased};
   down_ = {source, path + ".down_proj", width, hidden, spec.biased};
-  if (!spec.gated && !up_.low_rank.empty()) {
-    one_ = Tensor::of(std::vector<float>{1}, up_.weight.device());
-  }
 }
 
 Tensor Mlp::operator()(const Tensor& x, const Tensor&, const UsedAdapters& adapters) const {
@@ -25,8 +23,7 @@ Tensor Mlp::operator()(const Tensor& x, const Tensor&, const UsedAdapters& adapt
     return down_(gate(spec_.activation, parts[0], parts[1]), adapters);
   }
   if (adapted) {
-    const Tensor sums = up_(x, adapters);
-    return down_(gate(spec_.activation, sums, one_.expanded(sums.shape())), adapters);
+    return down_(call(ops::Activate(spec_.activation), {up_(x, adapters)})[0], adapters);
   }
   const Tensor input = up_.gathered(x);
   const auto hidden = spec_.gated

@@ -35,8 +35,6 @@ class Mlp final : public FeedForward {
   Projection gate_;
   Projection up_;
   Projection down_;
-  /// What an activation that has no gate multiplies, where it cannot be fused.
-  Tensor one_;
 };
 
 }  // namespace sprat::nn

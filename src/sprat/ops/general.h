@@ -1,6 +1,7 @@
 // The general operators, from which the public functions of tensors are composed.
 #pragma once
 
+#include "sprat/ops/general_functions.h"
 #include "sprat/ops/operator.h"
 
 namespace sprat::ops {
@@ -9,7 +10,7 @@ namespace sprat::ops {
 struct Unary final : Operator {
   static constexpr std::string_view id = "unary";
   enum Input { x, input_count };
-  enum class Function { abs, cos, exp, log, power, relu, sin, sqrt };
+  using Function = UnaryFunction;
 
   explicit Unary(Function applied, float of_power = 0) : function(applied), exponent(of_power) {}
 
@@ -27,19 +28,7 @@ struct Unary final : Operator {
 struct Binary final : Operator {
   static constexpr std::string_view id = "binary";
   enum Input { a, b, input_count };
-  enum class Function {
-    add,
-    subtract,
-    multiply,
-    divide,
-    maximum,
-    minimum,
-    less,
-    less_equal,
-    equal,
-    not_equal,
-    keep,  ///< a where b is not 0, and elsewhere 0, even if a is not finite
-  };
+  using Function = BinaryFunction;
 
   explicit Binary(Function applied) : function(applied) {}
 

@@ -111,7 +111,7 @@ void GpuDevice::synchronize() {
 void GpuDevice::throw_finding() {
   constexpr std::string_view names[] = {"a row",      "a slot",    "a sequence", "a position",
                                         "a page",     "an expert", "a start",    "a length",
-                                        "a key head", "a column"};
+                                        "a key head", "a column",  "a target"};
   const Finding finding = std::exchange(*driver_->finding(), Finding::none);
   if (finding == Finding::none) return;
   fail(Fault::argument, "a call on {} was given {} that is out of range", name_,

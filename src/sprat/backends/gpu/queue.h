@@ -28,7 +28,8 @@ enum class Finding : int32_t {
   start,
   length,
   head,
-  column
+  column,
+  target
 };
 
 struct Queue {

@@ -77,11 +77,25 @@ void add_row_calls(Random& random, const Shape& shape, Examples& all) {
                  {x, Tensor::of(random.indices(width, static_cast<int>(width))), Tensor()},
                  {0}});
 
-  const ops::RoutingRule rule = {.chosen = std::min<int64_t>(width, 2)};
-  all.push_back({shared(ops::RouteBackward(rule)),
-                 {x, Tensor(), reference_output(ops::Route(rule), {x, {}, {}}, 0),
-                  random.tensor({tokens, rule.chosen})},
-                 {0, 2, 3}});
+  if (tokens == 9) {
+    const int32_t starts[] = {0, 2, 2, 9};
+    all.push_back(
+        {shared(ops::ScatterColumns()),
+         {x, Tensor::of(random.indices(3 * width, static_cast<int>(width))), Tensor::of(starts)}});
+  }
+
+  using enum ops::RoutingRule::Scores;
+  const int64_t chosen = std::min<int64_t>(width, 2);
+  for (const ops::RoutingRule& rule :
+       {ops::RoutingRule{.chosen = chosen, .scores = sigmoid, .epsilon = 0.5F, .scale = 2},
+        ops::RoutingRule{.chosen = chosen, .normalised = false},
+        ops::RoutingRule{.chosen = chosen}}) {
+    all.push_back(
+        {shared(ops::RouteBackward(rule)),
+         {x, rule.scores == sigmoid ? random.tensor({width}) : Tensor(),
+          reference_output(ops::Route(rule), {x, {}, {}}, 0), random.tensor({tokens, chosen})},
+         {0, 2, 3}});
+  }
 }
 
 void add_update_calls(Random& random, const Shape& shape, Examples& all) {

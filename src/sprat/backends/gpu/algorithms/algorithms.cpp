@@ -9,6 +9,7 @@ Algorithms all_algorithms() {
   Algorithms all;
   add_columns(all);
   add_elementwise(all);
+  add_general(all);
   add_reorders(all);
   add_rotations(all);
   add_top_token(all);
@@ -21,6 +22,10 @@ Algorithms all_algorithms() {
   add_norms(all);
   add_paged_attention(all);
   add_products(all);
+  add_reductions(all);
+  add_updates(all);
+  add_losses(all);
+  add_scatter(all);
   return all;
 }
 

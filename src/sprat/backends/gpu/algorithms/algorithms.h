@@ -14,6 +14,7 @@ Algorithms all_algorithms();
 
 void add_columns(Algorithms& all);
 void add_elementwise(Algorithms& all);
+void add_general(Algorithms& all);
 void add_reorders(Algorithms& all);
 void add_rotations(Algorithms& all);
 void add_top_token(Algorithms& all);
@@ -26,6 +27,10 @@ void add_gemms(Algorithms& all);
 void add_norms(Algorithms& all);
 void add_paged_attention(Algorithms& all);
 void add_products(Algorithms& all);
+void add_reductions(Algorithms& all);
+void add_updates(Algorithms& all);
+void add_losses(Algorithms& all);
+void add_scatter(Algorithms& all);
 
 inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
 

@@ -5,11 +5,13 @@
 #include <cstring>
 
 #include "sprat/backends/gpu/algorithms/tile_operands.h"
+#include "sprat/backends/gpu/kernels/strip_products.h"
 #include "sprat/backends/gpu/kernels/take_rows.h"
 #include "sprat/ops/elementwise.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/take_rows.h"
+#include "sprat/ops/widened_linear.h"
 
 namespace sprat::gpu {
 namespace {
@@ -184,6 +186,45 @@ void run_take_rows(const ops::TakeRows& op, Inputs in, Outputs out, const Queue&
   take_tensor_rows(queue, take);
 }
 
+// A strip is widened by the kernels of take_rows, so that one product serves every format. It is as
+// large as keeps the card busy.
+template <class Op>
+void run_widened(const Op&, Inputs in, Outputs out, const Queue& queue) {
+  constexpr bool backward = std::is_same_v<Op, ops::LinearBackward>;
+  const Operand& weight = in[ops::WidenedProduct::weight];
+  const Operand& starts = in[ops::WidenedProduct::starts];
+  const int stack_rows = kernel_int(weight.shape()[0]);
+  const int columns = kernel_int(weight.shape()[1]);
+  const int matrices = starts.present() ? kernel_int(starts.shape()[0] - 1) : 1;
+  const int most_rows = std::min(stack_rows, queue.card->multiprocessors * panel_rows);
+  const Tensor strip(DType::f32, {most_rows, columns}, device_of(in));
+  for (int first = 0; first < stack_rows; first += most_rows) {
+    const int count = std::min(most_rows, stack_rows - first);
+    take_weight_rows(queue, {.table = panels_in(weight),
+                             .table_rows = stack_rows,
+                             .width = columns,
+                             .first_row = first,
+                             .count = count,
+                             .result = strip.data<void>(),
+                             .finding = queue.finding,
+                             .format = format_of(weight.weight())});
+    multiply_by_strip(queue,
+                      {.x = in[ops::WidenedProduct::x].data<float>(),
+                       .starts = starts.data<int32_t>(),
+                       .strip = strip.data<float>(),
+                       .bias = backward ? nullptr : in[ops::WidenedLinear::bias].data<float>(),
+                       .result = out[0].data<float>(),
+                       .tokens = kernel_int(out[0].shape()[0]),
+                       .matrices = matrices,
+                       .rows = stack_rows / matrices,
+                       .columns = columns,
+                       .first_row = first,
+                       .strip_rows = count,
+                       .backward = backward,
+                       .finding = queue.finding});
+  }
+}
+
 }  // namespace
 
 void add_products(Algorithms& all) {
@@ -192,6 +233,8 @@ void add_products(Algorithms& all) {
   add_methods(all, run_grouped<Method::dots>, run_grouped<Method::tiles>);
   add_methods(all, run_headwise<Method::dots>, run_headwise<Method::tiles>);
   all.push_back(gpu_algorithm(run_take_rows));
+  all.push_back(gpu_algorithm(run_widened<ops::WidenedLinear>));
+  all.push_back(gpu_algorithm(run_widened<ops::LinearBackward>));
 }
 
 }  // namespace sprat::gpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/ops/gated_delta_backward.h"
 #include "sprat/ops/recurrent.h"
 
 namespace sprat::gpu {
@@ -33,30 +34,54 @@ void run_causal_conv(const ops::CausalConv& op, Inputs in, Outputs out, const Qu
                             .activation = op.activation});
 }
 
-void run_gated_delta(const ops::GatedDelta& op, Inputs in, Outputs out, const Queue& queue) {
+GatedDeltaCall delta_call(const ops::DeltaShape& shape, Inputs in, const Queue& queue) {
   using Op = ops::GatedDelta;
-  const ops::DeltaShape& shape = op.shape;
   const StateSlots state = state_slots(in, queue);
-  const int runs_at_once = std::min(state.tokens, GatedDeltaCall::most_runs_at_once);
-  const Tensor scratch = shape.key_size > GatedDeltaCall::longest_kept_key
-                             ? Tensor(DType::f32, {runs_at_once, state.state_size}, device_of(in))
+  return {.state = state,
+          .x = in[Op::x].data<float>(),
+          .a = in[Op::a].data<float>(),
+          .b = in[Op::b].data<float>(),
+          .rates = in[Op::rates].data<float>(),
+          .a_bias = in[Op::a_bias].data<float>(),
+          .runs_at_once = std::min(state.tokens, GatedDeltaCall::most_runs_at_once),
+          .key_heads = kernel_int(shape.key_heads),
+          .key_size = kernel_int(shape.key_size),
+          .value_heads = kernel_int(shape.value_heads),
+          .value_size = kernel_int(shape.value_size),
+          .strips = kernel_int(shape.strips()),
+          .tiled = shape.tiled,
+          .epsilon = Op::epsilon};
+}
+
+Tensor delta_scratch(const GatedDeltaCall& call, Device& device) {
+  return {DType::f32, {call.runs_at_once, call.state.state_size}, device};
+}
+
+void run_gated_delta(const ops::GatedDelta& op, Inputs in, Outputs out, const Queue& queue) {
+  GatedDeltaCall call = delta_call(op.shape, in, queue);
+  const Tensor scratch = call.key_size > GatedDeltaCall::longest_kept_key
+                             ? delta_scratch(call, device_of(in))
                              : Tensor();
-  apply_delta_rule(queue, {.state = state,
-                           .x = in[Op::x].data<float>(),
-                           .a = in[Op::a].data<float>(),
-                           .b = in[Op::b].data<float>(),
-                           .rates = in[Op::rates].data<float>(),
-                           .a_bias = in[Op::a_bias].data<float>(),
-                           .result = out[0].data<float>(),
-                           .scratch = scratch.data<float>(),
-                           .runs_at_once = runs_at_once,
-                           .key_heads = kernel_int(shape.key_heads),
-                           .key_size = kernel_int(shape.key_size),
-                           .value_heads = kernel_int(shape.value_heads),
-                           .value_size = kernel_int(shape.value_size),
-                           .strips = kernel_int(shape.strips()),
-                           .tiled = shape.tiled,
-                           .epsilon = Op::epsilon});
+  call.result = out[0].data<float>();
+  call.scratch = scratch.data<float>();
+  apply_delta_rule(queue, call);
+}
+
+void run_gated_delta_backward(const ops::GatedDeltaBackward& op, Inputs in, Outputs out,
+                              const Queue& queue) {
+  GatedDeltaCall forward = delta_call(op.forward.shape, in, queue);
+  const Tensor states = delta_scratch(forward, device_of(in));
+  const Tensor misses(DType::f32, in[op.gradient].shape(), device_of(in));
+  const Tensor of_scaled(
+      DType::f32, {forward.state.tokens, forward.value_heads, 2, forward.key_size}, device_of(in));
+  forward.scratch = states.data<float>();
+  differentiate_delta_rule(queue, {.forward = forward,
+                                   .gradient = in[op.gradient].data<float>(),
+                                   .of_x = out[op.of_x].data<float>(),
+                                   .of_a = out[op.of_a].data<float>(),
+                                   .of_b = out[op.of_b].data<float>(),
+                                   .misses = misses.data<float>(),
+                                   .of_scaled = of_scaled.data<float>()});
 }
 
 }  // namespace
@@ -64,6 +89,7 @@ void run_gated_delta(const ops::GatedDelta& op, Inputs in, Outputs out, const Qu
 void add_recurrences(Algorithms& all) {
   all.push_back(gpu_algorithm(run_causal_conv));
   all.push_back(gpu_algorithm(run_gated_delta));
+  all.push_back(gpu_algorithm(run_gated_delta_backward));
 }
 
 }  // namespace sprat::gpu

@@ -5,34 +5,45 @@
 #include "sprat/backends/gpu/kernels/route.h"
 #include "sprat/backends/gpu/kernels/unpermute.h"
 #include "sprat/base/sizes.h"
+#include "sprat/ops/route_backward.h"
 
 namespace sprat::gpu {
 namespace {
 
+RouteCall route_call(const ops::RoutingRule& rule, const Operand& logits, const Operand& scales) {
+  return {.logits = logits.data<float>(),
+          .expert_scales = scales.data<float>(),
+          .tokens = logits.shape()[0],
+          .experts = kernel_int(logits.shape()[1]),
+          .chosen = kernel_int(rule.chosen),
+          .groups = kernel_int(rule.groups),
+          .kept_groups = kernel_int(rule.kept_groups),
+          .group_leaders = kernel_int(rule.group_leaders),
+          .is_softmax = rule.scores == ops::RoutingRule::Scores::softmax,
+          .normalised = rule.normalised,
+          .epsilon = rule.epsilon,
+          .scale = rule.scale};
+}
+
 void run_route(const ops::Route& op, Inputs in, Outputs out, const Queue& queue) {
-  using Op = ops::Route;
-  const ops::RoutingRule& rule = op.rule;
-  const Shape& shape = in[Op::logits].shape();
-  const int64_t floats = shape[1] + rule.groups;
+  RouteCall call = route_call(op.rule, in[op.logits], in[op.expert_scales]);
+  const int64_t floats = call.experts + op.rule.groups;
   const Tensor scratch = floats > route_shared_floats
-                             ? Tensor(DType::f32, {shape[0], floats}, device_of(in))
+                             ? Tensor(DType::f32, {call.tokens, floats}, device_of(in))
                              : Tensor();
-  route(queue, {.logits = in[Op::logits].data<float>(),
-                .bias = in[Op::bias].data<float>(),
-                .expert_scales = in[Op::expert_scales].data<float>(),
-                .choices = out[0].data<int32_t>(),
-                .weights = out[1].data<float>(),
-                .scratch = scratch.data<float>(),
-                .tokens = shape[0],
-                .experts = kernel_int(shape[1]),
-                .chosen = kernel_int(rule.chosen),
-                .groups = kernel_int(rule.groups),
-                .kept_groups = kernel_int(rule.kept_groups),
-                .group_leaders = kernel_int(rule.group_leaders),
-                .is_softmax = rule.scores == ops::RoutingRule::Scores::softmax,
-                .normalised = rule.normalised,
-                .epsilon = rule.epsilon,
-                .scale = rule.scale});
+  call.bias = in[op.bias].data<float>();
+  call.choices = out[0].data<int32_t>();
+  call.weights = out[1].data<float>();
+  call.scratch = scratch.data<float>();
+  route(queue, call);
+}
+
+void run_route_backward(const ops::RouteBackward& op, Inputs in, Outputs out, const Queue& queue) {
+  differentiate_route(queue, {.forward = route_call(op.rule, in[op.logits], in[op.expert_scales]),
+                              .choices = in[op.experts].data<int32_t>(),
+                              .gradient = in[op.gradient].data<float>(),
+                              .result = out[0].data<float>(),
+                              .finding = queue.finding});
 }
 
 void run_permute(const ops::Permute& op, Inputs in, Outputs out, const Queue& queue) {
@@ -80,6 +91,7 @@ void run_unpermute(const ops::Unpermute&, Inputs in, Outputs out, const Queue& q
 
 void add_routing(Algorithms& all) {
   all.push_back(gpu_algorithm(run_route));
+  all.push_back(gpu_algorithm(run_route_backward));
   all.push_back(gpu_algorithm(run_permute));
   all.push_back(gpu_algorithm(run_unpermute));
 }

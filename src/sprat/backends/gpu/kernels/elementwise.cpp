@@ -1,8 +1,9 @@
 #include "sprat/backends/gpu/kernels/elementwise.h"
 
 #include "sprat/backends/gpu/kernels/activations.h"
-#include "sprat/backends/gpu/kernels/grid.h"
+#include "sprat/backends/gpu/kernels/items.h"
 #include "sprat/backends/gpu/kernels/octets.h"
+#include "sprat/ops/random_bits.h"
 
 namespace sprat::gpu {
 namespace {
@@ -63,6 +64,53 @@ struct CapKernel : KernelDefaults {
   }
 };
 
+struct ActivateItem {
+  SPRAT_DEVICE static void run(const ActivateCall& call, int64_t at) {
+    call.result[at] = activated(call.activation, call.x[at]);
+  }
+};
+
+// It drops the very elements that the CPU does.
+struct DropoutItem {
+  SPRAT_DEVICE static void run(const DropoutCall& call, int64_t at) {
+    uint32_t first = 1;
+    uint32_t second = 2;
+    for (int i = 0; i < call.seed_words; ++i) {
+      const uint32_t next = random_bits(first, second, call.seed[i]);
+      second = random_bits(second, ~first, call.seed[i]);
+      first = next;
+    }
+    const bool dropped = random_bits(first, second, static_cast<uint32_t>(at)) < call.threshold;
+    call.result[at] = dropped ? 0 : call.x[at] / call.kept_share;
+  }
+};
+
+struct GateGradientItem {
+  SPRAT_DEVICE static void run(const GateGradientCall& call, int64_t at) {
+    const float gate = call.gates[at];
+    float pull = call.gradient[at];
+    if (call.values != nullptr) {
+      const float value = call.values[at];
+      const bool is_cut =
+          call.activation == Activation::clamped_swish && fabsf(value) > clamped_swish_limit;
+      call.of_values[at] = is_cut ? 0 : pull * activated(call.activation, gate);
+      pull *= gated_factor(call.activation, value);
+    }
+    call.of_gates[at] = pull * slope_of(call.activation, gate);
+  }
+};
+
+struct CapGradientItem {
+  SPRAT_DEVICE static void run(const CapGradientCall& call, int64_t at) {
+    const float x = call.x[at];
+    if (call.is_soft) {
+      call.result[at] = call.gradient[at] * ((call.cap - x) / call.cap) * (1 + x / call.cap);
+    } else {
+      call.result[at] = fabsf(x) > call.cap ? 0 : call.gradient[at];
+    }
+  }
+};
+
 }  // namespace
 
 void add_and_scale(const Queue& queue, const ScaledSumCall& call) {
@@ -81,6 +129,22 @@ void cap_softly(const Queue& queue, const CapCall& call) {
 
 void clamp_values(const Queue& queue, const CapCall& call) {
   launch_threads<CapKernel<false>>(queue, blocks_for(call.count, octet_size), call);
+}
+
+void activate_values(const Queue& queue, const ActivateCall& call) {
+  launch_items<ActivateItem>(queue, call);
+}
+
+void drop_out(const Queue& queue, const DropoutCall& call) {
+  launch_items<DropoutItem>(queue, call);
+}
+
+void differentiate_gates(const Queue& queue, const GateGradientCall& call) {
+  launch_items<GateGradientItem>(queue, call);
+}
+
+void differentiate_cap(const Queue& queue, const CapGradientCall& call) {
+  launch_items<CapGradientItem>(queue, call);
 }
 
 }  // namespace sprat::gpu

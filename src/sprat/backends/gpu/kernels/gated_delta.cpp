@@ -1,71 +1,20 @@
 // A block takes one strip of one head through whole runs: those whose first token, modulo
 // `runs_at_once`, is its own number.
-#include "sprat/backends/gpu/kernels/activations.h"
+#include "sprat/backends/gpu/kernels/delta_columns.h"
 #include "sprat/backends/gpu/kernels/octets.h"
 #include "sprat/backends/gpu/kernels/state_runs.h"
 
 namespace sprat::gpu {
 namespace {
 
-// A block's part of each token's inputs and results, and of a state.
-class Strip {
+// A block's strip, and the first token that it looks at.
+class Strip : public DeltaColumns {
  public:
   SPRAT_DEVICE explicit Strip(const GatedDeltaCall& call)
-      : call_(call),
-        head_(block_index() / call.strips % call.value_heads),
-        first_column_(block_index() % call.strips * delta_strip),
-        rate_(call.rates[head_]),
-        a_bias_(call.a_bias[head_]) {}
+      : DeltaColumns(call, block_index() / call.strips % call.value_heads,
+                     block_index() % call.strips * delta_strip) {}
 
   SPRAT_DEVICE int first_token() const { return block_index() / call_.strips / call_.value_heads; }
-  SPRAT_DEVICE int columns() const { return call_.value_size - first_column_; }
-  SPRAT_DEVICE int64_t state_offset() const {
-    return (int64_t{head_} * call_.strips * delta_strip + first_column_) * call_.key_size;
-  }
-
-  SPRAT_DEVICE const float* query(int token) const {
-    const int key_head =
-        call_.tiled ? head_ % call_.key_heads : head_ / (call_.value_heads / call_.key_heads);
-    return row(token) + int64_t{key_head} * call_.key_size;
-  }
-  SPRAT_DEVICE const float* key(int token) const { return query(token) + key_width(); }
-  SPRAT_DEVICE const float* values(int token) const {
-    return row(token) + 2 * key_width() + in_values();
-  }
-  SPRAT_DEVICE float* results(int token) const {
-    return call_.result + token * value_width() + in_values();
-  }
-
-  SPRAT_DEVICE float of_head(const float* matrix, int token) const {
-    return matrix[int64_t{token} * call_.value_heads + head_];
-  }
-  SPRAT_DEVICE float decay(float a) const {
-    const float step = a + a_bias_;
-    return expf(rate_ * (fmaxf(step, 0) + log1pf(expf(-fabsf(step)))));
-  }
-  // From the sum of the squares.
-  SPRAT_DEVICE float key_scale(float squares) const {
-    return reciprocal_root(squares + call_.epsilon);
-  }
-  SPRAT_DEVICE float query_scale(float squares) const {
-    return reciprocal_root((squares + call_.epsilon) * static_cast<float>(call_.key_size));
-  }
-
- private:
-  SPRAT_DEVICE int64_t key_width() const { return int64_t{call_.key_heads} * call_.key_size; }
-  SPRAT_DEVICE int64_t value_width() const { return int64_t{call_.value_heads} * call_.value_size; }
-  SPRAT_DEVICE int64_t in_values() const {
-    return int64_t{head_} * call_.value_size + first_column_;
-  }
-  SPRAT_DEVICE const float* row(int token) const {
-    return call_.x + token * (2 * key_width() + value_width());
-  }
-
-  const GatedDeltaCall& call_;
-  int head_;
-  int first_column_;
-  float rate_;
-  float a_bias_;
 };
 
 // The state stays in registers. A team of lanes has two columns and each lane 16 rows of them, so a

@@ -99,6 +99,40 @@ struct NormKernel : KernelDefaults {
   }
 };
 
+// A block takes a row.
+struct NormGradientKernel : KernelDefaults {
+  static constexpr int threads = 128;
+  using Shared = BlockSums<threads>;
+
+  SPRAT_DEVICE static void run(const NormGradientCall& call, Shared& shared) {
+    const int64_t first = block_index() * call.width;
+    const float* x = call.x + first;
+    const float* gradient = call.gradient + first;
+    const auto mean_of = [&](auto term) {
+      float sum = 0;
+      for (int64_t i = thread_index(); i < call.width; i += threads) sum += term(i);
+      return block_sum(sum, shared) / static_cast<float>(call.width);
+    };
+    const float mean = call.centred ? mean_of([&](int64_t i) { return x[i]; }) : 0;
+    const float variance = mean_of([&](int64_t i) { return (x[i] - mean) * (x[i] - mean); });
+    const float scale = reciprocal_root(variance + call.epsilon);
+    const auto normal = [&](int64_t i) { return (x[i] - mean) * scale; };
+
+    // The gradient of the normalised row waits where that of x will be.
+    float* pull = call.of_x + first;
+    for (int64_t i = thread_index(); i < call.width; i += threads) {
+      pull[i] = gradient[i] * (call.weight != nullptr ? call.weight[i] : 1);
+      if (call.of_weight != nullptr) call.of_weight[first + i] = gradient[i] * normal(i);
+    }
+    const float mean_pull = call.centred ? mean_of([&](int64_t i) { return pull[i]; }) : 0;
+    const float along = mean_of([&](int64_t i) { return pull[i] * normal(i); });
+    for (int64_t i = thread_index(); i < call.width; i += threads) {
+      const float passed = call.sum_gradient != nullptr ? call.sum_gradient[first + i] : 0;
+      pull[i] = (pull[i] - mean_pull - normal(i) * along) * scale + passed;
+    }
+  }
+};
+
 }  // namespace
 
 void normalise(const Queue& queue, const NormCall& call) {
@@ -110,6 +144,10 @@ void normalise(const Queue& queue, const NormCall& call) {
       launch<NormKernel<T, 256, 4>>(queue, call.rows, call);
     }
   });
+}
+
+void differentiate_norm(const Queue& queue, const NormGradientCall& call) {
+  launch<NormGradientKernel>(queue, call.rows, call);
 }
 
 }  // namespace sprat::gpu

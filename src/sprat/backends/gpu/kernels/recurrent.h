@@ -54,7 +54,21 @@ struct GatedDeltaCall {
   float epsilon;
 };
 
+/// As ops::GatedDeltaBackward. The forward call has no result, and always has scratch.
+struct DeltaGradientCall {
+  GatedDeltaCall forward;
+  const float* gradient;
+  float* of_x;
+  float* of_a;
+  float* of_b;
+  /// Scratch of the result's shape.
+  float* misses;
+  /// Scratch of [tokens, value_heads, 2, key_size], for the gradients of the scaled query and key.
+  float* of_scaled;
+};
+
 void convolve_causally(const Queue& queue, const CausalConvCall& call);
 void apply_delta_rule(const Queue& queue, const GatedDeltaCall& call);
+void differentiate_delta_rule(const Queue& queue, const DeltaGradientCall& call);
 
 }  // namespace sprat::gpu

@@ -1,4 +1,5 @@
 #include "sprat/backends/gpu/kernels/cached_head.h"
+#include "sprat/backends/gpu/kernels/turned.h"
 
 namespace sprat::gpu {
 namespace {
@@ -16,14 +17,6 @@ constexpr int warps_for_token(const StoreCall& call) {
 template <class T>
 struct StoreKernel : KernelDefaults {
   static constexpr int warps = threads / warp_lanes;
-
-  SPRAT_DEVICE static float turned(const StoreCall& call, int64_t token, const float* head, int i) {
-    if (i >= 2 * call.pairs) return head[i];
-    const float* rotation =
-        call.rotations + token * 2 * call.pairs + (i < call.pairs ? i : i - call.pairs);
-    const float partner = i < call.pairs ? -head[i + call.pairs] : head[i - call.pairs];
-    return fmaf(head[i], rotation[0], partner * rotation[call.pairs]);
-  }
 
   SPRAT_DEVICE static void store(const CachedHead<T>& head, bool is_value, int position, int i,
                                  float value) {
@@ -47,10 +40,11 @@ struct StoreKernel : KernelDefaults {
     const int piece = block_index() % token_blocks * warps + warp_index();
     const int groups = (size + group_size - 1) / group_size;
     const int i = piece % groups * group_size + lane_index();
+    const float* rotation = call.rotations + token * 2 * call.pairs;
     int head = piece / groups;
     if (head < call.query_heads) {
       const int64_t start = (token * call.query_heads + head) * size;
-      if (i < size) call.result[start + i] = turned(call, token, call.queries + start, i);
+      if (i < size) call.result[start + i] = turned(call.queries + start, i, rotation, call.pairs);
       return;
     }
     head -= call.query_heads;
@@ -62,7 +56,8 @@ struct StoreKernel : KernelDefaults {
     const int64_t start = (token * cache.heads + head) * size;
     float value = 0;
     if (i < size)
-      value = is_value ? call.values[start + i] : turned(call, token, call.keys + start, i);
+      value =
+          is_value ? call.values[start + i] : turned(call.keys + start, i, rotation, call.pairs);
     if (!in_range(slot, int64_t{cache.page_count} * page_positions, Finding::slot, call.finding))
       return;
     store(CachedHead<T>(cache, slot / page_positions, head), is_value, slot % page_positions, i,

@@ -1,6 +1,7 @@
 #include "sprat/backends/gpu/kernels/rotations.h"
 
-#include "sprat/backends/gpu/kernels/grid.h"
+#include "sprat/backends/gpu/kernels/items.h"
+#include "sprat/backends/gpu/kernels/turned.h"
 
 namespace sprat::gpu {
 namespace {
@@ -18,10 +19,22 @@ struct RotationsKernel : KernelDefaults {
   }
 };
 
+struct RotateItem {
+  SPRAT_DEVICE static void run(const RotateCall& call, int64_t at) {
+    const auto i = static_cast<int>(at % call.head_size);
+    const float* rotation = call.rotations + at / call.width * 2 * call.pairs;
+    call.result[at] = turned(call.x + at - i, i, rotation, call.pairs, call.backwards ? -1 : 1);
+  }
+};
+
 }  // namespace
 
 void tabulate_rotations(const Queue& queue, const RotationsCall& call) {
   launch_threads<RotationsKernel>(queue, call.tokens * call.pairs, call);
+}
+
+void rotate_heads(const Queue& queue, const RotateCall& call) {
+  launch_items<RotateItem>(queue, call);
 }
 
 }  // namespace sprat::gpu

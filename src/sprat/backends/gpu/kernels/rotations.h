@@ -16,4 +16,18 @@ struct RotationsCall {
 
 void tabulate_rotations(const Queue& queue, const RotationsCall& call);
 
+/// As ops::Rotate, for `count` elements in rows of `width`.
+struct RotateCall {
+  const float* x;
+  const float* rotations;
+  float* result;
+  int64_t count;
+  int64_t width;
+  int head_size;
+  int pairs;
+  bool backwards;
+};
+
+void rotate_heads(const Queue& queue, const RotateCall& call);
+
 }  // namespace sprat::gpu

@@ -108,10 +108,53 @@ struct RouteKernel : KernelDefaults {
   }
 };
 
+// A block of one warp takes a token. A pull is the gradient of a score.
+struct RouteGradientKernel : KernelDefaults {
+  static constexpr int threads = RouteKernel::threads;
+
+  SPRAT_DEVICE static void run(const RouteGradientCall& call, Shared&) {
+    const RouteCall& rule = call.forward;
+    const int64_t token = block_index();
+    const RouteKernel::Scores scores = RouteKernel::scores_of(rule, token);
+    const int32_t* choices = call.choices + token * rule.chosen;
+    const auto weighted_by_scores = [&](auto term) {
+      float sum = 0;
+      for (int i = lane_index(); i < rule.chosen; i += threads) {
+        if (in_range(choices[i], rule.experts, Finding::expert, call.finding)) {
+          sum += scores[choices[i]] * term(i);
+        }
+      }
+      return warp_sum(sum);
+    };
+    const auto direct_pull = [&](int i) {
+      const float own = rule.expert_scales != nullptr ? rule.expert_scales[choices[i]] : 1;
+      return own * rule.scale * call.gradient[token * rule.chosen + i];
+    };
+    const float total =
+        rule.normalised ? weighted_by_scores([](int) { return 1.0F; }) + rule.epsilon : 1;
+    const float shared_pull = rule.normalised ? weighted_by_scores(direct_pull) / total : 0;
+    const auto pull_of = [&](int i) { return (direct_pull(i) - shared_pull) / total; };
+    const float mean_pull = weighted_by_scores(pull_of);
+
+    for (int expert = lane_index(); expert < rule.experts; expert += threads) {
+      float pull = 0;
+      for (int i = 0; i < rule.chosen; ++i) pull += choices[i] == expert ? pull_of(i) : 0;
+      // 1 - sigmoid would lose its digits for just those experts that are chosen.
+      call.result[token * rule.experts + expert] =
+          scores[expert] *
+          (rule.is_softmax ? pull - mean_pull : pull / (1 + expf(scores.logits[expert])));
+    }
+  }
+};
+
 }  // namespace
 
 void route(const Queue& queue, const RouteCall& call) {
   launch<RouteKernel>(queue, call.tokens, call);
+}
+
+void differentiate_route(const Queue& queue, const RouteGradientCall& call) {
+  launch<RouteGradientKernel>(queue, call.forward.tokens, call);
 }
 
 }  // namespace sprat::gpu

@@ -30,4 +30,15 @@ struct RouteCall {
 
 void route(const Queue& queue, const RouteCall& call);
 
+/// As ops::RouteBackward. It needs none of the forward call's bias, outputs and scratch.
+struct RouteGradientCall {
+  RouteCall forward;
+  const int32_t* choices;
+  const float* gradient;
+  float* result;
+  Finding* finding;
+};
+
+void differentiate_route(const Queue& queue, const RouteGradientCall& call);
+
 }  // namespace sprat::gpu

@@ -14,7 +14,8 @@ struct TakeKernel : KernelDefaults {
     const int64_t pieces = call.width / Piece::size;
     const int64_t at = thread_in_grid<threads>();
     if (at >= call.count * pieces) return;
-    const int64_t row = call.indices[at / pieces];
+    const int64_t row =
+        call.indices != nullptr ? call.indices[at / pieces] : call.first_row + at / pieces;
     if (in_range(row, call.table_rows, Finding::row, call.finding))
       Piece::take(call, row, at % pieces, at);
   }

@@ -10,7 +10,9 @@ struct TakeCall {
   int64_t table_rows;
   /// In columns of a weight, or in bytes of a tensor.
   int64_t width;
+  /// If null, the rows are those from `first_row` on.
   const int32_t* indices;
+  int64_t first_row;
   int64_t count;
   void* result;
   Finding* finding;
