@@ -33,7 +33,7 @@ class BlockedGemm {
   }
 
  private:
-  static constexpr int64_t strip = Strip::most_width;
+  static constexpr int64_t strip = widest_strip;
 
   int64_t tasks(GemmBlock block) const {
     return matrices_ * ceil_div(rows_, block.rows) * ceil_div(columns_, block.columns);
@@ -101,20 +101,10 @@ class BlockedGemm {
     if (!has_float_rows(result)) kernels_.copy_matrix(sums, result, rows, columns);
   }
 
-  void pack_b(const Strip& part, float* strips) const {
-    if (product_.b.defined()) {
-      return kernels_.pack_strips(
-          matrix_in(product_.b, part.index, part.first_row, part.first_column), part.depth,
-          part.width, strips);
-    }
-    const Scratch<float> values(part.depth * strip);
-    for (int64_t first = 0; first < part.width; first += strip) {
-      const int64_t width = std::min(strip, part.width - first);
-      product_.read_b({part.index, part.first_row, part.first_column + first, part.depth, width},
-                      values.get());
-      kernels_.pack_strips(float_rows(values.get(), strip), part.depth, width,
-                           strips + first * part.depth);
-    }
+  void pack_b(const FactorPart& part, float* strips) const {
+    if (!product_.b.defined()) return product_.pack_b(part, strips);
+    kernels_.pack_strips(matrix_in(product_.b, part.index, part.first_row, part.first_column),
+                         part.depth, part.width, strips);
   }
 
   const FloatKernels& kernels_;

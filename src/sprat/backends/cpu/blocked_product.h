@@ -8,10 +8,8 @@
 namespace sprat::cpu {
 
 /// A part of matrix `index` of the right factor. It starts at multiples of the block's depth and of
-/// `most_width`.
-struct Strip {
-  static constexpr int64_t most_width = widest_strip;
-
+/// `widest_strip`.
+struct FactorPart {
   int64_t index;
   int64_t first_row;
   int64_t first_column;
@@ -24,9 +22,9 @@ struct Strip {
 struct BlockedProduct {
   Tensor a;
   Tensor b;
-  /// If there is no tensor b, writes a strip of it, in rows of Strip::most_width. It is called from
+  /// If there is no tensor b, writes a part of it as pack_strips() would. It is called from
   /// many threads at once.
-  std::function<void(const Strip&, float*)> read_b;
+  std::function<void(const FactorPart&, float* strips)> pack_b;
   Tensor c;
   Tensor bias;
   Tensor result;

@@ -1,4 +1,4 @@
-// Products with a packed weight, of which each task widens a strip at a time.
+// Products with a packed weight, of which each task widens a part at a time.
 #include <algorithm>
 
 #include "sprat/backends/cpu/blocked_product.h"
@@ -11,33 +11,87 @@
 namespace sprat::cpu {
 namespace {
 
-constexpr GemmBlock widened_block = {516, 256, 256};
-static_assert(widened_block.depth % group_size == 0 && Strip::most_width % group_size == 0);
+constexpr int64_t most_side = 256;
+constexpr GemmBlock widened_block = {516, most_side, most_side};
+static_assert(most_side % group_size == 0 && widest_strip % group_size == 0);
 
-// Writes `rows` by `columns` of a weight, from a row and the first column of a group on.
-void widen_part(const InstructionSet& set, const Weight& weight, int64_t row, int64_t column,
-                int64_t rows, int64_t columns, Matrix target) {
-  const Format& format = weight.format();
-  alignas(line_bytes) float widened[std::max(widened_block.depth, Strip::most_width) * panel_rows];
-  for (const int64_t end = row + rows; row < end;) {
-    const std::byte* panel = weight.panel(row / panel_rows);
-    const int64_t lane = row % panel_rows;
-    Matrix source = float_columns(widened + lane, panel_rows);
-    if (format.quantised()) {
-      set.training->widen(
-          {panel, format.scheme, format.levels.data(), format.unit, column, columns}, widened);
-    } else {
-      source.start = const_cast<std::byte*>(panel) + format.bytes(column * panel_rows + lane);
-      source.type = &format == &formats::f32   ? FloatType::f32
-                    : &format == &formats::f16 ? FloatType::f16
-                                               : FloatType::bf16;
+// Packs parts of one matrix of a weight, or of its transpose, as strips of f32.
+class Widener {
+ public:
+  Widener(const InstructionSet& set, const Weight& weight, int64_t first_row)
+      : set_(set), weight_(weight), first_row_(first_row), strip_(set.floats->strip_width) {}
+
+  // A panel is a strip already, or some columns of one, unless a stack's matrix starts within it.
+  void pack_transposed(const FactorPart& part, float* strips) const {
+    clear_last_strip(part, strips);
+    alignas(line_bytes) float room[most_side * panel_rows];
+    for (int64_t done = 0, count = 0; done < part.width; done += count) {
+      const int64_t row = first_row_ + part.first_column + done;
+      count = std::min({rows_left_in_panel(row), strip_ - done % strip_, part.width - done});
+      float* target = strips + done / strip_ * strip_ * part.depth + done % strip_;
+      if (count == panel_rows && weight_.format().quantised()) {
+        widen(row, part.first_row, part.depth, target, strip_);
+      } else {
+        set_.floats->copy_matrix(as_floats(row, part.first_row, part.depth, room),
+                                 float_columns(target, strip_), count, part.depth);
+      }
     }
-    const int64_t count = std::min(panel_rows - lane, end - row);
-    set.floats->copy_matrix(source, target, count, columns);
-    target.start = static_cast<float*>(target.start) + count * target.row_step;
-    row += count;
   }
-}
+
+  void pack(const FactorPart& part, float* strips) const {
+    clear_last_strip(part, strips);
+    alignas(line_bytes) float room[most_side * panel_rows];
+    for (int64_t done = 0, count = 0; done < part.depth; done += count) {
+      const int64_t row = first_row_ + part.first_row + done;
+      count = std::min(rows_left_in_panel(row), part.depth - done);
+      Matrix source = as_floats(row, part.first_column, part.width, room);
+      const int64_t element_bytes = source.type == FloatType::f32 ? 4 : 2;
+      for (int64_t column = 0; column < part.width; column += strip_) {
+        set_.floats->copy_matrix(source,
+                                 float_rows(strips + column * part.depth + done * strip_, strip_),
+                                 count, std::min(strip_, part.width - column));
+        source.start = static_cast<std::byte*>(source.start) + strip_ * panel_rows * element_bytes;
+      }
+    }
+  }
+
+ private:
+  static int64_t rows_left_in_panel(int64_t row) { return panel_rows - row % panel_rows; }
+
+  void clear_last_strip(const FactorPart& part, float* strips) const {
+    if (part.width % strip_ == 0) return;
+    std::fill_n(strips + part.width / strip_ * strip_ * part.depth, strip_ * part.depth, 0.0F);
+  }
+
+  void widen(int64_t row, int64_t column, int64_t columns, float* out, int64_t stride) const {
+    const Format& format = weight_.format();
+    set_.training->widen({weight_.panel(row / panel_rows), format.scheme, format.levels.data(),
+                          format.unit, column, columns, weight_.panel_bytes()},
+                         out, stride);
+  }
+
+  // The rows from `row` to the end of its panel. Quantised ones are widened into `room`.
+  Matrix as_floats(int64_t row, int64_t column, int64_t columns, float* room) const {
+    const Format& format = weight_.format();
+    const int64_t lane = row % panel_rows;
+    Matrix rows = float_columns(room + lane, panel_rows);
+    if (format.quantised()) {
+      widen(row, column, columns, room, panel_rows);
+      return rows;
+    }
+    rows.start = const_cast<std::byte*>(weight_.panel(row / panel_rows)) +
+                 format.bytes(column * panel_rows + lane);
+    rows.type = &format == &formats::f32   ? FloatType::f32
+                : &format == &formats::f16 ? FloatType::f16
+                                           : FloatType::bf16;
+    return rows;
+  }
+
+  const InstructionSet& set_;
+  const Weight& weight_;
+  int64_t first_row_;
+  int64_t strip_;
+};
 
 template <class Op>
 void run_widened(const InstructionSet& set, Inputs in, const Tensor& result) {
@@ -46,18 +100,13 @@ void run_widened(const InstructionSet& set, Inputs in, const Tensor& result) {
   const std::vector<int32_t> bounds = Op::bounds(in);
   const int64_t rows = weight.rows() / (std::ssize(bounds) - 1);
   for (int64_t group = 0; group + 1 < std::ssize(bounds); ++group) {
-    const auto read_b = [&](const Strip& strip, float* values) {
-      if (forward) {
-        widen_part(set, weight, group * rows + strip.first_column, strip.first_row, strip.width,
-                   strip.depth, float_columns(values, Strip::most_width));
-      } else {
-        widen_part(set, weight, group * rows + strip.first_row, strip.first_column, strip.depth,
-                   strip.width, float_rows(values, Strip::most_width));
-      }
+    const Widener widener(set, weight, group * rows);
+    const auto pack_b = [&](const FactorPart& part, float* strips) {
+      forward ? widener.pack_transposed(part, strips) : widener.pack(part, strips);
     };
     const int64_t tokens = bounds[group + 1] - bounds[group];
     BlockedProduct product = {.a = in[Op::x].tensor().rows(bounds[group], tokens),
-                              .read_b = read_b,
+                              .pack_b = pack_b,
                               .result = result.rows(bounds[group], tokens)};
     if (forward && in[ops::WidenedLinear::bias].present()) {
       const Tensor& all = in[ops::WidenedLinear::bias].tensor();

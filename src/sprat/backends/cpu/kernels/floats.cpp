@@ -29,6 +29,7 @@ int32_t read_memory(const std::byte* start, int64_t bytes, int streams, int pref
 
 extern constinit const FloatKernels floats = {
     .fused = fused,
+    .strip_width = strip_width,
     .multiply_f32 = walk_panels<FloatTile<float>>,
     .multiply_f16 = walk_panels<FloatTile<F16>>,
     .multiply_bf16 = walk_panels<FloatTile<Bf16>>,

@@ -207,6 +207,8 @@ struct RunningSoftmax {
 struct FloatKernels {
   /// Whether a multiply-add rounds once. All builds in which it does give the same bits.
   bool fused;
+  /// A packed b is strips of [depth][strip_width]. It is a multiple of 16.
+  int strip_width;
 
   void (*multiply_f32)(const Product&);
   void (*multiply_f16)(const Product&);

@@ -55,10 +55,30 @@ inline bool runs_down(const Matrix& matrix) {
   return matrix.row_step == 1 && matrix.column_step != 1;
 }
 
+/// Whole vectors of such a matrix need no choice of type or step in a loop.
+inline bool is_plain(const Matrix& matrix) {
+  return matrix.type == FloatType::f32 && matrix.column_step == 1;
+}
+
+[[gnu::always_inline]] inline void transpose_square(const float* from, int64_t from_stride,
+                                                    float* to, int64_t to_stride) {
+  Floats square[lanes];
+  unrolled<lanes>([&](int i) { square[i] = load(from + i * from_stride); });
+  transpose(square);
+  unrolled<lanes>([&](int i) { store(to + i * to_stride, square[i]); });
+}
+
 /// to[row][column] = from[column][row].
 inline void transpose_matrix(Matrix from, Matrix to, int64_t rows, int64_t columns) {
+  const bool plain = is_plain(from) && is_plain(to);
   for (int64_t column = 0; column < columns; column += lanes) {
-    for (int64_t row = 0; row < rows; row += lanes) {
+    int64_t row = 0;
+    for (; plain && column + lanes <= columns && row + lanes <= rows; row += lanes) {
+      transpose_square(static_cast<float*>(from.start) + column * from.row_step + row,
+                       from.row_step, static_cast<float*>(to.start) + row * to.row_step + column,
+                       to.row_step);
+    }
+    for (; row < rows; row += lanes) {
       Floats square[lanes];
       for (int i = 0; i < lanes; ++i) {
         square[i] = column + i < columns ? load_run(from, column + i, row, rows - row) : Floats{};
@@ -72,9 +92,7 @@ inline void transpose_matrix(Matrix from, Matrix to, int64_t rows, int64_t colum
 }
 
 inline void copy_rows(Matrix from, Matrix to, int64_t rows, int64_t columns) {
-  // Whole vectors of f32 need no choice of type in the loop.
-  const bool plain = from.type == FloatType::f32 && to.type == FloatType::f32 &&
-                     from.column_step == 1 && to.column_step == 1;
+  const bool plain = is_plain(from) && is_plain(to);
   const int64_t plain_columns = plain ? columns / lanes * lanes : 0;
   // The CPU does not foresee the jump from one short row to the next.
   constexpr int64_t rows_ahead = 4;

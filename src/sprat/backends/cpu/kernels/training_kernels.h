@@ -13,6 +13,7 @@ struct PanelColumns {
   float unit;
   int64_t first;
   int64_t count;
+  int64_t ahead;  ///< how many bytes further on the next call will read
 };
 
 /// A run of GateBackward's elements.
@@ -76,8 +77,8 @@ struct AdamWStep {
 };
 
 struct TrainingKernels {
-  /// Writes the exact values, as [count][16].
-  void (*widen)(const PanelColumns&, float* out);
+  /// Writes the exact values, as a row of 16 for each column.
+  void (*widen)(const PanelColumns&, float* out, int64_t out_stride);
 
   void (*gate_backward)(Activation, const GateGradients&);
   void (*soft_cap_backward)(const float* capped, const float* upstream, float cap, int64_t count,

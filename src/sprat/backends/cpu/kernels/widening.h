@@ -50,7 +50,7 @@ struct PartScales {
   return both;
 }
 
-inline void widen_panel(const PanelColumns& source, float* out) {
+inline void widen_panel(const PanelColumns& source, float* out, int64_t out_stride) {
   constexpr int run = 16;  // the smallest part
   const Scheme scheme = source.scheme;
   const BlockLayout layout = block_layout(scheme);
@@ -62,15 +62,22 @@ inline void widen_panel(const PanelColumns& source, float* out) {
 
   const std::byte* block = source.panel + source.first / block_size(scheme) * layout.bytes;
   auto column = static_cast<int>(source.first % block_size(scheme));
-  for (int64_t done = 0; done < source.count; done += run, column += run, out += run * panel_rows) {
+  for (int64_t done = 0; done < source.count; done += run, column += run, out += run * out_stride) {
     if (column == block_size(scheme)) {
       column = 0;
       block += layout.bytes;
     }
     const int low = layout.codes + column / group_size * scheme.bits * line_bytes;
+    for (int line = 0; line <= scheme.bits / 2; ++line) {
+      prefetch(block + source.ahead + low +
+               (column / run % 2 * scheme.bits / 2 + line) * line_bytes);
+    }
     for (int lane = 0; lane < panel_rows; lane += lanes) {
       const BlockLanes rows = {block, lane};
       const PartScales scales = part_scales(source, layout, rows, column);
+      // No scheme has both a zero and offsets, and steps have few bits, so nothing is rounded
+      // twice.
+      const Floats at_zero = scales.shift - scales.step * static_cast<float>(zero);
       unrolled<run / quad_size>([&](int i) {
         const int quad = column % group_size / quad_size + i;
         Words codes = rows.plane(low, layout.low_bits, quad);
@@ -82,8 +89,9 @@ inline void widen_panel(const PanelColumns& source, float* out) {
           codes = bits_as<Words>(look_up(bits_as<Ints>(table), bits_as<Ints>(codes)));
         }
         unrolled<quad_size>([&](int j) {
-          const Floats levels = to_floats(bits_as<Ints>(codes >> 8 * j & 0xFF) - zero);
-          store(out + (i * quad_size + j) * panel_rows + lane, scales.step * levels + scales.shift);
+          const Floats code = to_floats(bits_as<Ints>(codes >> 8 * j & 0xFF));
+          store(out + (i * quad_size + j) * out_stride + lane,
+                multiply_add(scales.step, code, at_zero));
         });
       });
     }
