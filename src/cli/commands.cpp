@@ -11,6 +11,7 @@ std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_quantize_command();
 std::unique_ptr<Command> make_perplexity_command();
+std::unique_ptr<Command> make_finetune_command();
 std::unique_ptr<Command> make_ops_command();
 std::unique_ptr<Command> make_devices_command();
 std::unique_ptr<Command> make_tokenize_command();
@@ -29,6 +30,7 @@ Commands all_commands() {
   commands.push_back(make_inspect_command());
   commands.push_back(make_quantize_command());
   commands.push_back(make_perplexity_command());
+  commands.push_back(make_finetune_command());
   commands.push_back(make_ops_command());
   commands.push_back(make_devices_command());
   commands.push_back(make_tokenize_command());

@@ -56,6 +56,7 @@ train::Start TrainingArguments::start() const {
 }
 
 void TrainingArguments::prepare() const {
+  if (!out_) throw UsageError("--out is required");
   use_threads(threads_);
   train::RunFolder::check(*out_, start());
 }
