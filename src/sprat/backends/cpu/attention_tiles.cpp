@@ -76,10 +76,11 @@ Matrix AttentionTiles::float_keys(Op::Input input, const HeadQueries& queries, i
 }
 
 void AttentionTiles::multiply(const Matrix& a, int64_t rows, int64_t depth, const float* b,
-                              float* c, const QueryBlock& block, bool accumulates) const {
+                              float* c, const QueryBlock& block, bool accumulates,
+                              Triangular triangular) const {
   kernels_.multiply_matrices({static_cast<const float*>(a.start), a.row_step, a.column_step, b,
-                              score_tile, c, score_tile, rows, block.columns(), depth,
-                              accumulates});
+                              score_tile, c, score_tile, rows, block.columns(), depth, accumulates,
+                              triangular});
 }
 
 void AttentionTiles::for_each_tile(const HeadQueries& queries, const float* scaled,
@@ -100,10 +101,13 @@ void AttentionTiles::for_each_tile(const HeadQueries& queries, const float* scal
     if (masked == Masking::hides_all) continue;
     if (first + score_tile <= scoring.first_seen(block.first)) continue;
     const int64_t count = std::min<int64_t>(score_tile, end_key - first);
-    const KeyTile tile = {count, float_keys(Op::k, queries, first, count, keys),
+    const KeyTile tile = {count,
+                          float_keys(Op::k, queries, first, count, keys),
                           float_keys(Op::v, queries, first, count, keys + size * score_tile),
-                          scores, capped};
-    multiply(tile.keys, count, size, scaled, scores, block, false);
+                          scores,
+                          capped,
+                          op_.causal && first == block.first};
+    multiply(tile.keys, count, size, scaled, scores, block, false, tile.hidden_in(Triangular::c));
     if (scoring.cap != 0) {
       kernels_.soft_cap(scores, scoring.cap, count * score_tile, capped);
       std::copy_n(capped, count * score_tile, scores);
@@ -114,7 +118,7 @@ void AttentionTiles::for_each_tile(const HeadQueries& queries, const float* scal
                            count);
       kernels_.add_mask(scores, mask, count, lowest_value(mask_.type()));
     }
-    if (op_.causal && first == block.first) {
+    if (tile.on_diagonal) {
       for (int64_t key = 1; key < count; ++key)
         std::fill_n(scores + key * score_tile, key, -INFINITY);
     }

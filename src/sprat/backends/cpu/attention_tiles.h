@@ -31,6 +31,11 @@ struct KeyTile {
   Matrix values;
   float* scores;  ///< [count][score_tile], scaled and masked
   float* capped;  ///< the same before any was masked, if there is a cap
+  /// Whether the tile is causal, so that no query sees a key after its own.
+  bool on_diagonal;
+
+  /// For a product in which `matrix` has the shape of the scores.
+  Triangular hidden_in(Triangular matrix) const { return on_diagonal ? matrix : Triangular::none; }
 };
 
 class AttentionTiles {
@@ -55,7 +60,7 @@ class AttentionTiles {
 
   /// c = a · b, or c += a · b, where b and c have a query in each column.
   void multiply(const Matrix& a, int64_t rows, int64_t depth, const float* b, float* c,
-                const QueryBlock& block, bool accumulates) const;
+                const QueryBlock& block, bool accumulates, Triangular triangular) const;
 
  private:
   void survey_mask();

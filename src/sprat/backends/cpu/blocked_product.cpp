@@ -1,6 +1,7 @@
 // A task computes one block of the result, a stretch of the depth at a time. It packs its part of b
 // as f32, which absorbs its type and strides and keeps it in the second-level cache. Rows of f32
-// are otherwise read and written where they lie.
+// are otherwise read and written where they lie. A b that fits that cache whole is packed once for
+// all tasks, which can then be small, so that no thread waits long for another.
 #include "sprat/backends/cpu/blocked_product.h"
 
 #include <algorithm>
@@ -21,9 +22,11 @@ class BlockedGemm {
         columns_(product.result.shape().sizes().back()),
         depth_(product.a.shape().sizes().back()),
         matrices_(product.result.shape().count() / (rows_ * columns_)),
-        block_(fitted(most)) {}
+        shares_b_(worth_sharing_b()),
+        block_(shares_b_ ? across_all_columns(most) : fitted(most)) {}
 
-  void run() const {
+  void run() {
+    if (shares_b_) pack_shared_b();
     const int64_t down = ceil_div(rows_, block_.rows);
     const int64_t across = ceil_div(columns_, block_.columns);
     parallel_for(tasks(block_), [&](int64_t task) {
@@ -34,6 +37,33 @@ class BlockedGemm {
 
  private:
   static constexpr int64_t strip = widest_strip;
+  static constexpr int64_t most_shared_floats = 80 << 10;
+  static constexpr int64_t least_shared_rows = 4 * band_rows;
+
+  bool worth_sharing_b() const {
+    return thread_count() > 1 && matrices_ == 1 && product_.b.defined() && depth_ > 0 &&
+           rows_ >= 2 * least_shared_rows * thread_count() &&
+           depth_ * round_up(columns_, strip) <= most_shared_floats &&
+           has_float_rows(matrix_in(product_.a, 0, 0, 0));
+  }
+
+  GemmBlock across_all_columns(GemmBlock most) const {
+    const int64_t rows = std::clamp(rows_ / (8 * thread_count()), least_shared_rows, most.rows);
+    return {round_up(rows, band_rows), round_up(columns_, strip), std::min(most.depth, depth_)};
+  }
+
+  // One stretch of the depth after another.
+  void pack_shared_b() {
+    shared_strips_ = Scratch<float>(depth_ * block_.columns);
+    const int64_t across = block_.columns / strip;
+    parallel_for(ceil_div(depth_, block_.depth) * across, [&](int64_t task) {
+      const int64_t k = task / across * block_.depth;
+      const int64_t column = task % across * strip;
+      const int64_t depth = std::min(block_.depth, depth_ - k);
+      pack_b({0, k, column, depth, std::min(strip, columns_ - column)},
+             shared_strips_.get() + k * block_.columns + column * depth);
+    });
+  }
 
   int64_t tasks(GemmBlock block) const {
     return matrices_ * ceil_div(rows_, block.rows) * ceil_div(columns_, block.columns);
@@ -58,9 +88,25 @@ class BlockedGemm {
     return matrix.type == FloatType::f32 && matrix.column_step == 1;
   }
 
+  // One row, as in the gradient of a bias, would not repay packing b. Returns whether it served.
+  bool weigh_rows(int64_t index, int64_t column, int64_t columns) const {
+    if (!product_.b.defined() || product_.c.defined() || product_.bias.defined() ||
+        product_.alpha != 1 || depth_ == 0) {
+      return false;
+    }
+    const Matrix a = matrix_in(product_.a, index, 0, 0);
+    const Matrix b = matrix_in(product_.b, index, 0, column);
+    const Matrix result = matrix_in(product_.result, index, 0, column);
+    if (!has_float_rows(a) || !has_float_rows(b) || !has_float_rows(result)) return false;
+    kernels_.weigh_rows(static_cast<float*>(a.start), static_cast<float*>(b.start), b.row_step,
+                        depth_, columns, static_cast<float*>(result.start));
+    return true;
+  }
+
   void compute(int64_t index, int64_t row, int64_t column) const {
     const int64_t rows = std::min(block_.rows, rows_ - row);
     const int64_t columns = std::min(block_.columns, columns_ - column);
+    if (rows_ == 1 && weigh_rows(index, column, columns)) return;
     Scratch<float> copies[3];
     const auto as_float_rows = [&](const Matrix& matrix, Scratch<float>& copy) {
       if (has_float_rows(matrix)) return matrix;
@@ -81,15 +127,17 @@ class BlockedGemm {
     const Matrix result = matrix_in(product_.result, index, row, column);
     const Matrix sums = as_float_rows(result, copies[2]);
 
-    const Scratch<float> room(block_.rows * block_.depth);
-    const Scratch<float> strips(block_.depth * block_.columns);
+    const auto own = shares_b_ ? Scratch<float>()
+                               : Scratch<float>(block_.depth * (block_.columns + block_.rows));
+    float* room = shares_b_ ? nullptr : own.get() + block_.depth * block_.columns;
     for (int64_t k = 0; k == 0 || k < depth_; k += std::max<int64_t>(block_.depth, 1)) {
       const int64_t depth = std::min(block_.depth, depth_ - k);
-      if (depth > 0) pack_b({index, k, column, depth, columns}, strips.get());
+      float* strips = shares_b_ ? shared_strips_.get() + k * block_.columns : own.get();
+      if (!shares_b_ && depth > 0) pack_b({index, k, column, depth, columns}, strips);
       kernels_.multiply_strips(
-          {.a = depth > 0 ? matrix_in(product_.a, index, row, k) : float_rows(room.get(), 0),
-           .room = room.get(),
-           .strips = strips.get(),
+          {.a = depth > 0 ? matrix_in(product_.a, index, row, k) : float_rows(room, 0),
+           .room = room,
+           .strips = strips,
            .result = static_cast<float*>(sums.start),
            .result_stride = sums.row_step,
            .rows = rows,
@@ -113,7 +161,9 @@ class BlockedGemm {
   int64_t columns_;
   int64_t depth_;
   int64_t matrices_;
+  bool shares_b_;
   GemmBlock block_;
+  Scratch<float> shared_strips_;
 };
 
 }  // namespace

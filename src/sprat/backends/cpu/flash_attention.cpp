@@ -26,13 +26,15 @@ void attend_block(const FloatKernels& kernels, const AttentionTiles& tiles,
   const auto add_tile = [&](int64_t, const KeyTile& tile) {
     kernels.weigh_scores(tile.scores, tile.count, queries.block.count, softmax);
     tiles.multiply(transposed(tile.values), value_size, tile.count, tile.scores, softmax.sums,
-                   queries.block, true);
+                   queries.block, true, tile.hidden_in(Triangular::b));
   };
   tiles.for_each_tile(queries, scaled, block.sequence.first, block.sequence.key_end, add_tile);
 
+  const int64_t heads = q.shape()[2];
+  float* log_sum_exp = out[1].data<float>() + (item * q.shape()[1] + block.first) * heads + head;
   for (int64_t i = 0; i < block.count; ++i) {
     float& total = softmax.total[i];
-    set_element(out[1], {item, block.first + i, head}, softmax.largest[i] + std::log(total));
+    log_sum_exp[i * heads] = softmax.largest[i] + std::log(total);
     total = total == 0 ? 0 : 1 / total;
   }
   for (float* row = softmax.sums; row < softmax.sums + value_size * score_tile; row += score_tile) {

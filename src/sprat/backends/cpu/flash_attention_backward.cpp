@@ -135,7 +135,7 @@ class TiledGradients {
 
     const auto add_tile = [&](int64_t first, const KeyTile& tile) {
       tiles_.multiply(tile.values, tile.count, value_size_, loaded.upstream, gradients, block,
-                      false);
+                      false, tile.hidden_in(Triangular::c));
       kernels_.differentiate_scores(tile.scores, gradients, tile.count, block.count,
                                     loaded.log_sum_exp, loaded.means);
       if (const float cap = op_.scoring.cap; cap != 0) {  // its slope is 1 - (capped / cap)²
@@ -146,12 +146,13 @@ class TiledGradients {
       }
       if (with_queries) {
         tiles_.multiply(transposed(tile.keys), size_, tile.count, gradients, loaded.query_sums,
-                        block, true);
+                        block, true, tile.hidden_in(Triangular::b));
       }
       if (key_sums == nullptr) return;
       const auto add_rows = [&](const float* factors, const float* rows, int64_t size, int64_t at) {
         kernels_.multiply_matrices({factors, score_tile, 1, rows, stride_, key_sums + at * stride_,
-                                    stride_, tile.count, round_up(size, 16), block.count, true});
+                                    stride_, tile.count, round_up(size, 16), block.count, true,
+                                    tile.hidden_in(Triangular::a)});
       };
       add_rows(gradients, loaded.scaled_rows, size_, first - range.first);
       add_rows(tile.scores, loaded.upstream_rows, value_size_, first + range.end - 2 * range.first);

@@ -68,6 +68,11 @@ Examples gemm_examples(Random& random) {
   all.push_back({scaled, {flat.transposed(0, 1), deep.transposed(2, 3), Tensor(), Tensor()}});
   all.push_back(
       {scaled, {deep.narrowed(1, 1, 1), flat.expanded({3, 5, 6}), Tensor(), random.tensor({1})}});
+  // One row against rows as they lie, and many rows that share one packed b.
+  for (const int64_t rows : {1, 150}) {
+    all.push_back(
+        {plain, {random.tensor({rows, 270}), random.tensor({270, 70}), Tensor(), Tensor()}, {0}});
+  }
   return all;
 }
 

@@ -51,6 +51,7 @@ extern constinit const FloatKernels floats = {
     .multiply_matrices = multiply_matrices,
     .pack_strips = pack_strips,
     .multiply_strips = multiply_strips,
+    .weigh_rows = weigh_rows,
     .survey_mask = survey_mask,
     .add_mask = add_mask,
     .weigh_scores = weigh_scores,

@@ -142,6 +142,10 @@ struct Matrix {
   int64_t column_step;
 };
 
+/// The matrix of a product, if any, whose elements below the diagonal need no work: in a or b they
+/// are zeros, and in c the product may or may not be added to them.
+enum class Triangular { none, a, b, c };
+
 /// c = a · b, or c += a · b. Each sum is one chain of multiply-adds, so neither the shapes of the
 /// blocks nor cutting the depth into several calls changes any bits.
 struct MatrixProduct {
@@ -156,6 +160,7 @@ struct MatrixProduct {
   int64_t columns;  ///< a multiple of 16
   int64_t depth;
   bool accumulates;
+  Triangular triangular = Triangular::none;
 };
 
 /// Every instruction set's strips divide this width.
@@ -241,6 +246,9 @@ struct FloatKernels {
   /// that start at multiples of that width may be packed one after another.
   void (*pack_strips)(const Matrix& b, int64_t depth, int64_t columns, float* strips);
   void (*multiply_strips)(const StripProduct&);
+  /// out = the vector a · b, for rows of f32 that are read where they lie.
+  void (*weigh_rows)(const float* a, const float* b, int64_t b_stride, int64_t depth,
+                     int64_t columns, float* out);
 
   /// Values up to `hiding` hide a score.
   Masking (*survey_mask)(const Matrix& mask, int64_t rows, int64_t columns, float hiding);

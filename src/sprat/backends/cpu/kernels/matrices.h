@@ -118,7 +118,13 @@ inline void copy_matrix(const Matrix& from, const Matrix& to, int64_t rows, int6
 template <int Rows, int Vectors>
 [[gnu::noinline]] void multiply_tile(const MatrixProduct& product, int64_t first_row,
                                      int64_t first_column) {
-  const float* b = product.b + first_column;
+  const Triangular triangular = product.triangular;
+  const int64_t end_column = first_column + Vectors * lanes;
+  const int64_t first = triangular == Triangular::a ? smaller(first_row, product.depth) : 0;
+  int64_t end = triangular == Triangular::b ? smaller(end_column, product.depth) : product.depth;
+  if (triangular == Triangular::c && first_row >= end_column) end = 0;
+
+  const float* b = product.b + first * product.b_stride + first_column;
   float* c = product.c + first_row * product.c_stride + first_column;
   const int64_t b_stride = product.b_stride;
   const int64_t c_stride = product.c_stride;
@@ -130,7 +136,8 @@ template <int Rows, int Vectors>
         product.accumulates ? load(c + i / Vectors * c_stride + i % Vectors * lanes) : Floats{};
   }
   add_outer_products(
-      sums, product.a + first_row * product.a_row_step, product.a_row_step, product.depth,
+      sums, product.a + first_row * product.a_row_step + first * product.a_column_step,
+      product.a_row_step, end - first,
       [&](int64_t k, int v) { return load(b + k * b_stride + v * lanes); }, product.a_column_step);
 #pragma GCC unroll 32
   for (int i = 0; i < Rows * Vectors; ++i) {

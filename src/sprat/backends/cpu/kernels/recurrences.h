@@ -14,7 +14,8 @@ inline void convolve(const ConvRow& row) {
       sum = multiply_add(load_some(row.weights + tap * row.weight_stride + i, count),
                          load_some(row.rows[tap] + i, count), sum);
     }
-    store_some(row.out + i, activated(row.activation, sum), count);
+    const Floats power = exp(exponent_of(row.activation, sum));
+    store_some(row.out + i, activated(row.activation, sum, power), count);
   }
 }
 

@@ -26,28 +26,61 @@ inline Floats at_most(Floats x, float limit) { return x > limit ? splat(limit) :
 inline constexpr float density_at_zero = 0.39894228F;
 inline constexpr float twice_root_two_over_pi = 1.59576912F;
 
-/// The normal distribution's mass below x, within 1e-7 (Abramowitz and Stegun, 26.2.17).
-[[gnu::always_inline]] inline Floats normal_mass(Floats x) {
+/// The normal distribution's mass below x, within 1e-7 (Abramowitz and Stegun, 26.2.17). `power` is
+/// exp(-x² / 2).
+[[gnu::always_inline]] inline Floats normal_mass(Floats x, Floats power) {
   constexpr float coefficients[] = {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F};
   const Floats t = 1.0F / multiply_add(larger(x, -x), splat(0.2316419F), splat(1.0F));
   Floats series = splat(1.330274429F);
   for (const float coefficient : coefficients) series = multiply_add(series, t, splat(coefficient));
-  const Floats tail = density_at_zero * t * series * exp(-0.5F * x * x);
+  const Floats tail = density_at_zero * t * series * power;
   return x < 0 ? tail : 1.0F - tail;
 }
 
-[[gnu::always_inline]] inline Floats activated(Activation activation, Floats x) {
+/// Each activation takes one exponential, of this.
+[[gnu::always_inline]] inline Floats exponent_of(Activation activation, Floats x) {
   // GELU too is x * sigmoid(u), since (1 + tanh(u / 2)) / 2 is sigmoid(u).
   switch (activation) {
-    case Activation::silu: return x / (1.0F + exp(-x));
-    case Activation::gelu_tanh:
-      return x / (1.0F + exp(-twice_root_two_over_pi * (x + 0.044715F * x * x * x)));
-    case Activation::gelu: return x * normal_mass(x);
-    case Activation::sigmoid: return 1.0F / (1.0F + exp(-x));
-    case Activation::clamped_swish:
-      x = at_most(x, clamped_swish_limit);
-      return x / (1.0F + exp(-clamped_swish_slope * x));
+    case Activation::gelu_tanh: return -twice_root_two_over_pi * (x + 0.044715F * x * x * x);
+    case Activation::gelu: return -0.5F * x * x;
+    case Activation::clamped_swish: return -clamped_swish_slope * at_most(x, clamped_swish_limit);
+    default: return -x;
+  }
+}
+
+/// `power` is that exponential.
+[[gnu::always_inline]] inline Floats activated(Activation activation, Floats x, Floats power) {
+  switch (activation) {
+    case Activation::silu:
+    case Activation::gelu_tanh: return x / (1.0F + power);
+    case Activation::gelu: return x * normal_mass(x, power);
+    case Activation::sigmoid: return 1.0F / (1.0F + power);
+    case Activation::clamped_swish: return at_most(x, clamped_swish_limit) / (1.0F + power);
     default: return x;
+  }
+}
+
+/// Calls `visit(index, count, x, power)` for each vector of a row, with an activation's
+/// exponential.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_power(Activation activation, const float* row,
+                                                  int64_t count, Visit visit) {
+  constexpr int together = 4;
+  int64_t i = 0;
+  for (; activation != Activation::none && count - i >= together * lanes; i += together * lanes) {
+    Floats powers[together];
+#pragma GCC unroll 4
+    for (int v = 0; v < together; ++v)
+      powers[v] = exponent_of(activation, load(row + i + v * lanes));
+    exp_in_place(powers);
+#pragma GCC unroll 4
+    for (int v = 0; v < together; ++v) {
+      visit(i + v * lanes, lanes, load(row + i + v * lanes), powers[v]);
+    }
+  }
+  for (; i < count; i += lanes) {
+    const Floats x = load_some(row + i, count - i);
+    visit(i, count - i, x, activation == Activation::none ? x : exp(exponent_of(activation, x)));
   }
 }
 
@@ -58,15 +91,16 @@ inline Floats swish_factor(Floats value) {
 
 inline void activate_row(Activation activation, const float* x, const float* values, int64_t count,
                          float* out) {
-  for (int64_t i = 0; i < count; i += lanes) {
-    Floats result = activated(activation, load_some(x + i, count - i));
+  const auto finish = [=](int64_t i, int64_t left, Floats gate,
+                          Floats power) __attribute__((always_inline)) {
+    Floats result = activated(activation, gate, power);
     if (values != nullptr) {
-      Floats value = load_some(values + i, count - i);
-      if (activation == Activation::clamped_swish) value = swish_factor(value);
-      result *= value;
+      const Floats value = load_some(values + i, left);
+      result *= activation == Activation::clamped_swish ? swish_factor(value) : value;
     }
-    store_some(out + i, result, count - i);
-  }
+    store_some(out + i, result, left);
+  };
+  for_each_power(activation, x, count, finish);
 }
 
 inline void soft_cap(const float* x, float cap, int64_t count, float* out) {
@@ -91,13 +125,15 @@ inline RowMoments moments_of(const float* x, int64_t width, bool centred, float 
   const auto element = [&](int64_t i) { return load_some(x + i, width - i); };
   const float mean = centred ? sum_terms(width, element) / static_cast<float>(width) : 0;
   const float squares = sum_terms(width, [&](int64_t i) {
-    const Floats deviation = keep_first(element(i) - mean, width - i, 0);
+    Floats deviation = element(i) - mean;
+    if (width - i < lanes) deviation = keep_first(deviation, width - i, 0);
     return deviation * deviation;
   });
   return {mean, 1 / __builtin_sqrtf(squares / static_cast<float>(width) + epsilon)};
 }
 
-inline void norm_row(const NormRow& row) {
+inline void norm_row(const NormRow& given) {
+  const NormRow row = given;  // a copy that the writes cannot alias
   const int64_t width = row.width;
   const float* x = row.x;
   const auto [mean, scale] = moments_of(x, width, row.centred, row.epsilon);

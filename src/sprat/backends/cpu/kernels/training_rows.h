@@ -12,35 +12,32 @@ struct Tangent {
   Floats slope;
 };
 
-[[gnu::always_inline]] inline Tangent tangent_of(Activation activation, Floats x) {
+/// `power` is as activated() takes it.
+[[gnu::always_inline]] inline Tangent tangent_of(Activation activation, Floats x, Floats power) {
   if (activation == Activation::none) return {x, splat(1.0F)};
   if (activation == Activation::gelu) {
-    const Floats mass = normal_mass(x);
-    return {x * mass, mass + density_at_zero * x * exp(-0.5F * x * x)};
+    const Floats mass = normal_mass(x, power);
+    return {x * mass, mass + density_at_zero * x * power};
   }
   // The others are sigmoid(u), or y * sigmoid(u) where u has the slope `rate`.
+  const Floats share = 1.0F / (1.0F + power);
+  const Floats share_slope = power * share * share;
+  if (activation == Activation::sigmoid) return {share, share_slope};
   Floats y = x;
-  Floats u = x;
   Floats rate = splat(1.0F);
   if (activation == Activation::gelu_tanh) {
-    u = twice_root_two_over_pi * (x + 0.044715F * x * x * x);
     rate = twice_root_two_over_pi * (1.0F + 3 * 0.044715F * x * x);
   } else if (activation == Activation::clamped_swish) {
     y = at_most(x, clamped_swish_limit);
-    u = clamped_swish_slope * y;
     rate = splat(clamped_swish_slope);
   }
-  const Floats odds_against = exp(-u);
-  const Floats share = 1.0F / (1.0F + odds_against);
-  const Floats share_slope = odds_against * share * share;
-  if (activation == Activation::sigmoid) return {share, share_slope};
   return {y * share, x > y ? Floats{} : share + y * rate * share_slope};
 }
 
 inline void gate_backward(Activation activation, const GateGradients& run) {
-  for (int64_t i = 0; i < run.count; i += lanes) {
-    const int64_t left = run.count - i;
-    const Tangent gate = tangent_of(activation, load_some(run.gates + i, left));
+  const auto finish = [=](int64_t i, int64_t left, Floats x,
+                          Floats power) __attribute__((always_inline)) {
+    const Tangent gate = tangent_of(activation, x, power);
     Floats upstream = load_some(run.upstream + i, left);
     if (run.values != nullptr) {
       Floats value = load_some(run.values + i, left);
@@ -53,7 +50,8 @@ inline void gate_backward(Activation activation, const GateGradients& run) {
       upstream *= value;
     }
     store_some(run.of_gates + i, upstream * gate.slope, left);
-  }
+  };
+  for_each_power(activation, run.gates, run.count, finish);
 }
 
 inline void soft_cap_backward(const float* capped, const float* upstream, float cap, int64_t count,
@@ -64,7 +62,8 @@ inline void soft_cap_backward(const float* capped, const float* upstream, float 
   }
 }
 
-inline void norm_backward(const NormGradients& row) {
+inline void norm_backward(const NormGradients& given) {
+  const NormGradients row = given;  // a copy that the writes cannot alias
   const int64_t width = row.width;
   const auto at = [&](const float* values, int64_t i) { return load_some(values + i, width - i); };
   const auto mean_of = [&](auto term) {

@@ -97,14 +97,20 @@ auto largest_lane(Vector value) {
 /// The sum of `term(i)` for i = 0, lanes, 2 * lanes and on while i < count. The order of the
 /// additions is that of a 16-lane register, whatever the width of this one.
 template <class Term>
-float sum_terms(int64_t count, Term term) {
+[[gnu::always_inline]] inline float sum_terms(int64_t count, Term term) {
   Floats sums[parts] = {};
-  for (int64_t start = 0; start < count; start += panel_rows) {
-    for (int part = 0; part < parts; ++part) {
-      if (start + part * lanes < count) sums[part] += term(start + part * lanes);
-    }
+  int64_t start = 0;
+  for (; count - start >= panel_rows; start += panel_rows) {
+#pragma GCC unroll 4
+    for (int part = 0; part < parts; ++part) sums[part] += term(start + part * lanes);
   }
+#pragma GCC unroll 4
+  for (int part = 0; part < parts; ++part) {
+    if (start + part * lanes < count) sums[part] += term(start + part * lanes);
+  }
+#pragma GCC unroll 4
   for (int distance = parts / 2; distance > 0; distance /= 2) {
+#pragma GCC unroll 4
     for (int part = 0; part < distance; ++part) sums[part] += sums[part + distance];
   }
   return sum_lanes(sums[0]);
