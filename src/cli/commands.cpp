@@ -12,6 +12,7 @@ std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_quantize_command();
 std::unique_ptr<Command> make_perplexity_command();
 std::unique_ptr<Command> make_finetune_command();
+std::unique_ptr<Command> make_train_command();
 std::unique_ptr<Command> make_ops_command();
 std::unique_ptr<Command> make_devices_command();
 std::unique_ptr<Command> make_tokenize_command();
@@ -31,6 +32,7 @@ Commands all_commands() {
   commands.push_back(make_quantize_command());
   commands.push_back(make_perplexity_command());
   commands.push_back(make_finetune_command());
+  commands.push_back(make_train_command());
   commands.push_back(make_ops_command());
   commands.push_back(make_devices_command());
   commands.push_back(make_tokenize_command());
