@@ -31,6 +31,7 @@ nb::capsule owning(std::unique_ptr<T> value) {
   return {value.release(), [](void* held) noexcept { delete static_cast<T*>(held); }};
 }
 
+using Extents = std::vector<int64_t>;
 using Floats = nb::ndarray<nb::numpy, float>;
 
 /// One dimension, without a copy.
@@ -40,5 +41,8 @@ void bind_loading(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tickets(nb::module_& module);
 void bind_operators(nb::module_& module);
+/// These hold the GIL, which keeps two threads from adding to one gradient at once.
+void bind_tensors(nb::module_& module);
+void bind_modules(nb::module_& module);
 
 }  // namespace sprat::python

@@ -55,5 +55,7 @@ NB_MODULE(_native, module) {
   bind_loading(module);
   bind_tickets(module);
   bind_model(module);
+  bind_tensors(module);
   bind_operators(module);
+  bind_modules(module);
 }

@@ -1,4 +1,4 @@
-// The functions of sprat/sprat.h, on arrays that come and go by DLPack.
+// The functions of sprat/sprat.h, on tensors that borrow arrays.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -7,49 +7,11 @@
 
 #include "bindings.h"
 #include "sprat/backends/builtins.h"
-#include "sprat/base/error.h"
 #include "sprat/ops/registry.h"
 #include "sprat/sprat.h"
 
 namespace sprat::python {
 namespace {
-
-using Array = nb::ndarray<nb::ro, nb::device::cpu>;
-using Extents = std::vector<int64_t>;
-
-nb::dlpack::dtype dlpack_type(DType type) {
-  using Code = nb::dlpack::dtype_code;
-  const bool is_integer = type == DType::i32 || type == DType::i8;
-  const Code code = is_integer ? Code::Int : type == DType::bf16 ? Code::Bfloat : Code::Float;
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(type)), 1};
-}
-
-Tensor view_of(const Array& array) {
-  for (const DType type : {DType::f32, DType::f16, DType::bf16, DType::i32}) {
-    if (dlpack_type(type) != array.dtype()) continue;
-    return Tensor::borrow(array.data(), type, Shape(std::span(array.shape_ptr(), array.ndim())),
-                          {array.stride_ptr(), array.stride_ptr() + array.ndim()});
-  }
-  fail(Fault::argument, "expected an array of float32, float16, bfloat16 or int32");
-}
-
-// Keeps the caller's array alive for as long as the view of it.
-struct Borrowed : Tensor {
-  explicit Borrowed(Array lent) : Tensor(view_of(lent)), array(std::move(lent)) {}
-
-  Array array;
-};
-
-template <class Library>
-nb::ndarray<Library, nb::device::cpu> exported(const Tensor& tensor) {
-  const auto sizes = tensor.shape().sizes();
-  const std::vector<size_t> shape(sizes.begin(), sizes.end());
-  Extents strides(shape.size());
-  for (size_t i = 0; i < strides.size(); ++i) strides[i] = tensor.stride(i);
-  return {tensor.data<void>(), shape.size(),
-          shape.data(),        owning(std::make_unique<Tensor>(tensor)),
-          strides.data(),      dlpack_type(tensor.type())};
-}
 
 std::vector<std::string> algorithms_of(std::string_view op) {
   register_builtins();
@@ -118,18 +80,6 @@ auto permute(const Tensor& x, const Tensor& experts, int64_t count, std::string_
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  nb::enum_<DType>(module, "DType")
-      .value("float32", DType::f32)
-      .value("float16", DType::f16)
-      .value("bfloat16", DType::bf16)
-      .value("int32", DType::i32);
-  nb::class_<Tensor>(module, "Tensor")
-      .def(nb::init<>())
-      .def_prop_ro("dtype", &Tensor::type)
-      .def("exported", exported<nb::array_api>)
-      .def("numpy", exported<nb::numpy>);
-  nb::class_<Borrowed, Tensor>(module, "Borrowed").def(nb::init<Array>(), nb::arg().noconvert());
-
   module.def("algorithms", algorithms_of)
       .def("to", to, WithoutGil())
       .def("copy", copy, WithoutGil())

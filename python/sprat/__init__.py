@@ -4,11 +4,11 @@
 >>> model = sprat.load("HuggingFaceTB/SmolLM2-135M-Instruct")
 >>> reply = model.chat([{"role": "user", "content": "Hi"}], max_tokens=32)
 
-`sprat.ops` has the operators, and `sprat.ctransformers` the interface of that library.
+`sprat.Tensor`, `sprat.nn` and `sprat.optim` train networks, with PyTorch's names. `sprat.ops` has
+the fused operators, and `sprat.ctransformers` the interface of that library.
 """
 
 import importlib
-import types
 import typing
 
 from sprat import _native
@@ -28,7 +28,10 @@ from sprat._results import AsyncStream, Completion, Stream, ToolCall
 
 if typing.TYPE_CHECKING:
     from sprat import ctransformers as ctransformers
+    from sprat import nn as nn
     from sprat import ops as ops
+    from sprat import optim as optim
+    from sprat._functions import *  # noqa: F403
 
 __version__ = _native.version()
 
@@ -57,9 +60,18 @@ for _class in (Error, *Error.__subclasses__(), Completion, ToolCall):
     _class.__module__ = __name__
 
 if not typing.TYPE_CHECKING:
+    # These import NumPy, which the command should not have to wait for.
+    _PACKAGES = ("ctransformers", "nn", "ops", "optim")
 
-    def __getattr__(name: str) -> types.ModuleType:
-        # These import NumPy, which the command should not have to wait for.
-        if name in ("ctransformers", "ops"):
+    def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
             return importlib.import_module(f"{__name__}.{name}")
+        if not name.startswith("_"):
+            functions = importlib.import_module(f"{__name__}._functions")
+            if name in functions.__all__:
+                return globals().setdefault(name, getattr(functions, name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        functions = importlib.import_module(f"{__name__}._functions")
+        return sorted({*globals(), *_PACKAGES, *functions.__all__})

@@ -14,7 +14,9 @@ from typing import Any, Literal, TypeVar, cast, overload
 import numpy
 
 from sprat import _checks, _native
+from sprat._arrays import expect_readable, narrow_integers, type_name
 from sprat._errors import ArgumentError
+from sprat._tensor import Tensor
 
 __all__ = [
     "add",
@@ -47,32 +49,20 @@ _OPERATORS = {
     "unpermute_from_experts": "unpermute",
 }
 _FLOATS = {name: _native.DType[name] for name in ("float32", "float16", "bfloat16")}
-_DLPACK_CPU = (1, 3)  # plain, and pinned
-
-
-def _type_name(dtype: Any) -> str:
-    return str(getattr(dtype, "__name__", dtype)).rpartition(".")[2]
 
 
 def _dtype(dtype: object) -> _native.DType | None:
-    if dtype is not None and _type_name(dtype) not in _FLOATS:
+    if dtype is not None and type_name(dtype) not in _FLOATS:
         _checks.reject(dtype, "dtype", "float32, float16 or bfloat16")
-    return _FLOATS.get(_type_name(dtype))
-
-
-def _expect_readable(x: Any, name: str) -> None:
-    if not hasattr(x, "__dlpack__"):
-        _checks.reject(x, name, "an array that has __dlpack__")
-    if x.__dlpack_device__()[0] not in _DLPACK_CPU:
-        raise ArgumentError(f"{name} should be on the CPU, not on {getattr(x, 'device', 'a GPU')}")
+    return _FLOATS.get(type_name(dtype))
 
 
 def _floats(x: Any, name: str, *, is_target: bool = False) -> _native.Tensor:
-    _expect_readable(x, name)
-    if _type_name(x.dtype) not in _FLOATS:
-        raise TypeError(f"{name} should be float32, float16 or bfloat16, not {_type_name(x.dtype)}")
+    expect_readable(x, name)
+    if type_name(x.dtype) not in _FLOATS:
+        raise TypeError(f"{name} should be float32, float16 or bfloat16, not {type_name(x.dtype)}")
     if getattr(x, "requires_grad", False):
-        if sys.modules["torch"].is_grad_enabled():
+        if isinstance(x, Tensor) or sys.modules["torch"].is_grad_enabled():
             raise ArgumentError(f"{name} requires a gradient, which would be lost; detach it")
         x = x.detach()
     if hasattr(x, "is_neg") and x.is_neg():  # a view of PyTorch's that DLPack cannot express
@@ -84,7 +74,7 @@ def _floats(x: Any, name: str, *, is_target: bool = False) -> _native.Tensor:
         if is_target and not (is_plain and x.flags.writeable):
             raise ArgumentError(f"{name} should be writable and aligned, with no negative stride")
         x = x if is_plain else x.copy()
-    return _native.Borrowed(x)
+    return _native.borrowed(x)
 
 
 def _optional(x: object, name: str, *, is_target: bool = False) -> _native.Tensor:
@@ -96,19 +86,16 @@ def _indices(x: object, name: str) -> _native.Tensor:
     if x is None:
         return _native.Tensor()
     if hasattr(x, "__dlpack__"):
-        _expect_readable(x, name)
+        expect_readable(x, name)
     wide = numpy.asarray(x)
     if wide.dtype.kind not in "iu":
         raise TypeError(f"{name} should hold integers, not {wide.dtype}")
-    narrow = wide.astype(numpy.int32, order="C")
-    if not numpy.array_equal(narrow, wide):
-        raise ArgumentError(f"{name} has a value that does not fit in 32 bits")
-    return _native.Borrowed(narrow)
+    return narrow_integers(wide, name)
 
 
 def _mask(mask: Any) -> _native.Tensor:
-    if _type_name(getattr(mask, "dtype", None)) == "bool":
-        _expect_readable(mask, "mask")
+    if type_name(getattr(mask, "dtype", None)) == "bool":
+        expect_readable(mask, "mask")
         mask = numpy.where(numpy.asarray(mask), numpy.float32(0), numpy.float32("-inf"))
     return _optional(mask, "mask")
 

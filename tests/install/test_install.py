@@ -4,9 +4,10 @@ import re
 import subprocess
 
 import pytest
-from support.docs import documented_code
+from support.docs import documented_blocks, documented_code
+from support.package import documented_python, python_output
 from support.plugins import EXAMPLE, build_plugin
-from support.program import BUILD, output, run
+from support.program import BUILD, SANITIZED, output, run
 
 CONSUMER = """
 cmake_minimum_required(VERSION 3.24)
@@ -14,6 +15,8 @@ project(consumer LANGUAGES C CXX)
 find_package(sprat 0.1 REQUIRED)
 link_libraries(sprat::sprat)
 add_executable(operators operators.cpp)
+add_executable(classifier classifier.cpp)
+target_compile_options(classifier PRIVATE -Wall -Wextra -Wshadow -Werror)
 add_executable(reply reply.cpp)
 add_executable(steps steps.c)
 target_compile_options(steps PRIVATE -std=c99 -pedantic -Wall -Wextra -Werror)
@@ -72,6 +75,7 @@ def examples(prefix, tmp_path_factory):
     (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
     source = documented_code("cpp.md", "cpp")
     (tmp_path / "operators.cpp").write_text(source.replace("() {", "() { puts(sprat::version());"))
+    (tmp_path / "classifier.cpp").write_text("\n".join(documented_blocks("autograd.md", "cpp")))
     (tmp_path / "steps.c").write_text(documented_code("c-api.md", "c"))
     (tmp_path / "reply.cpp").write_text(documented_code("c-api.md", "cpp"))
     flags = re.search("^CMAKE_CXX_FLAGS:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
@@ -86,6 +90,12 @@ def test_the_example_of_operators(examples):
     stated = re.findall("// (\\d+)", documented_code("cpp.md", "cpp"))
     version = output("--version").split()[1]
     assert output(program=examples / "operators").split() == [version, *stated]
+
+
+def test_the_classifier_learns_as_it_does_in_python(examples):
+    printed = output(program=examples / "classifier")
+    assert float(printed.split()[-1]) > 0.95
+    assert SANITIZED or printed == python_output(documented_python("autograd.md")[0])
 
 
 def test_the_examples_of_the_c_interface(examples, smollm2):

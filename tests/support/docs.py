@@ -27,5 +27,10 @@ def quoted(cell):
     return re.findall(r"`(\w+)`", cell)
 
 
+def documented_blocks(page, language):
+    """Each block of a page of docs/, in order."""
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
 def documented_code(page, language):
-    return (ROOT / "docs" / page).read_text().split(f"```{language}\n")[1].split("```")[0]
+    return documented_blocks(page, language)[0]

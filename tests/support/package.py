@@ -1,11 +1,11 @@
 """Finds the Python package that was built, for this process and for others."""
 
 import os
-import re
 import subprocess
 import sys
 
-from support.program import BUILD, ROOT, output
+from support.docs import documented_blocks
+from support.program import BUILD, output
 
 FOLDER = BUILD / "python"
 
@@ -30,5 +30,4 @@ def start_python(code, *arguments):
 
 
 def documented_python(page):
-    """Each block of a page of docs/, in order."""
-    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    return documented_blocks(page, "python")

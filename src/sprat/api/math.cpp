@@ -16,16 +16,75 @@
 namespace sprat {
 namespace {
 
-using OfOne = ops::Unary::Function;
 using OfTwo = ops::Binary::Function;
 
+}  // namespace
+
+// The two arguments of a function, as tensors on one device.
+struct TermPair {
+  TermPair(TensorOrNumber a, TensorOrNumber b) : left(a), right(b) { register_builtins(); }
+
+  bool integers() const {
+    const auto is_integer = [](const TensorOrNumber& term) {
+      return term.tensor_ != nullptr ? term.tensor_->type() == DType::i32 : term.is_integer_;
+    };
+    return is_integer(left) && is_integer(right);
+  }
+
+  Device& device() const {
+    const Tensor* tensor = left.tensor_ != nullptr ? left.tensor_ : right.tensor_;
+    return tensor != nullptr ? checked(*tensor).device() : host();
+  }
+
+  Tensor in_floats(OfTwo function) const {
+    const auto floats = [&](const TensorOrNumber& term) {
+      return term.tensor_ != nullptr ? as_f32(*term.tensor_)
+                                     : ops::filled({}, static_cast<float>(term.number_), device());
+    };
+    const Tensor a = floats(left);
+    const Tensor b = floats(right);
+    // The common case of a residual has wider kernels.
+    const bool alike = a.shape() == b.shape() && a.contiguous() && b.contiguous();
+    return function == OfTwo::add && alike ? ops::added(a, b) : ops::binary(function, a, b);
+  }
+
+  Tensor in_integers(OfTwo function) const {
+    const auto shape_of = [](const TensorOrNumber& term) {
+      return term.tensor_ != nullptr ? term.tensor_->shape() : Shape();
+    };
+    const Tensor result(DType::i32, ops::broadcast_shape(shape_of(left), shape_of(right)));
+    const auto values = [&](const TensorOrNumber& term) {
+      return term.tensor_ != nullptr
+                 ? elements_of(term.tensor_->on(host()).expanded(result.shape()))
+                 : std::vector<double>(result.shape().count(), term.number_);
+    };
+    const std::vector<double> a = values(left);
+    const std::vector<double> b = values(right);
+    for (size_t i = 0; i < a.size(); ++i) {
+      const double value = ops::Binary(function).of(a[i], b[i]);
+      if (value < INT32_MIN || value > INT32_MAX) {
+        fail(Fault::argument, "the result {} does not fit in i32; convert to f32 first", value);
+      }
+      result.data<int32_t>()[i] = static_cast<int32_t>(value);
+    }
+    return result.on(device());
+  }
+
+  TensorOrNumber left;
+  TensorOrNumber right;
+};
+
+namespace {
+
 Tensor combined(OfTwo function, TensorOrNumber a, TensorOrNumber b) {
-  return ops::binary(function, a.beside(b), b.beside(a));
+  const TermPair pair(a, b);
+  return pair.integers() && function != OfTwo::divide ? pair.in_integers(function)
+                                                      : pair.in_floats(function);
 }
 
 Tensor compared(OfTwo function, TensorOrNumber a, TensorOrNumber b) {
   const NoGrad paused;
-  return combined(function, a, b).to(DType::i8);
+  return TermPair(a, b).in_floats(function).to(DType::i8);
 }
 
 // For the operators that take a matrix.
@@ -64,23 +123,9 @@ Shape joined_shape(const std::vector<Tensor>& tensors, size_t dimension) {
 
 }  // namespace
 
-Tensor TensorOrNumber::beside(const TensorOrNumber& other) const {
-  if (tensor_ != nullptr) return as_f32(*tensor_);
-  register_builtins();
-  return ops::filled({}, static_cast<float>(number_),
-                     other.tensor_ != nullptr ? checked(*other.tensor_).device() : host());
-}
-
 Tensor operator-(const Tensor& x) { return x * -1; }
 
-Tensor operator+(TensorOrNumber a, TensorOrNumber b) {
-  const Tensor left = a.beside(b);
-  const Tensor right = b.beside(a);
-  // The common case of a residual has wider kernels.
-  const bool alike = left.shape() == right.shape() && left.contiguous() && right.contiguous();
-  return alike ? ops::added(left, right) : ops::binary(OfTwo::add, left, right);
-}
-
+Tensor operator+(TensorOrNumber a, TensorOrNumber b) { return combined(OfTwo::add, a, b); }
 Tensor operator-(TensorOrNumber a, TensorOrNumber b) { return combined(OfTwo::subtract, a, b); }
 Tensor operator*(TensorOrNumber a, TensorOrNumber b) { return combined(OfTwo::multiply, a, b); }
 Tensor operator/(TensorOrNumber a, TensorOrNumber b) { return combined(OfTwo::divide, a, b); }
@@ -95,32 +140,33 @@ Tensor operator!=(TensorOrNumber a, TensorOrNumber b) { return compared(OfTwo::n
 Tensor maximum(TensorOrNumber a, TensorOrNumber b) { return combined(OfTwo::maximum, a, b); }
 Tensor minimum(TensorOrNumber a, TensorOrNumber b) { return combined(OfTwo::minimum, a, b); }
 
-// An element that equals a limit keeps its whole gradient, which maximum() would halve.
+// An element that equals a limit has no gradient, which maximum() would only halve.
 Tensor clamp(const Tensor& x, double least, double most) {
-  const Tensor raised = where(x < least, least, x);
-  return where(raised > most, most, raised);
+  const Tensor raised = where(x <= least, least, x);
+  return where(raised >= most, most, raised);
 }
 
 Tensor where(const Tensor& condition, TensorOrNumber a, TensorOrNumber b) {
-  const Tensor chosen = as_f32(condition.detach());
-  return combined(OfTwo::keep, a, chosen) +
-         combined(OfTwo::keep, b, ops::binary(OfTwo::equal, chosen, 0));
+  const DType type = TermPair(a, b).integers() ? DType::i32 : DType::f32;
+  const Tensor chosen = checked(condition).type() == DType::i8 ? condition : condition != 0;
+  return combined(OfTwo::keep, a, chosen.to(type)) +
+         combined(OfTwo::keep, b, (chosen == 0).to(type));
 }
 
-Tensor abs(const Tensor& x) { return ops::unary(OfOne::abs, as_f32(x)); }
-Tensor cos(const Tensor& x) { return ops::unary(OfOne::cos, as_f32(x)); }
-Tensor exp(const Tensor& x) { return ops::unary(OfOne::exp, as_f32(x)); }
-Tensor log(const Tensor& x) { return ops::unary(OfOne::log, as_f32(x)); }
-Tensor sin(const Tensor& x) { return ops::unary(OfOne::sin, as_f32(x)); }
-Tensor sqrt(const Tensor& x) { return ops::unary(OfOne::sqrt, as_f32(x)); }
+Tensor abs(const Tensor& x) { return ops::unary(ops::Unary::Function::abs, as_f32(x)); }
+Tensor cos(const Tensor& x) { return ops::unary(ops::Unary::Function::cos, as_f32(x)); }
+Tensor exp(const Tensor& x) { return ops::unary(ops::Unary::Function::exp, as_f32(x)); }
+Tensor log(const Tensor& x) { return ops::unary(ops::Unary::Function::log, as_f32(x)); }
+Tensor sin(const Tensor& x) { return ops::unary(ops::Unary::Function::sin, as_f32(x)); }
+Tensor sqrt(const Tensor& x) { return ops::unary(ops::Unary::Function::sqrt, as_f32(x)); }
 
 Tensor pow(const Tensor& x, double exponent) {
-  return ops::unary(OfOne::power, as_f32(x), static_cast<float>(exponent));
+  return ops::unary(ops::Unary::Function::power, as_f32(x), static_cast<float>(exponent));
 }
 
 Tensor gelu(const Tensor& x) { return of_each(ops::Activate(Activation::gelu), x); }
 Tensor gelu_tanh(const Tensor& x) { return of_each(ops::Activate(Activation::gelu_tanh), x); }
-Tensor relu(const Tensor& x) { return ops::unary(OfOne::relu, as_f32(x)); }
+Tensor relu(const Tensor& x) { return ops::unary(ops::Unary::Function::relu, as_f32(x)); }
 Tensor sigmoid(const Tensor& x) { return of_each(ops::Activate(Activation::sigmoid), x); }
 Tensor silu(const Tensor& x) { return of_each(ops::Activate(Activation::silu), x); }
 Tensor tanh(const Tensor& x) { return of_each(ops::SoftCap(1), x); }

@@ -1,8 +1,11 @@
 // Public, through sprat/sprat.h. Functions of tensors, with PyTorch's meanings and gradients.
 //
-// They take any type and strides, and compute in f32, so integers are exact up to 2^24. Results are
-// f32, but for those of comparisons, which are masks: i8 tensors of 1 and 0.
+// They take any type and strides, and compute in f32. Comparisons give masks: i8 tensors of 1 and
+// 0. From i32 tensors and integers alone, +, -, *, maximum, minimum and where give i32, exactly, by
+// way of the CPU. All other results are f32.
 #pragma once
+
+#include <concepts>
 
 #include "sprat/tensor/tensor.h"
 
@@ -13,13 +16,15 @@ class TensorOrNumber {
  public:
   TensorOrNumber(const Tensor& tensor) : tensor_(&tensor) {}
   TensorOrNumber(double number) : number_(number) {}
-
-  /// As f32. A number goes to the device of `other`.
-  Tensor beside(const TensorOrNumber& other) const;
+  template <std::integral Integer>
+  TensorOrNumber(Integer number) : number_(static_cast<double>(number)), is_integer_(true) {}
 
  private:
+  friend struct TermPair;
+
   const Tensor* tensor_ = nullptr;
   double number_ = 0;
+  bool is_integer_ = false;
 };
 
 Tensor operator-(const Tensor& x);

@@ -19,9 +19,8 @@ void add_tensors(Module& module, const std::string& prefix, Members& all) {
     all.emplace_back(member).name = prefix + member.name;
   }
   for (const Member& member : members) {
-    for (int index = 0; Module * inner : member.modules) {
-      const std::string number = member.numbered ? formatted("{}.", index++) : "";
-      add_tensors(*inner, formatted("{}{}.{}", prefix, member.name, number), all);
+    for (size_t i = 0; i < member.modules.size(); ++i) {
+      add_tensors(*member.modules[i], prefix + member.inner_prefix(i), all);
     }
   }
 }

@@ -20,6 +20,25 @@ void expect_within(std::string_view name, double value, double end = INFINITY) {
   fail(Fault::argument, "{} should be at least 0 and below {}, not {}", name, end, value);
 }
 
+// The state under names. "steps" holds the optimiser's count, and then each parameter's skipped.
+struct NamedState : nn::Module {
+  explicit NamedState(const Optimizer::State& state) : moments(state.moments) {
+    std::vector<int32_t> counts = {static_cast<int32_t>(state.steps)};
+    counts.insert(counts.end(), state.skipped.begin(), state.skipped.end());
+    steps = Tensor::of(counts);
+  }
+
+  nn::Members members() override {
+    nn::Members all = {{"steps", steps}};
+    for (Tensor& moment : moments)
+      all.emplace_back(formatted("moments.{}", all.size() - 1), moment);
+    return all;
+  }
+
+  Tensor steps;
+  Tensors moments;
+};
+
 }  // namespace
 
 Optimizer::Optimizer(std::vector<Tensor> parameters, double learning_rate, size_t moments_each)
@@ -44,6 +63,23 @@ Optimizer::Optimizer(std::vector<Tensor> parameters, double learning_rate, size_
 void Optimizer::set_lr(double learning_rate) {
   expect_within("the learning rate", learning_rate);
   lr_ = learning_rate;
+}
+
+StateDict Optimizer::state_dict() const { return NamedState(state_).state_dict(); }
+
+void Optimizer::load_state_dict(const StateDict& saved) {
+  NamedState named(state_);
+  if (const auto steps = saved.find("steps"); steps != saved.end()) {
+    const std::vector<int32_t> counts = steps->second.to_vector<int32_t>();
+    if (std::ranges::any_of(counts,
+                            [&](int32_t count) { return count < 0 || count > counts[0]; })) {
+      fail(Fault::argument, "load_state_dict: no optimiser has the steps [{}]", join(counts));
+    }
+  }
+  named.load_state_dict(saved);
+  const std::vector<int32_t> counts = named.steps.to_vector<int32_t>();
+  state_.steps = counts[0];
+  state_.skipped.assign(counts.begin() + 1, counts.end());
 }
 
 void Optimizer::zero_grad() {
@@ -170,6 +206,10 @@ double clip_gradient_norm(std::span<Tensor> gradients, double most) {
   return norm;
 }
 
+}  // namespace sprat::optim
+
+namespace sprat::nn::utils {
+
 double clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm) {
   const NoGrad paused;
   Tensors owners;
@@ -180,9 +220,9 @@ double clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm) {
       gradients.push_back(gradient);
     }
   }
-  const double norm = clip_gradient_norm(gradients, max_norm);
+  const double norm = optim::clip_gradient_norm(gradients, max_norm);
   for (size_t i = 0; i < owners.size(); ++i) owners[i].set_grad(gradients[i]);
   return norm;
 }
 
-}  // namespace sprat::optim
+}  // namespace sprat::nn::utils

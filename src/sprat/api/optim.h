@@ -1,7 +1,7 @@
 // Public, through sprat/sprat.h. Optimisers with PyTorch's meanings and defaults.
 #pragma once
 
-#include "sprat/tensor/tensor.h"
+#include "sprat/api/module.h"
 
 namespace sprat::optim {
 
@@ -29,6 +29,12 @@ class Optimizer {
   double lr() const { return lr_; }
   void set_lr(double learning_rate);
   const std::vector<Tensor>& parameters() const { return parameters_; }
+
+  /// The state as tensors, for save_file(). They are not copied, so later steps change them.
+  StateDict state_dict() const;
+  /// Copies values in. If anything does not fit, it throws and changes nothing.
+  void load_state_dict(const StateDict& saved);
+  /// Internal.
   State& state() { return state_; }
 
  private:
@@ -89,8 +95,12 @@ class AdamW final : public Optimizer {
   AdamWOptions options_;
 };
 
+}  // namespace sprat::optim
+
+namespace sprat::nn::utils {
+
 /// Scales the parameters' gradients down if their joint norm is above `max_norm`, which may be
 /// infinity. Returns the norm that they had, or throws if it is not finite.
 double clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm);
 
-}  // namespace sprat::optim
+}  // namespace sprat::nn::utils

@@ -35,7 +35,7 @@ Tensor Tensor::max(int64_t dim, bool keepdim) const {
 
 Tensor Tensor::min() const { return flatten().min(0); }
 
-Tensor Tensor::min(int64_t dim, bool keepdim) const { return -(-*this).max(dim, keepdim); }
+Tensor Tensor::min(int64_t dim, bool keepdim) const { return -(-as_f32(*this)).max(dim, keepdim); }
 
 Tensor Tensor::argmax(int64_t dim, bool keepdim) const {
   const NoGrad paused;

@@ -31,23 +31,6 @@ double value_of(const Unary& op, double x) {
   }
 }
 
-double value_of(const Binary& op, double a, double b) {
-  using enum Binary::Function;
-  switch (op.function) {
-    case add: return a + b;
-    case subtract: return a - b;
-    case multiply: return a * b;
-    case divide: return a / b;
-    case maximum: return std::isunordered(a, b) ? NAN : std::max(a, b);
-    case minimum: return std::isunordered(a, b) ? NAN : std::min(a, b);
-    case less: return a < b ? 1 : 0;
-    case less_equal: return a <= b ? 1 : 0;
-    case equal: return a == b ? 1 : 0;
-    case not_equal: return a != b ? 1 : 0;
-    default: return b != 0 ? a : 0;
-  }
-}
-
 }  // namespace
 
 std::vector<TensorType> Unary::infer(Inputs in) const {
@@ -61,6 +44,23 @@ void Unary::reference(Inputs in, Outputs out) const {
   }
 }
 
+double Binary::of(double left, double right) const {
+  using enum Function;
+  switch (function) {
+    case add: return left + right;
+    case subtract: return left - right;
+    case multiply: return left * right;
+    case divide: return left / right;
+    case maximum: return std::isunordered(left, right) ? NAN : std::max(left, right);
+    case minimum: return std::isunordered(left, right) ? NAN : std::min(left, right);
+    case less: return left < right ? 1 : 0;
+    case less_equal: return left <= right ? 1 : 0;
+    case equal: return left == right ? 1 : 0;
+    case not_equal: return left != right ? 1 : 0;
+    default: return right != 0 ? left : 0;
+  }
+}
+
 std::vector<TensorType> Binary::infer(Inputs in) const {
   expect_count(in, input_count);
   return {{DType::f32, broadcast_shape(shape_of_f32(id, in[a]), shape_of_f32(id, in[b]))}};
@@ -70,7 +70,7 @@ void Binary::reference(Inputs in, Outputs out) const {
   const Tensor left = in[a].tensor().expanded(out[0].shape());
   const Tensor right = in[b].tensor().expanded(out[0].shape());
   for (int64_t i = 0; i < out[0].shape().count(); ++i) {
-    set_element(out[0], i, value_of(*this, element(left, i), element(right, i)));
+    set_element(out[0], i, of(element(left, i), element(right, i)));
   }
 }
 

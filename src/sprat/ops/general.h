@@ -32,6 +32,9 @@ struct Binary final : Operator {
 
   explicit Binary(Function applied) : function(applied) {}
 
+  /// The definition, for one pair.
+  double of(double left, double right) const;
+
   Function function;
 
   std::string_view name() const override { return id; }
