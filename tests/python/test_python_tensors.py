@@ -51,6 +51,7 @@ FUNCTIONS = [
     "a.reshape(2, 3, 4)[:, [[0], [2]], [1, 3]]",
     "a.reshape(2, 3, 4)[[0, 1, 1], :, [1, 3, 0]]",
     "a[b > 0].sum() + a[:, v > 0] + a[a > 99].sum()",
+    "(a[a[:, 0] > 99] @ b.T).tanh().sum() + (a[:, :0] @ b[:0]).sum()",
     "a.gather(1, lib.tensor([[5, 0], [1, 1], [2, 3]])) + b.gather(0, lib.tensor([[3, 1]]))",
     "a.to(lib.bfloat16).float().detach() * b",
     "(a * 3).long() * 2 - lib.arange(6) + lib.where(a > 0, 1, -100) + -lib.full((1,), 2**24 + 1)",

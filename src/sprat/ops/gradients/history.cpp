@@ -66,8 +66,7 @@ History::~History() {
 }
 
 Place History::find(const Tensor& tensor) {
-  if (!tensor.requires_grad() || tensor.shape().count() == 0) return {};
-  return Place::of(tensor, tensor.variable());
+  return tensor.requires_grad() ? Place::of(tensor, tensor.variable()) : Place();
 }
 
 bool History::is_leaf(const Tensor& tensor) {
@@ -80,7 +79,7 @@ Tensor History::lend_gradient(const Tensor& leaf) {
 }
 
 std::shared_ptr<Variable> History::declare(const Tensor& made) {
-  if (!is_float(made.type()) || made.shape().count() == 0) return nullptr;
+  if (!is_float(made.type())) return nullptr;
   made.set_variable(Variable::of(made, Variable::Origin::recorded));
   return made.variable();
 }

@@ -33,7 +33,8 @@ class History {
   /// A leaf's gradient, undefined if there is none. It may share elements, so do not write to it.
   static Tensor lend_gradient(const Tensor& leaf);
 
-  /// Gives a call's output a variable, unless it is empty or holds integers.
+  /// Gives a call's output a variable, unless it holds integers. An empty one has one too, so that
+  /// a loss over no rows has gradients of zero.
   static std::shared_ptr<Variable> declare(const Tensor& made);
   static void give_to_outputs(TapeNode node);
 

@@ -34,8 +34,8 @@ struct Factor {
 };
 
 Tensor stacked_rows(const Tensor& x) {
-  const int64_t width = x.shape().sizes().back();
-  return x.reshaped({x.shape().count() / width, width});
+  const auto sizes = x.shape().sizes();
+  return x.reshaped({Shape(sizes.first(sizes.size() - 1)).count(), sizes.back()});
 }
 
 Backward gemm_rule(const Gemm& op, Recording& made) {
