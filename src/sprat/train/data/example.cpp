@@ -120,7 +120,7 @@ void read_exchange(const Part& record, const Layout& layout, Example& example) {
 void add_system_column(const Part& system, std::vector<Message>& messages) {
   if (system.blank()) return;
   if (messages.empty() || messages[0].turn.role != "system") {
-    messages.insert(messages.begin(), {{"system", system.text()}});
+    messages.insert(messages.begin(), Message{{"system", system.text()}});
   } else if (messages[0].turn.content != system.text()) {
     fail(Fault::file, "the system column and the first message differ; keep one of them");
   }

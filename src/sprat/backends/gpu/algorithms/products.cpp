@@ -12,6 +12,7 @@
 #include "sprat/ops/linear.h"
 #include "sprat/ops/take_rows.h"
 #include "sprat/ops/widened_linear.h"
+#include "sprat/tensor/panel_layout.h"
 
 namespace sprat::gpu {
 namespace {
