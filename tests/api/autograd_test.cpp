@@ -149,7 +149,7 @@ TEST_F(Autograd, MistakesAreNamed) {
   expect([&] { optim::AdamW({x, x}); }, "given twice");
   expect([&] { x + Tensor(); }, "not an undefined one");
   expect([&] { x[tensor({0})]; }, "indices should be i32");
-  expect([&] { nn::Sequential(nn::ReLU())[1]; }, "layer 1 is out of range");
+  expect([&] { nn::Sequential{nn::ReLU()}[1]; }, "layer 1 is out of range");
 }
 
 TEST(Modules, NameTheirTensorsAndCountTiedOnesOnce) {

@@ -8,13 +8,12 @@
 
 namespace sprat {
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): they wrap their callers' parameters
 const Tensor& checked(const Tensor& x) {
   if (!x.defined()) fail(Fault::argument, "expected a tensor, not an undefined one");
   register_builtins();
   return x;
 }
-
-Tensor as_f32(const Tensor& x) { return x.to(DType::f32); }
 
 const Tensor& checked_indices(const Tensor& x, std::string_view role) {
   if (checked(x).type() != DType::i32) {
@@ -22,6 +21,9 @@ const Tensor& checked_indices(const Tensor& x, std::string_view role) {
   }
   return x;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
+
+Tensor as_f32(const Tensor& x) { return x.to(DType::f32); }
 
 size_t dimension_of(const Tensor& x, int64_t dim) {
   const auto rank = static_cast<int64_t>(checked(x).shape().rank());

@@ -92,6 +92,7 @@ Tensor Tensor::transpose(int64_t dim, int64_t other) const {
 
 Tensor Tensor::permute(const std::vector<int64_t>& dims) const {
   std::vector<size_t> order;
+  order.reserve(dims.size());
   for (const int64_t dim : dims) order.push_back(dimension_of(*this, dim));
   std::vector<size_t> all(checked(*this).shape().rank());
   std::iota(all.begin(), all.end(), 0);
@@ -144,7 +145,7 @@ Tensor Tensor::slice(int64_t dim, int64_t start, int64_t end, int64_t step) cons
     return std::clamp<int64_t>(index < 0 ? index + count : index, 0, count);
   };
   const int64_t span = std::max<int64_t>(within(end) - within(start), 0);
-  const Tensor run = narrowed(at, within(start), span);
+  Tensor run = narrowed(at, within(start), span);
   if (step == 1 || span < 2) return run;
   ViewLayout layout(run);
   layout.sizes[at] = (span - 1) / step + 1;
