@@ -19,6 +19,7 @@ double read_at(const Tensor& tensor, int64_t offset) {
     case DType::bf16: return bf16_to_float(tensor.data<uint16_t>()[offset]);
     case DType::i32: return tensor.data<int32_t>()[offset];
     case DType::i8: return tensor.data<int8_t>()[offset];
+    case DType::f64: return tensor.data<double>()[offset];
     default: return tensor.data<float>()[offset];
   }
 }
@@ -30,6 +31,7 @@ void write_at(const Tensor& tensor, int64_t offset, double value) {
     case DType::bf16: tensor.data<uint16_t>()[offset] = float_to_bf16(single); break;
     case DType::i32: tensor.data<int32_t>()[offset] = static_cast<int32_t>(value); break;
     case DType::i8: tensor.data<int8_t>()[offset] = static_cast<int8_t>(value); break;
+    case DType::f64: tensor.data<double>()[offset] = value; break;
     default: tensor.data<float>()[offset] = single;
   }
 }

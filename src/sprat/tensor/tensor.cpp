@@ -17,7 +17,7 @@ Tensor vector_of(DType type, const void* values, int64_t count, Device& device) 
 }  // namespace
 
 std::string_view name_of(DType type) {
-  constexpr std::string_view names[] = {"f32", "f16", "i32", "i8", "bf16"};
+  constexpr std::string_view names[] = {"f32", "f16", "i32", "i8", "bf16", "f64"};
   return names[static_cast<int>(type)];
 }
 

@@ -14,9 +14,11 @@ class Device;
 enum class Lifetime;
 struct Variable;
 
-enum class DType { f32, f16, i32, i8, bf16 };
+/// Only the operators of images take f64.
+enum class DType { f32, f16, i32, i8, bf16, f64 };
 
 constexpr int64_t size_of(DType type) {
+  if (type == DType::f64) return 8;
   return type == DType::i8 ? 1 : type == DType::f16 || type == DType::bf16 ? 2 : 4;
 }
 std::string_view name_of(DType type);
