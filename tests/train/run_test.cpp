@@ -158,7 +158,7 @@ TEST_F(RunTest, AConstantRateCanGoOnForLonger) {
 
 TEST_F(RunTest, KeepsWhatAFolderHolds) {
   train({}, 6);
-  EXPECT_THAT(refusal(), HasSubstr("holds a run of 6 steps; add --resume"));
+  EXPECT_THAT(refusal(), HasSubstr("holds a run at step 6; add --resume"));
   options.start = Start::resume;
   {
     const RunFolder other(options.out, Start::resume);

@@ -126,6 +126,11 @@ int64_t available_memory() {
   return std::max<int64_t>(bytes, 0);
 }
 
+int64_t peak_memory_bytes() {
+  // getrusage() would count the parent too, up to the exec.
+  return number_after("/proc/self/status", "VmHWM:").value_or(0) << 10;
+}
+
 void lock_in_memory(std::span<const std::byte> weights) {
   // Sanitizers make plain mlock() do nothing.
   if (mlock2(weights.data(), weights.size(), 0) == 0) return;

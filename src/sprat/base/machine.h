@@ -15,6 +15,9 @@ int usable_cores();
 /// Bytes that can be allocated without swapping.
 int64_t available_memory();
 
+/// The most that this program has had resident.
+int64_t peak_memory_bytes();
+
 /// Keeps weights in memory until they are unmapped. Throws if the system refuses.
 void lock_in_memory(std::span<const std::byte> weights);
 

@@ -179,7 +179,7 @@ class Run {
     const std::string_view message = error.what();
     const bool kept = saved_steps_.value_or(0) > 0;
     if (error.fault() == Fault::numeric) {
-      fail(Fault::numeric, "training stopped after {} steps because {}, and saved none of that; {}",
+      fail(Fault::numeric, "training stopped after step {} because {}, and saved none of that; {}",
            history_.steps(), message.substr(0, message.find(';')),
            history_.steps() == 0 ? "check the model and the data"
            : kept                ? "start afresh with a lower --lr and --overwrite"

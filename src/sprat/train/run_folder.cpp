@@ -45,7 +45,7 @@ void claim_folder(const FileLock& lock, const std::filesystem::path& path, Start
     const int64_t steps = steps_in_checkpoint(path / checkpoint_name);
     if (steps == 0) return;  // no work would be lost
     fail(Fault::argument,
-         "{} holds a run of {} steps; add --resume to continue it or --overwrite to replace it, "
+         "{} holds a run at step {}; add --resume to continue it or --overwrite to replace it, "
          "or give another --out",
          name, steps);
   }

@@ -1,23 +1,13 @@
 #include "sprat/train/summary.h"
 
-#include <sys/resource.h>
-
 #include <cmath>
 
 #include "sprat/base/json.h"
+#include "sprat/base/machine.h"
 #include "sprat/base/strings.h"
 #include "sprat/base/thread_pool.h"
 
 namespace sprat::train {
-namespace {
-
-int64_t peak_memory_bytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * int64_t{1024};
-}
-
-}  // namespace
 
 std::string summary_json(const History& history, const std::map<std::string, double>& facts,
                          const Identity& identity) {
