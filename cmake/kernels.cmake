@@ -9,7 +9,7 @@ function(sprat_kernels name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "VNNI" "LANES" "FLAGS")
   add_library(kernels_${name} OBJECT ${kernel_folder}/integers.cpp)
   if(NOT arg_VNNI)
-    target_sources(kernels_${name} PRIVATE ${kernel_folder}/floats.cpp)
+    target_sources(kernels_${name} PRIVATE ${kernel_folder}/floats.cpp ${kernel_folder}/images.cpp)
   endif()
   target_compile_definitions(kernels_${name} PRIVATE
     SPRAT_ISA=${name} SPRAT_LANES=${arg_LANES} SPRAT_VNNI=$<BOOL:${arg_VNNI}>)

@@ -22,14 +22,14 @@ std::vector<cpu::InstructionSet> instruction_sets() {
   using namespace cpu;
   std::vector<InstructionSet> sets;
 #ifdef EMULATION_FUSES
-  sets = {
-      {"avx2", false, &emulated_avx2::floats, &emulated_avx2::integers, &emulated_avx2::training},
-      {"avx2_vnni", false, &emulated_avx2::floats, &emulated_avx2_vnni::integers,
-       &emulated_avx2::training},
-      {"avx512", false, &emulated_avx512::floats, &emulated_avx512::integers,
-       &emulated_avx512::training},
-      {"avx512_vnni", false, &emulated_avx512::floats, &emulated_avx512_vnni::integers,
-       &emulated_avx512::training}};
+  sets = {{"avx2", false, &emulated_avx2::floats, &emulated_avx2::integers,
+           &emulated_avx2::training, &emulated_avx2::images},
+          {"avx2_vnni", false, &emulated_avx2::floats, &emulated_avx2_vnni::integers,
+           &emulated_avx2::training, &emulated_avx2::images},
+          {"avx512", false, &emulated_avx512::floats, &emulated_avx512::integers,
+           &emulated_avx512::training, &emulated_avx512::images},
+          {"avx512_vnni", false, &emulated_avx512::floats, &emulated_avx512_vnni::integers,
+           &emulated_avx512::training, &emulated_avx512::images}};
 #endif
   for (const InstructionSet& set : cpu::instruction_sets()) {
     if (!set.available) continue;

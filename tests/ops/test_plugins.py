@@ -129,7 +129,7 @@ def test_check_passes_the_same_plugin_without_a_flaw(plugin):
         ("refuses", "cannot be used: it needs a quantum computer"),
         ("null", "sprat_plugin returned NULL"),
         ("empty", "has no algorithms"),
-        ("closed", "cannot compute 'paged_attention', only flash_attention,"),
+        ("closed", "cannot compute 'paged_attention', only conv2d, flash_attention,"),
         ("taken", "scaled_sum already has an algorithm named simd"),
         ("spaces", "unlike 'my own'"),
         ("flags", "has flags that this sprat does not know"),

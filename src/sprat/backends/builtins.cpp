@@ -1,9 +1,12 @@
 #include "sprat/backends/builtins.h"
 
 #include "sprat/backends/cpu/algorithms.h"
+#include "sprat/backends/cpu/images/kept_filters.h"
 #include "sprat/ops/activate.h"
 #include "sprat/ops/attention.h"
+#include "sprat/ops/channels.h"
 #include "sprat/ops/columns.h"
+#include "sprat/ops/convolution_backward.h"
 #include "sprat/ops/cross_entropy.h"
 #include "sprat/ops/dropout.h"
 #include "sprat/ops/elementwise.h"
@@ -16,6 +19,7 @@
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
 #include "sprat/ops/norm_backward.h"
+#include "sprat/ops/pooling.h"
 #include "sprat/ops/recurrent.h"
 #include "sprat/ops/reorder.h"
 #include "sprat/ops/rotate.h"
@@ -55,11 +59,15 @@ void register_builtins() {
                    ops::RouteBackward, ops::ScatterColumns, ops::ScatterRows, ops::SgdUpdate,
                    ops::SoftCapBackward, ops::SumSquares, ops::WidenedLinear>();
     add_references<ops::Binary, ops::Convert, ops::Reduce, ops::Unary>();
+    add_references<ops::Conv2d, ops::ConvInputGradient, ops::ConvWeightGradient, ops::JoinChannels,
+                   ops::Pool2d, ops::Pool2dBackward, ops::ScaleChannels>();
     for (Algorithm& algorithm : cpu::algorithms(set)) registry().add(std::move(algorithm));
     registry().use_tuning(read_tuning(set.name));
     return true;
   }();
 }
+
+void release_kept_filters() { cpu::forget_dead_filters(); }
 
 std::string_view cpu_instruction_set() { return cpu::chosen_instruction_set().name; }
 

@@ -19,6 +19,9 @@ std::string_view cpu_instruction_set();
 /// reading. It takes a second or two, and half a gigabyte.
 double measure_read_bandwidth();
 
+/// Frees what algorithms kept of frozen weights that have gone since (ops::Conv2d::Options).
+void release_kept_filters();
+
 /// What looking for the devices of one kind gave.
 struct Survey {
   DeviceKind kind;

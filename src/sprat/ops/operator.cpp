@@ -52,6 +52,15 @@ const Shape& Operator::expect_floats(const Operand& input, std::string_view role
   return input.shape();
 }
 
+DType Operator::expect_wide_floats(const Operand& input, std::string_view role, Sizes sizes) const {
+  const DType type = input.is_tensor() ? input.tensor().type() : DType::i8;
+  if ((type != DType::f32 && type != DType::f64) || !matches(input.shape(), sizes)) {
+    fail(Fault::argument, "{}: {} should be f32 or f64 {}, not {}", name(), role, sizes_text(sizes),
+         input.text());
+  }
+  return type;
+}
+
 const Shape& Operator::expect_weight(const Operand& input, std::string_view role,
                                      Sizes sizes) const {
   if (!input.is_weight() || !matches(input.shape(), sizes)) {

@@ -83,6 +83,8 @@ class Operator {
                              Sizes sizes) const;
   /// For f32, f16 or bf16. With no `sizes`, any shape will do.
   const Shape& expect_floats(const Operand& input, std::string_view role, Sizes sizes = {}) const;
+  /// For f32 or f64, and returns which.
+  DType expect_wide_floats(const Operand& input, std::string_view role, Sizes sizes) const;
   const Shape& expect_weight(const Operand& input, std::string_view role, Sizes sizes) const;
   /// Throws unless the input is absent, or floats that broadcast to `shape`.
   void expect_broadcast(const Operand& input, std::string_view role, const Shape& shape) const;

@@ -1,5 +1,6 @@
 #include "sprat/backends/cpu/algorithms.h"
 
+#include "sprat/backends/cpu/images/image_algorithms.h"
 #include "sprat/backends/cpu/training_algorithms.h"
 
 namespace sprat::cpu {
@@ -50,7 +51,20 @@ std::vector<Algorithm> algorithms(const InstructionSet& set) {
           simd_sum_squares(set),
           threaded_binary(),
           threaded_reduce(),
-          threaded_unary()};
+          threaded_unary(),
+          smm_conv(set),
+          gemm_conv(set),
+          implicit_gemm_conv(set),
+          implicit_precomp_gemm_conv(set),
+          direct_conv(set),
+          winograd_conv(set),
+          depthwise_conv(set),
+          transposed_conv_input_gradient(set),
+          gemm_conv_weight_gradient(set),
+          direct_pool(set),
+          direct_pool_backward(set),
+          simd_scale_channels(set),
+          simd_join_channels(set)};
 }
 
 }  // namespace sprat::cpu

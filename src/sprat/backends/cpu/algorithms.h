@@ -58,7 +58,7 @@ class Scratch {
   Buffer buffer_;
 };
 
-/// Every algorithm above, and those of training_algorithms.h.
+/// Every algorithm above, and those of training_algorithms.h and images/image_algorithms.h.
 std::vector<Algorithm> algorithms(const InstructionSet& set);
 
 }  // namespace sprat::cpu

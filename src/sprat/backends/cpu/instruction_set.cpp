@@ -39,10 +39,12 @@ std::vector<InstructionSet> detect() {
   const bool has_avx_vnni = leaf_has(7, 1, 0, bit_AVXVNNI);
   sets = {
       {"avx512_vnni", has_avx512 && __builtin_cpu_supports("avx512vnni"), &avx512::floats,
-       &avx512_vnni::integers, &avx512::training},
-      {"avx512", has_avx512, &avx512::floats, &avx512::integers, &avx512::training},
-      {"avx2_vnni", has_avx2 && has_avx_vnni, &avx2::floats, &avx2_vnni::integers, &avx2::training},
-      {"avx2", has_avx2, &avx2::floats, &avx2::integers, &avx2::training},
+       &avx512_vnni::integers, &avx512::training, &avx512::images},
+      {"avx512", has_avx512, &avx512::floats, &avx512::integers, &avx512::training,
+       &avx512::images},
+      {"avx2_vnni", has_avx2 && has_avx_vnni, &avx2::floats, &avx2_vnni::integers, &avx2::training,
+       &avx2::images},
+      {"avx2", has_avx2, &avx2::floats, &avx2::integers, &avx2::training, &avx2::images},
   };
 #elif defined(__aarch64__)
 #ifdef __linux__
@@ -50,10 +52,11 @@ std::vector<InstructionSet> detect() {
 #else
   const bool has_dot = true;  // as all of Apple's computers do
 #endif
-  sets = {{"neon_dot", has_dot, &neon::floats, &neon_dot::integers, &neon::training},
-          {"neon", true, &neon::floats, &neon::integers, &neon::training}};
+  sets = {{"neon_dot", has_dot, &neon::floats, &neon_dot::integers, &neon::training, &neon::images},
+          {"neon", true, &neon::floats, &neon::integers, &neon::training, &neon::images}};
 #endif
-  sets.push_back({"portable", true, &portable::floats, &portable::integers, &portable::training});
+  sets.push_back({"portable", true, &portable::floats, &portable::integers, &portable::training,
+                  &portable::images});
   return sets;
 }
 

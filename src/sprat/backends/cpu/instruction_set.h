@@ -3,12 +3,14 @@
 #include <span>
 #include <string_view>
 
+#include "sprat/backends/cpu/kernels/image_kernels.h"
 #include "sprat/backends/cpu/kernels/training_kernels.h"
 
 /// Declares the tables of the build that cmake/kernels.cmake compiles into a namespace.
 #define SPRAT_DECLARE_KERNELS(build)     \
   namespace build {                      \
   extern const FloatKernels floats;      \
+  extern const ImageKernels images;      \
   extern const IntegerKernels integers;  \
   extern const TrainingKernels training; \
   }
@@ -22,6 +24,7 @@ struct InstructionSet {
   const FloatKernels* floats;
   const IntegerKernels* integers;
   const TrainingKernels* training;
+  const ImageKernels* images;
 };
 
 /// Every build that the library holds, best first.

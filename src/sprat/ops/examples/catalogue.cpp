@@ -4,9 +4,9 @@ namespace sprat {
 namespace {
 
 constexpr Catalogue (*catalogues[])() = {
-    cache_catalogue,   flash_catalogue,      gemm_catalogue,    general_catalogue,
-    product_catalogue, recurrence_catalogue, reorder_catalogue, routing_catalogue,
-    row_catalogue,     training_catalogue,
+    cache_catalogue,   convolution_catalogue, flash_catalogue,   gemm_catalogue,
+    general_catalogue, pool_catalogue,        product_catalogue, recurrence_catalogue,
+    reorder_catalogue, routing_catalogue,     row_catalogue,     training_catalogue,
 };
 
 Examples calls_of(std::string_view op, Examples (*CatalogueEntry::*kind)(Random&)) {

@@ -23,9 +23,11 @@ struct CatalogueEntry {
 using Catalogue = std::vector<CatalogueEntry>;
 
 Catalogue cache_catalogue();
+Catalogue convolution_catalogue();
 Catalogue flash_catalogue();
 Catalogue gemm_catalogue();
 Catalogue general_catalogue();
+Catalogue pool_catalogue();
 Catalogue product_catalogue();
 Catalogue recurrence_catalogue();
 Catalogue reorder_catalogue();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sprat/ops/examples/random.h"
+#include "sprat/ops/images.h"
 
 namespace sprat {
 
@@ -20,6 +21,12 @@ inline Tensor any_view(Random& random, DType type, const Shape& shape, float spr
   return random.tensor(type, stored.with_size(last, stored[last] + gap), spread)
       .narrowed(last, 0, stored[last])
       .transposed(one, other);
+}
+
+/// Such a view, or else images with their channels last.
+inline Tensor any_images(Random& random, DType type, const Shape& shape) {
+  if (random.between(0, 1) == 0) return any_view(random, type, shape);
+  return ops::channels_first(random.tensor(type, ops::stored_shape(shape, true)));
 }
 
 }  // namespace sprat

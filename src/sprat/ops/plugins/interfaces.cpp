@@ -1,11 +1,13 @@
 #include "sprat/ops/plugins/interfaces.h"
 
+#include "sprat/ops/convolution.h"
 #include "sprat/ops/elementwise.h"
 #include "sprat/ops/flash_attention.h"
 #include "sprat/ops/gemm.h"
 #include "sprat/ops/grouped_linear.h"
 #include "sprat/ops/linear.h"
 #include "sprat/ops/norm.h"
+#include "sprat/ops/pooling.h"
 
 namespace sprat {
 namespace {
@@ -27,6 +29,7 @@ static_assert(in_order(GroupedLinear::x, GroupedLinear::starts, GroupedLinear::w
 static_assert(in_order(Norm::x, Norm::addend, Norm::weight, Norm::bias));
 static_assert(in_order(Gate::gates, Gate::values));
 static_assert(in_order(ScaledSum::a, ScaledSum::b));
+static_assert(in_order(Conv2d::x, Conv2d::weight, Conv2d::bias));
 static_assert(in_order(Gemm::a, Gemm::b, Gemm::c, Gemm::bias));
 static_assert(in_order(DenseAttention::q, DenseAttention::k, DenseAttention::v,
                        DenseAttention::mask, DenseAttention::starts, DenseAttention::head_map,
@@ -68,10 +71,53 @@ NamedSettings settings_of(const DenseAttention& op) {
           named("cap", op.scoring.cap), named("window", static_cast<double>(op.scoring.window))};
 }
 
+NamedSettings settings_of(const Conv2d& op) {
+  constexpr const char* modes[] = {"zeros", "reflect", "replicate", "circular"};
+  const auto& [down, across, groups, mode] = op.conv;
+  return {named("stride_h", down.stride),
+          named("stride_w", across.stride),
+          named("dilation_h", down.dilation),
+          named("dilation_w", across.dilation),
+          named("pad_top", down.before),
+          named("pad_bottom", down.after),
+          named("pad_left", across.before),
+          named("pad_right", across.after),
+          named("groups", groups),
+          {"padding_mode", modes[static_cast<int>(mode)]}};
+}
+NamedSettings settings_of(const Pool2d& op) {
+  const auto& [kind, down, across, ceil_mode, counts_padding, divisor] = op.pool;
+  return {{"kind", kind == PoolSettings::Kind::max ? "max" : "average"},
+          named("adaptive", down.count != 0),
+          named("kernel_h", down.size),
+          named("kernel_w", across.size),
+          named("stride_h", down.stride),
+          named("stride_w", across.stride),
+          named("dilation_h", down.dilation),
+          named("dilation_w", across.dilation),
+          named("pad_h", down.padding),
+          named("pad_w", across.padding),
+          named("count_include_pad", counts_padding),
+          named("divisor", divisor)};
+}
+
+bool is_fused_conv(const Operator& op, Inputs in) {
+  const Conv2d::Options& options = static_cast<const Conv2d&>(op).options;
+  return options.rectifier != Rectifier::none || options.channels_last ||
+         in[Conv2d::addend].present();
+}
+
+bool is_unusual_pool(const Operator& op, Inputs /*in*/) {
+  const auto& pooling = static_cast<const Pool2d&>(op);
+  return pooling.options.channels_last || pooling.options.indices ||
+         (pooling.pool.down.count == 0) != (pooling.pool.across.count == 0);
+}
+
 template <class Op>
-constexpr PluginInterface interface_of(void (*check_indices)(Inputs) = nullptr) {
+constexpr PluginInterface interface_of(void (*check_indices)(Inputs) = nullptr,
+                                       bool (*asks_more)(const Operator&, Inputs) = nullptr) {
   return {Op::id, [](const Operator& op) { return settings_of(static_cast<const Op&>(op)); },
-          check_indices};
+          check_indices, asks_more};
 }
 
 void check_attention_indices(Inputs in) {
@@ -83,6 +129,7 @@ void check_attention_indices(Inputs in) {
 
 std::span<const PluginInterface> plugin_interfaces() {
   static constexpr PluginInterface all[] = {
+      interface_of<Conv2d>(nullptr, is_fused_conv),
       interface_of<FlashAttention>(check_attention_indices),
       interface_of<FlashAttentionBackward>(check_attention_indices),
       interface_of<Gate>(),
@@ -91,6 +138,7 @@ std::span<const PluginInterface> plugin_interfaces() {
       interface_of<GroupedLinear>([](Inputs in) { GroupedLinear::checked_starts(in); }),
       interface_of<Linear>(),
       interface_of<Norm>(),
+      interface_of<Pool2d>(nullptr, is_unusual_pool),
       interface_of<ScaledSum>(),
   };
   return all;

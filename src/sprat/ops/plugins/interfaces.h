@@ -20,6 +20,8 @@ struct PluginInterface {
   NamedSettings (*settings)(const Operator&);
   /// Throws if an input holds an index that is out of range, which a plug-in may then trust.
   void (*check_indices)(Inputs) = nullptr;
+  /// Whether a call asks for more than those settings say, so that no plug-in may have it.
+  bool (*asks_more)(const Operator&, Inputs) = nullptr;
 };
 
 std::span<const PluginInterface> plugin_interfaces();

@@ -143,8 +143,11 @@ Algorithm algorithm_from(const SpratAlgorithm& offered, std::span<const Algorith
       run_plugin(offered, who, settings, in, out);
     };
   };
-  if (offered.decline == nullptr) return algorithm;
-  algorithm.objection = [=](const Operator& op, Inputs in) {
+  algorithm.objection = [=](const Operator& op, Inputs in) -> Objection {
+    if (interface.asks_more != nullptr && interface.asks_more(op, in)) {
+      return "a plug-in takes only the operator's plain form";
+    }
+    if (offered.decline == nullptr) return {};
     const NamedSettings settings = interface.settings(op);
     return PluginCall(who, settings, offered.state, in, op.infer(in)).pass_to(offered.decline);
   };

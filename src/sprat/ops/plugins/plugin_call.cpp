@@ -26,9 +26,9 @@ PluginCall::PluginCall(const std::string& who, const NamedSettings& settings, vo
 PluginCall::Described& PluginCall::add(DType type, const Shape& shape) {
   Described& added = described_.emplace_back();
   std::ranges::copy(shape.sizes(), added.shape.begin());
-  const uint8_t code = !is_float(type)       ? SPRAT_INT
-                       : type == DType::bf16 ? SPRAT_BFLOAT
-                                             : SPRAT_FLOAT;
+  const uint8_t code = type == DType::i32 || type == DType::i8 ? SPRAT_INT
+                       : type == DType::bf16                   ? SPRAT_BFLOAT
+                                                               : SPRAT_FLOAT;
   added.tensor = {.device = {1, 0},
                   .ndim = static_cast<int32_t>(shape.rank()),
                   .dtype = {code, static_cast<uint8_t>(8 * size_of(type)), 1},

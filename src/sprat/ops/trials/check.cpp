@@ -13,7 +13,7 @@ namespace {
 
 // How far two roundings of nearly equal values may differ, relative to the largest.
 double last_place(DType type) {
-  if (size_of(type) == 4) return 0;
+  if (size_of(type) >= 4) return 0;
   return type == DType::f16 ? 0x1p-10 : type == DType::i8 ? 0.01 : 0x1p-7;
 }
 
