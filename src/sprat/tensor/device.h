@@ -69,6 +69,11 @@ class Device {
   virtual void synchronize() {}
   virtual Counters counters() const { return {}; }
 
+  /// These two order a GPU's work against another library's stream on the same card, and do not
+  /// wait. What the device is asked next follows what the stream has been asked, or the reverse.
+  virtual void follow_stream(void* /*stream*/) {}
+  virtual void precede_stream(void* /*stream*/) {}
+
   /// Notes the calls that `work` makes on this thread, and runs none. Copies to and from the host
   /// throw meanwhile. The CPU gains nothing by a plan, so it returns null and ignores `work`.
   virtual std::unique_ptr<Plan> record(FunctionRef<void()> /*work*/) { return nullptr; }
