@@ -14,6 +14,8 @@ struct Card {
   bool has_matrix_units = false;
   /// Whether a kernel may start before the one ahead of it has ended.
   bool overlaps_kernels = false;
+  /// Some of Intel's cards cannot run a kernel that names the type.
+  bool has_f64 = true;
 };
 
 /// What a kernel found out of range. The host throws it when it next waits.

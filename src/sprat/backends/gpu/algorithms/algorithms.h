@@ -31,6 +31,8 @@ void add_reductions(Algorithms& all);
 void add_updates(Algorithms& all);
 void add_losses(Algorithms& all);
 void add_scatter(Algorithms& all);
+void add_convolutions(Algorithms& all);
+void add_images(Algorithms& all);
 
 inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
 

@@ -52,7 +52,8 @@ class SyclDriver final : public Driver {
     namespace info = sycl::info::device;
     card_ = {.index = index,
              .multiprocessors = static_cast<int>(device_.get_info<info::max_compute_units>()),
-             .shared_bytes = static_cast<int>(device_.get_info<info::local_mem_size>())};
+             .shared_bytes = static_cast<int>(device_.get_info<info::local_mem_size>()),
+             .has_f64 = device_.has(sycl::aspect::fp64)};
     // A card counts its vector engines, of which eight or more share a block's memory.
     if (device_.is_gpu()) card_.multiprocessors = std::max(1, card_.multiprocessors / 8);
   }
