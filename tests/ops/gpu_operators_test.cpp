@@ -1,5 +1,5 @@
-// What the walk of the registry cannot show on a GPU: bad indices, and memory that must not be
-// read.
+// What the walk of the registry cannot show on a GPU: bad indices, memory that must not be read,
+// memory that another library owns, and shapes that only a GPU's kernels divide.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -7,14 +7,19 @@
 #include "sprat/base/error.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/columns.h"
+#include "sprat/ops/convolution_backward.h"
 #include "sprat/ops/cross_entropy.h"
+#include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/examples/random.h"
 #include "sprat/ops/flash_attention.h"
+#include "sprat/ops/pooling.h"
 #include "sprat/ops/recurrent.h"
+#include "sprat/ops/registry.h"
 #include "sprat/ops/reorder.h"
 #include "sprat/ops/route_backward.h"
 #include "sprat/ops/routing.h"
 #include "sprat/ops/scatter.h"
+#include "sprat/ops/trials/outcome.h"
 #include "sprat/ops/widened_linear.h"
 #include "support/test_device.h"
 
@@ -143,6 +148,105 @@ TEST_P(GpuAttention, NeverReadsTheKeysOfHiddenTiles) {
 
 INSTANTIATE_TEST_SUITE_P(, GpuAttention, testing::Values(DType::f32, DType::bf16),
                          [](const auto& test) { return std::string(name_of(test.param)); });
+
+// Those of the test's device that can run a call which lies there.
+std::vector<const Algorithm*> able_algorithms(const Example& example) {
+  std::vector<const Algorithm*> all = registry().algorithms();
+  std::erase_if(all, [&](const Algorithm* algorithm) {
+    return algorithm->op != example.op->name() || algorithm->device != test_device().kind() ||
+           algorithm->objects_to(*example.op, example.operands());
+  });
+  return all;
+}
+
+void expect_reference(const Example& on_host, const Example& example) {
+  const std::vector<double> expected = elements_of(run_example(nullptr, on_host).outputs[0]);
+  double largest = 0;
+  for (const double value : expected) largest = std::max(largest, std::abs(value));
+  for (const Algorithm* algorithm : able_algorithms(example)) {
+    const Tensor found = run_example(algorithm, example).outputs[0];
+    const bool rounds = algorithm->numerics.rounds_factors || size_of(found.type()) < 4;
+    const double bound = (rounds ? 2e-2 : 1e-4) * largest;
+    ASSERT_THAT(elements_of(found),
+                testing::Pointwise(testing::NanSensitiveDoubleNear(bound), expected))
+        << algorithm->op << "=" << algorithm->name << " given " << example.text();
+  }
+}
+
+// The same values and strides, borrowed from one element into a block, as PyTorch may lend them.
+Tensor misaligned(const Tensor& tensor, std::vector<Tensor>& owners) {
+  if (!tensor.defined() || tensor.shape().count() == 0) return tensor;
+  std::vector<int64_t> strides(tensor.shape().rank());
+  int64_t span = 1;
+  for (size_t i = 0; i < strides.size(); ++i) {
+    strides[i] = tensor.stride(i);
+    span += (tensor.shape()[i] - 1) * strides[i];
+  }
+  Device& device = tensor.device();
+  const int64_t size = size_of(tensor.type());
+  auto* start =
+      owners.emplace_back(tensor.type(), Shape{span + 1}, device).data<std::byte>() + size;
+  device.copy_within(start, tensor.data<std::byte>(), span * size);
+  return Tensor::borrow(start, tensor.type(), tensor.shape(), strides, device);
+}
+
+using BorrowedGpuMemory = testing::TestWithParam<std::string>;
+
+TEST_P(BorrowedGpuMemory, NeedsOnlyItsElementsAligned) {
+  constexpr size_t calls = 8;
+  const Examples all = examples_of(GetParam());
+  for (size_t i = 0; i < calls; ++i) {
+    const Example& on_host = all[(i + 1) * all.size() / calls - 1];
+    Example example = on_host.on(test_device());
+    std::vector<Tensor> owners;
+    for (auto& input : example.inputs) input = misaligned(std::get<Tensor>(input), owners);
+    expect_reference(on_host, example);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, BorrowedGpuMemory,
+                         testing::Values("conv2d", "conv2d_input_gradient",
+                                         "conv2d_weight_gradient", "pool2d", "pool2d_backward",
+                                         "scale_channels", "join_channels", "gemm",
+                                         "flash_attention", "flash_attention_backward"),
+                         [](const auto& test) { return test.param; });
+
+TEST(GpuConvolutions, DivideLargeShapes) {
+  Random random;
+  const auto check = [&](const ops::ConvSettings& conv, const Shape& images, const Shape& filters) {
+    const Tensor x = random.tensor(images);
+    const Tensor weight = random.tensor(filters);
+    const Example forward = {shared(ops::Conv2d(conv)), {x, weight, Tensor(), Tensor()}};
+    const Tensor upstream = random.tensor(forward.op->infer(forward.operands())[0].shape);
+    for (const Example& example :
+         {forward,
+          {shared(ops::ConvInputGradient(conv, images[2], images[3])), {upstream, weight}},
+          {shared(ops::ConvWeightGradient(conv, filters[2], filters[3])), {upstream, x}}}) {
+      expect_reference(example, example.on(test_device()));
+    }
+  };
+  // Several rectangles across, and filters too tall for one strip.
+  check({.down = {.dilation = 9}}, {1, 2, 40, 301}, {2, 2, 5, 2});
+  check({.down = {.stride = 70}}, {1, 1, 300, 20}, {2, 1, 3, 3});
+  // Several tiles each way, in each group and each part of the pixels.
+  check({.across = {.before = 1}, .groups = 2}, {3, 132, 9, 11}, {134, 66, 1, 2});
+}
+
+TEST(GpuPooling, TakesTheLastNanAsTheLargest) {
+  const Tensor x =
+      Tensor::of(std::vector{1.F, NAN, NAN, 2.F}, test_device()).reshaped({1, 1, 1, 4});
+  const auto out = call(ops::Pool2d({.across = {.size = 4}}, {.indices = true}), {x});
+  EXPECT_THAT(elements_of(out[0].on(host())), testing::ElementsAre(testing::IsNan()));
+  EXPECT_THAT(elements_of(out[1].on(host())), testing::ElementsAre(2));
+}
+
+TEST(GpuStreams, CanBeOrderedAgainstTheDefaultOneExceptInAPlan) {
+  Device& device = test_device();
+  device.follow_stream(nullptr);
+  device.precede_stream(nullptr);
+  device.synchronize();
+  EXPECT_THROW(device.record([&] { device.follow_stream(nullptr); }), Error);
+}
 
 }  // namespace
 }  // namespace sprat

@@ -31,6 +31,10 @@ class Driver {
   virtual void copy_out(void* target, const std::byte* source, int64_t bytes) = 0;
   virtual void synchronize() = 0;
 
+  /// As Device's. A driver that shares no streams with other libraries does nothing.
+  virtual void follow_stream(void* /*other*/) {}
+  virtual void precede_stream(void* /*other*/) {}
+
   /// Also makes this card the calling thread's.
   virtual void* stream() = 0;
   virtual Finding* finding() = 0;

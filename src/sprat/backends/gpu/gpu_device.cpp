@@ -108,6 +108,16 @@ void GpuDevice::synchronize() {
   throw_finding();
 }
 
+void GpuDevice::follow_stream(void* stream) {
+  expect_not_recording();
+  driver_->follow_stream(stream);
+}
+
+void GpuDevice::precede_stream(void* stream) {
+  expect_not_recording();
+  driver_->precede_stream(stream);
+}
+
 void GpuDevice::throw_finding() {
   constexpr std::string_view names[] = {"a row",      "a slot",    "a sequence", "a position",
                                         "a page",     "an expert", "a start",    "a length",

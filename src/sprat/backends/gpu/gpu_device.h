@@ -19,6 +19,8 @@ class GpuDevice final : public Device {
   void copy_out(void* target, const std::byte* source, int64_t bytes) override;
   void synchronize() override;
   Counters counters() const override;
+  void follow_stream(void* stream) override;
+  void precede_stream(void* stream) override;
   std::unique_ptr<Plan> record(FunctionRef<void()> work) override;
 
   const Card& card() const { return driver_->card(); }

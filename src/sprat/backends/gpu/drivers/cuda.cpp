@@ -51,15 +51,18 @@ void check(cudaError_t status, std::string_view action) {
        cudaGetErrorString(status));
 }
 
+cudaEvent_t new_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
+  return event;
+}
+
 // Pinned memory in two halves, so that the host fills one while the card drains the other.
 class Staging {
  public:
   explicit Staging(cudaStream_t stream) : stream_(stream) {
     check(cudaHostAlloc(reinterpret_cast<void**>(&memory_), 2 * half_bytes, cudaHostAllocDefault),
           "pin memory");
-    for (cudaEvent_t& event : drained_) {
-      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "make an event");
-    }
   }
 
   void copy_in(std::byte* target, const std::byte* source, int64_t bytes) {
@@ -101,7 +104,7 @@ class Staging {
   std::mutex mutex_;
   cudaStream_t stream_;
   std::byte* memory_ = nullptr;
-  cudaEvent_t drained_[2] = {};
+  cudaEvent_t drained_[2] = {new_event(), new_event()};
   int half_ = 0;
   int64_t used_ = 0;
 };
@@ -177,6 +180,14 @@ class CudaDriver final : public Driver {
   }
 
   void synchronize() override { check(cudaStreamSynchronize(context().stream), "finish its work"); }
+
+  void follow_stream(void* other) override {
+    order(static_cast<cudaStream_t>(other), context().stream);
+  }
+  void precede_stream(void* other) override {
+    order(context().stream, static_cast<cudaStream_t>(other));
+  }
+
   void* stream() override { return context().stream; }
   Finding* finding() override { return context().finding; }
 
@@ -208,7 +219,16 @@ class CudaDriver final : public Driver {
     cudaStream_t stream = new_stream();
     Staging staging{stream};
     Finding* finding = nullptr;
+    cudaEvent_t handover = new_event();
   };
+
+  // A wait is for the event as it was last recorded, so one serves every call. A null stream is the
+  // legacy default one, with which ours does not otherwise synchronise.
+  void order(cudaStream_t earlier, cudaStream_t later) {
+    const std::lock_guard lock(handover_mutex_);
+    check(cudaEventRecord(context_->handover, earlier), "mark a stream");
+    check(cudaStreamWaitEvent(later, context_->handover, 0), "order two streams");
+  }
 
   // Made at its first use, since it takes a second and some hundred megabytes of the card.
   Context& context() {
@@ -236,6 +256,7 @@ class CudaDriver final : public Driver {
   Card card_;
   std::string description_;
   std::once_flag opened_;
+  std::mutex handover_mutex_;
   std::unique_ptr<Context> context_;
 };
 
