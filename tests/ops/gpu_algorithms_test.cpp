@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "sprat/ops/availability.h"
 #include "sprat/ops/trials/check.h"
 #include "support/test_device.h"
 
@@ -20,9 +21,7 @@ using EveryGpuAlgorithm = testing::TestWithParam<const Algorithm*>;
 
 TEST_P(EveryGpuAlgorithm, MatchesTheReferenceAndKeepsItsPromises) {
   const CheckReport report = check_algorithm(*GetParam(), device_algorithms(), test_device());
-  if (report.accepted == 0 && report.faults.back().ends_with("cuBLASLt is not installed")) {
-    GTEST_SKIP() << report.faults.back();
-  }
+  if (report.absence) GTEST_SKIP() << *report.absence;
   for (const std::string& fault : report.faults) ADD_FAILURE() << fault;
 }
 
@@ -35,6 +34,16 @@ TEST(GpuAlgorithms, CoverEveryOperator) {
   for (const Algorithm* algorithm : registry().algorithms()) {
     EXPECT_TRUE(algorithm->name != "reference" || covered.contains(algorithm->op)) << algorithm->op;
   }
+}
+
+TEST(GpuAlgorithms, AreNotWrongForLackOfALibrary) {
+  Algorithm lacking = *device_algorithms().front();
+  lacking.objection = [](const Operator&, Inputs) { return unavailable("it is not installed"); };
+  const CheckReport report = check_algorithm(lacking, {}, test_device());
+  EXPECT_EQ(report.absence, "it is unavailable, since it is not installed");
+  EXPECT_TRUE(report.faults.empty());
+  EXPECT_TRUE(is_available("conv2d", "smm", test_device()));
+  EXPECT_FALSE(is_available("conv2d", "reference", test_device()));
 }
 
 }  // namespace

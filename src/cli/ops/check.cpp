@@ -16,8 +16,12 @@ void check_algorithms(const Algorithms& algorithms, Device& device) {
   std::vector<std::string> wrong;
   for (const Algorithm* algorithm : algorithms) {
     print(names.of(*algorithm));  // first, so that a plug-in that crashes has been named
-    const auto [accepted, declined, error, faults] =
+    const auto [accepted, declined, error, faults, absence] =
         check_algorithm(*algorithm, registry().algorithms(), device);
+    if (absence) {
+      print(formatted(row, "absent", "-", "-", "-") + formatted("\n  {}\n", printable(*absence)));
+      continue;
+    }
     print(formatted(row, faults.empty() ? "ok" : "WRONG", accepted, declined,
                     faults.empty() ? formatted("{:.1e}", error) : "-") +
           "\n");

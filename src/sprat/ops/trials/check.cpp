@@ -5,6 +5,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/thread_pool.h"
+#include "sprat/ops/availability.h"
 #include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/trials/outcome.h"
 
@@ -153,6 +154,7 @@ CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorith
     try {
       const Example example = on_host.on(device);
       if (const Objection objection = algorithm.objects_to(*example.op, example.operands())) {
+        if (report.accepted == 0 && says_unavailable(*objection)) return {.absence = objection};
         last_objection = *objection;
         ++report.declined;
         check_refusal(algorithm, example, *objection);
@@ -168,6 +170,17 @@ CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorith
   set_thread_count(threads);
   if (report.accepted == 0) report.faults.push_back("it accepts no example: " + last_objection);
   return report;
+}
+
+bool is_available(std::string_view op, std::string_view name, Device& device) {
+  for (const Algorithm* algorithm : registry().algorithms()) {
+    if (algorithm->op != op || algorithm->name != name || algorithm->device != device.kind()) {
+      continue;
+    }
+    const Example example = examples_of(op).front().on(device);
+    return !says_unavailable(algorithm->objects_to(*example.op, example.operands()).value_or(""));
+  }
+  return false;
 }
 
 }  // namespace sprat

@@ -6,6 +6,7 @@
 #include "sprat/backends/gpu/algorithms/algorithms.h"
 #include "sprat/base/error.h"
 #include "sprat/base/shared_library.h"
+#include "sprat/ops/availability.h"
 #include "sprat/ops/gemm.h"
 
 namespace sprat::gpu {
@@ -30,7 +31,7 @@ struct Suggestion {
 
 const SharedLibrary& library() {
   static const SharedLibrary opened({"libcublasLt.so.13", "libcublasLt.so.12"},
-                                    "cuBLASLt is not installed");
+                                    unavailable("cuBLASLt is not installed"));
   return opened;
 }
 
