@@ -26,6 +26,7 @@ Algorithms all_algorithms() {
   add_updates(all);
   add_losses(all);
   add_scatter(all);
+  add_cudnn(all);
   add_convolutions(all);
   add_images(all);
   return all;

@@ -31,6 +31,7 @@ void add_reductions(Algorithms& all);
 void add_updates(Algorithms& all);
 void add_losses(Algorithms& all);
 void add_scatter(Algorithms& all);
+void add_cudnn(Algorithms& all);
 void add_convolutions(Algorithms& all);
 void add_images(Algorithms& all);
 
