@@ -18,6 +18,7 @@ from gpu_jobs import BUILD, Part
 from gpu_report import FAILED, UNFINISHED, Row, failed, table
 
 GROUPS = ["attention", "backward", "sparse", "gemm", "cublaslt", "norm", "unpermute", "add"]
+GROUPS += ["conv", "cudnn", "streams"]
 DEFAULT = ["registry", "decoders", "families", "operators", "peer", "memcheck", "racecheck"]
 USAGE = f"""parts: {" ".join(DEFAULT)} (all by default)
   model      `peer` without transformers
@@ -55,7 +56,7 @@ def parts_of(names: list[str]) -> list[tuple[str, Callable[[Part], list[Row]], i
         ("registry", gpu_tests.registry, 60),
         ("decoders", gpu_tests.decoders, 60),
         ("families", gpu_tests.families, 120),
-        ("operators", partial(operators, groups), 100),
+        ("operators", partial(operators, groups), 140),
         ("model", gpu_model.model, 90),
         ("peer", gpu_model.model, 150),
         *((tool, gpu_tests.sanitizer, 90) for tool in ("memcheck", "racecheck", "synccheck")),
@@ -65,11 +66,12 @@ def parts_of(names: list[str]) -> list[tuple[str, Callable[[Part], list[Row]], i
     return [part for part in known if part[0] in names or (part[0] == "operators" and groups)]
 
 
-def offer_pytorchs_cublas() -> None:
-    """The machine may have no other copy than that in PyTorch's packages."""
+def offer_pytorchs_libraries() -> None:
+    """The machine may have no other cuBLASLt or cuDNN than those in PyTorch's packages."""
     package = importlib.util.find_spec("nvidia")
     folders = package.submodule_search_locations or [] if package else []
-    found = [str(x.parent) for folder in folders for x in Path(folder).glob("*/lib/libcublasLt.*")]
+    patterns = ["*/lib/libcublasLt.*", "*/lib/libcudnn.*"]
+    found = [str(x.parent) for folder in folders for p in patterns for x in Path(folder).glob(p)]
     paths = [os.environ.get("LD_LIBRARY_PATH", ""), *found]
     os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
 
@@ -93,7 +95,7 @@ def main() -> int:
     logs = arguments.logs or Path(tempfile.mkdtemp(prefix="sprat-gpu-check-"))
     logs.mkdir(parents=True, exist_ok=True)
     os.environ["SPRAT_TEST_DEVICE"] = arguments.device
-    offer_pytorchs_cublas()
+    offer_pytorchs_libraries()
 
     end = time.monotonic() + arguments.seconds
     card = card_of(arguments.device)

@@ -3,12 +3,13 @@
 import argparse
 import itertools
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import gpu_images
 import torch
-from gpu_report import Row, failed, measured
+from gpu_report import Benchmarks, Row, failed, measured
 from gpu_timing import Rig
 from support.operators import Inputs
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -28,9 +29,6 @@ NORM_SHAPES = [
 UNPERMUTE_SHAPES = [(8192, 4096, 8, 2), (65536, 4096, 8, 2), (8192, 4096, 256, 8)]
 UNPERMUTE_SHAPES += [(4096, 7168, 256, 8)]
 GEMM_SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192), (512, 4096, 14336)]
-
-# Each is given its own name, and returns its rows.
-Benchmarks = Iterator[tuple[str, Callable[[str], list[Row]]]]
 
 
 class Flow(NamedTuple):
@@ -193,6 +191,9 @@ GROUPS: dict[str, Callable[[Rig], Benchmarks]] = {
     "norm": norm,
     "unpermute": unpermute,
     "add": add,
+    "conv": gpu_images.own_kernels,
+    "cudnn": gpu_images.cudnn,
+    "streams": gpu_images.streams,
 }
 
 

@@ -1,5 +1,6 @@
 """The rows of gpu-check's table, which its parts also print to one another."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from typing import Self
 
@@ -22,6 +23,10 @@ class Row:
     def parse(cls, line: str) -> Self | None:
         cells = [cell.strip() for cell in line.split("|")]
         return cls(*cells[1:-1]) if line.startswith("| ") and len(cells) == 8 else None
+
+
+# Each is given its own name, and returns its rows.
+Benchmarks = Iterator[tuple[str, Callable[[str], list[Row]]]]
 
 
 def measured(work: str, sprat: str, peer: str, ratio: float, aim: float | None = None) -> Row:

@@ -11,6 +11,8 @@ from gpu_report import FAILED, UNFINISHED, Row, failed
 
 # compute-sanitizer allows ten at once.
 MOST_SANITIZERS = 8
+# The tests of algorithms that NVIDIA's libraries compute.
+VENDORS = "*cublas*:*cudnn*:*conv2d_fft*:*conv2d_gemm:*_precomp_gemm:*_winograd*:*_guess"
 FAMILIES = "tests/models/test_gpu_families.py"
 # A test that began, what it printed, and how it ended if it did.
 GTEST = re.compile(r"^\[ RUN +\] (\S+)\n(.*?)(?:^\[ +(OK|FAILED|SKIPPED) +\] |\Z)", re.M | re.S)
@@ -55,7 +57,9 @@ def run_gtest(part: Part, work: str, program: str, tool: Command = (), skip: str
 def registry(part: Part) -> list[Row]:
     rows = [run_gtest(part, "Every algorithm against its reference", "gpu_algorithms_test")]
     if not part.only:
-        rows.append(run_gtest(part, "Bad indices and hidden tiles", "gpu_operators_test"))
+        rows.append(
+            run_gtest(part, "Bad indices, hidden tiles, borrowed memory", "gpu_operators_test")
+        )
     return rows
 
 
@@ -70,7 +74,7 @@ def sanitizer(part: Part) -> list[Row]:
     if program is None:
         return [failed(work, "compute-sanitizer is not installed")]
     tool = ["SPRAT_GPU_UNPOOLED=1", program, "--tool", part.name, "--error-exitcode", "1"]
-    return [run_gtest(part, work, "gpu_algorithms_test", [*tool, "--print-limit", "4"], "*cublas*")]
+    return [run_gtest(part, work, "gpu_algorithms_test", [*tool, "--print-limit", "4"], VENDORS)]
 
 
 def families(part: Part) -> list[Row]:

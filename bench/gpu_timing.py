@@ -57,9 +57,11 @@ class Rig:
         self.wait()
         return record(self.device, function, sets, **options)
 
-    def check(self, found: Sequence[torch.Tensor], expected: Sequence[torch.Tensor]) -> None:
+    def check(
+        self, found: Sequence[torch.Tensor], expected: Sequence[torch.Tensor], bound: float = 1e-2
+    ) -> None:
         for i, pair in enumerate(zip(found, expected, strict=True)):
-            if not (error := relative_error(*pair)) < 1e-2:
+            if not (error := relative_error(*pair)) < bound:
                 raise ValueError(f"output {i} differs from PyTorch's by {error:.2g} of its norm")
 
     def race(self, peer: Callable[[], object], span: float = 0.02) -> tuple[float, float]:

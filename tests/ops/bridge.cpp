@@ -1,9 +1,12 @@
-// The functions of sprat/sprat.h behind a few C functions, for support/operators.py. Each returns
-// null, or an error's message.
+// The functions of sprat/sprat.h, and the operators of images, behind a few C functions for
+// support/operators.py. Each returns null, or an error's message.
 #include <algorithm>
 
 #include "sprat/backends/builtins.h"
 #include "sprat/base/json.h"
+#include "sprat/ops/call.h"
+#include "sprat/ops/convolution_backward.h"
+#include "sprat/ops/pooling.h"
 #include "sprat/sprat.h"
 
 namespace sprat {
@@ -34,6 +37,29 @@ Array described(const Tensor& tensor) {
   return array;
 }
 
+// Windows are square and padded by half. A gradient is of something that is `side` long and wide.
+std::vector<Tensor> call_on_images(const std::string& name, const Json& request,
+                                   const std::vector<Tensor>& in, const std::string& algorithm) {
+  const auto setting = [&](std::string_view key) {
+    return static_cast<int32_t>(request[key].integer());
+  };
+  const int32_t padding = setting("taps") / 2;
+  if (name == ops::Pool2d::id) {
+    const ops::Windows windows = {setting("taps"), setting("stride"), 1, padding};
+    return call(ops::Pool2d({.down = windows, .across = windows}), {in[0]}, algorithm);
+  }
+  const ops::Sliding sliding = {setting("stride"), 1, padding, padding};
+  const ops::ConvSettings conv = {sliding, sliding, setting("groups")};
+  if (name == ops::Conv2d::id) {
+    return call(ops::Conv2d(conv), {in[0], in[1], in[2], in[3]}, algorithm);
+  }
+  const int32_t side = setting("side");
+  if (name == ops::ConvInputGradient::id) {
+    return call(ops::ConvInputGradient(conv, side, side), {in[0], in[1]}, algorithm);
+  }
+  return call(ops::ConvWeightGradient(conv, side, side), {in[0], in[1]}, algorithm);
+}
+
 std::vector<Tensor> call_named(const Json& request, const std::vector<Tensor>& in) {
   const std::string name = request["function"].text();
   const std::string algorithm = request["algorithm"].text_or("");
@@ -45,6 +71,7 @@ std::vector<Tensor> call_named(const Json& request, const std::vector<Tensor>& i
   if (request["threads"].present())
     set_thread_count(static_cast<int>(request["threads"].integer()));
 
+  if (request["taps"].present()) return call_on_images(name, request, in, algorithm);
   if (name == "to") return {to(in[0], type.value_or(in[0].type()), algorithm)};
   if (name == "add") return {add(in[0], in[1], algorithm)};
   if (name == "gemm") {
@@ -152,6 +179,17 @@ extern "C" const char* replay_public(int64_t times) {
   return message_of([&] {
     for (int64_t i = 0; i < times; ++i) recorded()->plan->replay();
     recorded()->device->synchronize();
+  });
+}
+
+// Copies within a card as if on the caller's stream, and does not wait.
+extern "C" const char* copy_on_stream(const char* card, void* stream, std::byte* target,
+                                      const std::byte* source, int64_t bytes) {
+  return message_of([&] {
+    Device& device = open_device(card);
+    device.follow_stream(stream);
+    device.copy_within(target, source, bytes);
+    device.precede_stream(stream);
   });
 }
 
