@@ -37,7 +37,7 @@ LAYERS += [Layer(14, 1024, 256, 1), Layer(28, 240, 240, 3, groups=240)]
 
 
 def layers(rig: Rig) -> list[Layer]:
-    return [Layer(6, 4, 8, 3, 2, 2)] if rig.rehearses else LAYERS
+    return [Layer(6, 4, 8, 3, 2, 4)] if rig.rehearses else LAYERS
 
 
 def images(rig: Rig, channels: int, side: int) -> torch.Tensor:
@@ -75,12 +75,11 @@ def convolution(rig: Rig, op: str, algorithm: str, layer: Layer, name: str) -> l
         compared, rig, name, op, algorithm=algorithm, taps=taps, stride=stride, groups=groups
     )
     if op == "conv2d":
-        return run((x, weight, bias), lambda: conv2d(x, weight, bias, *how))
+        return run((x, weight, bias), partial(conv2d, x, weight, bias, *how))
     if op == "conv2d_input_gradient":
-        return run(
-            (upstream, weight), lambda: conv2d_input(x.shape, weight, upstream, *how), side=side
-        )
-    return run((upstream, x), lambda: conv2d_weight(x, weight.shape, upstream, *how), side=taps)
+        peer = partial(conv2d_input, x.shape, weight, upstream, *how)
+        return run((upstream, weight), peer, side=side)
+    return run((upstream, x), partial(conv2d_weight, x, weight.shape, upstream, *how), side=taps)
 
 
 def own_kernels(rig: Rig) -> Benchmarks:
@@ -119,4 +118,5 @@ def streams(rig: Rig) -> Benchmarks:
 
     if not rig.rehearses:
         yield "Order on the default stream", partial(run, torch.cuda.default_stream(rig.place))
-        yield "Order on another stream", partial(run, torch.cuda.Stream(rig.place))
+        other = torch.cuda.Stream(rig.place)  # type: ignore[no-untyped-call]
+        yield "Order on another stream", partial(run, other)

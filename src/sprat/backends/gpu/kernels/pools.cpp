@@ -79,7 +79,7 @@ struct PooledElement {
                                  columns.first + j * columns.step};
         const T value = element_at<T>(call.x, from);
         row_sum += value;
-        if (value > largest || value != value) {
+        if (value > largest || value != value) {  // NOLINT(misc-redundant-expression): a NaN
           largest = value;
           best = from;
         }
