@@ -62,6 +62,7 @@ endforeach()
 target_compile_options(objects_server_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 include(cmake/kernels.cmake)
 include(cmake/chat_page.cmake)
+include(cmake/builtin_model.cmake)
 
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions

@@ -1,14 +1,12 @@
 # Each target sets up what it needs. CONTRIBUTING.md describes them.
 
-MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
-PROMPT ?= Why is the sky blue?
 export MODEL PROMPT ONLY PARTS
 
 .PHONY: run build program test test-full test-sycl lint format bench wheel gpu-bundle clean
 
 run: program
 	@scripts/build-backends --in-use || true
-	@build/sprat run "$$MODEL" "$$PROMPT" --max-tokens 400
+	@scripts/run
 
 build: program
 	@scripts/build-backends

@@ -1,5 +1,5 @@
 # What `cmake --install` gives: the program, the library with its header and CMake package, the
-# GPU back ends that were built, and shell completion.
+# model `builtin`, the GPU back ends that were built, and shell completion.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -33,6 +33,7 @@ file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTA
 set_target_properties(sprat_cli PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/${program_to_library}")
 install(TARGETS sprat_cli)
+install(FILES ${builtin_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/sprat-builtin)
 
 # Only a back end of the very same build is loaded, so each is first brought up to date.
 get_property(backends GLOBAL PROPERTY sprat_backends)

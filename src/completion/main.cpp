@@ -39,7 +39,7 @@ std::string quoted(std::string_view text) {
 
 // A pipeline, good in all three shells, that prints the aliases and the downloaded repositories.
 std::string model_lister() {
-  Names names;
+  Names names = {std::string(hub::builtin_name)};
   for (const hub::Alias& alias : hub::aliases()) names.emplace_back(alias.name);
   return formatted(R"(printf '%s\n' {}; sprat list 2>/dev/null | sed '1d; s/ .*//')",
                    join(names, " "));

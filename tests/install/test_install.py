@@ -68,6 +68,11 @@ def test_the_back_ends_that_were_built_are_found(prefix, tiny_llama):
     output(*command, program=prefix / "bin" / "sprat")
 
 
+def test_the_builtin_model_is_installed(prefix):
+    command = ("run", "builtin", "ROMEO:", "-n", "20", "--seed", "1")
+    assert output(*command, program=prefix / "bin" / "sprat", cwd="/") == output(*command)
+
+
 @pytest.fixture(scope="module")
 def examples(prefix, tmp_path_factory):
     """Those of the docs, built by another project against the package."""

@@ -49,6 +49,7 @@ def test_the_installed_package_runs(request, source, smollm2, tmp_path, monkeypa
 
     expected = output("run", smollm2, *GREEDY)
     assert output("run", smollm2, *GREEDY, program=programs / "sprat") == expected
+    assert output("run", "builtin", *GREEDY, program=programs / "sprat").strip()
     examples = "\n".join(documented_python("python.md"))
     assert output("-c", examples, program=programs / "python").startswith(expected)
     maps = output(

@@ -8,6 +8,7 @@
 #include "sprat/backends/backend.h"
 #include "sprat/base/error.h"
 #include "sprat/base/machine.h"
+#include "sprat/base/shared_library.h"
 
 namespace sprat {
 namespace {
@@ -27,15 +28,8 @@ Toolchain toolchain_of(DeviceKind kind) {
   }
 }
 
-std::filesystem::path backend_path(DeviceKind kind) {
-  Dl_info library = {};
-  dladdr(reinterpret_cast<void*>(&survey), &library);
-  return std::filesystem::path(library.dli_fname)
-      .replace_filename(formatted("libsprat-{}.so", name_of(kind)));
-}
-
 Survey load_backend(DeviceKind kind) {
-  const std::string path = backend_path(kind);
+  const std::string path = beside_libsprat(formatted("libsprat-{}.so", name_of(kind)));
   const Toolchain toolchain = toolchain_of(kind);
   std::error_code unreadable;
   const auto lacking = [&](std::string problem) {

@@ -22,4 +22,11 @@ void* SharedLibrary::address(const char* symbol) const {
   return found;
 }
 
+std::string beside_libsprat(std::string_view name) {
+  Dl_info library = {};
+  dladdr(reinterpret_cast<void*>(&beside_libsprat), &library);
+  const std::string_view path = library.dli_fname;
+  return formatted("{}{}", path.substr(0, path.rfind('/') + 1), name);
+}
+
 }  // namespace sprat

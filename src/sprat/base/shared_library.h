@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <string>
+#include <string_view>
 
 namespace sprat {
 
@@ -23,5 +24,8 @@ class SharedLibrary {
   void* handle_ = nullptr;
   std::string name_;
 };
+
+/// The path of a file that is built and installed in the same folder as libsprat.so.
+std::string beside_libsprat(std::string_view name);
 
 }  // namespace sprat

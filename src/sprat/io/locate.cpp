@@ -7,6 +7,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
+#include "sprat/base/shared_library.h"
 #include "sprat/io/gguf.h"
 #include "sprat/io/hub/fetch.h"
 #include "sprat/io/hub/paths.h"
@@ -113,6 +114,16 @@ ModelLocation locate_file(const std::string& path, const LocateOptions& options)
   return locate_folder(parent_of(path), options);
 }
 
+ModelLocation locate_builtin(const LocateOptions& options) {
+  const std::string folder = beside_libsprat("sprat-builtin");
+  if (!is_folder(folder)) {
+    fail(Fault::file, "the model {} should be in {}; install sprat again", builtin_name, folder);
+  }
+  ModelLocation location = locate_folder(folder, options);
+  location.name = builtin_name;
+  return location;
+}
+
 }  // namespace
 
 ModelLocation locate_model(std::string_view name, const LocateOptions& options) {
@@ -124,6 +135,7 @@ ModelLocation locate_model(std::string_view name, const LocateOptions& options) 
     location.model_type = options.model_type;
     return location;
   }
+  if (lower_case(name) == builtin_name) return locate_builtin(options);
   if (looks_like_path(name)) {
     if (errno != ENOENT) fail_system("open", path);
     fail(Fault::file, "there is no file or folder {}; check the path, or give a Hub id (org/name)",

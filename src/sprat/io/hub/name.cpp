@@ -71,7 +71,11 @@ ModelName parse_link(std::string_view path) {
 ModelName parse_alias(std::string_view text) {
   const size_t at = text.find('@');
   const std::string wanted = lower_case(text.substr(0, at));
-  Names known;
+  if (wanted == builtin_name) {
+    fail(Fault::argument, "{} comes with sprat, and is neither on the Hub nor in its cache",
+         wanted);
+  }
+  Names known = {std::string(builtin_name)};
   for (const Alias& alias : alias_table) {
     if (alias.name == wanted) {
       return {std::string(alias.repository),

@@ -6,6 +6,9 @@
 
 namespace sprat::hub {
 
+/// The model that is installed with sprat.
+inline constexpr std::string_view builtin_name = "builtin";
+
 /// A model on the Hub. No field can lead out of a folder that it is appended to.
 struct ModelName {
   std::string repository;  ///< "org/name"
