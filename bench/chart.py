@@ -15,6 +15,13 @@ def text(x: float, y: float, words: str, anchor: str = "start", colour: str = "#
     return f'<text {place} fill="{colour}">{escape(words)}</text>'
 
 
+def save_svg(path: Path, width: int, height: int, parts: list[str]) -> None:
+    frame = f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12"'
+    start = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" {frame}>'
+    paper = '<rect width="100%" height="100%" fill="white"/>'
+    path.write_text("\n".join([start, paper, *parts, "</svg>\n"]), "utf-8")
+
+
 def main() -> None:
     cases: dict[str, dict[str, float]] = {}
     for model, work, setting, figure in ROW.findall((DOCS / "performance.md").read_text("utf-8")):
@@ -38,11 +45,7 @@ def main() -> None:
     line = f"M{LEFT + unit:.0f} {TOP - 6}V{bottom}"
     parts.append(f'<path d="{line}" stroke="#222" stroke-dasharray="3"/>')
     parts.append(text(LEFT + unit, TOP - 10, "llama.cpp", "middle"))
-
-    frame = f'viewBox="0 0 {WIDTH} {bottom + 10}" font-family="sans-serif" font-size="12"'
-    start = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" {frame}>'
-    paper = '<rect width="100%" height="100%" fill="white"/>'
-    (DOCS / "speed.svg").write_text("\n".join([start, paper, *parts, "</svg>\n"]), "utf-8")
+    save_svg(DOCS / "speed.svg", WIDTH, bottom + 10, parts)
 
 
 if __name__ == "__main__":

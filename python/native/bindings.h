@@ -41,6 +41,8 @@ void bind_loading(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_tickets(nb::module_& module);
 void bind_operators(nb::module_& module);
+void bind_images(nb::module_& module);
+void bind_guest(nb::module_& module);
 /// These hold the GIL, which keeps two threads from adding to one gradient at once.
 void bind_tensors(nb::module_& module);
 void bind_modules(nb::module_& module);

@@ -57,5 +57,7 @@ NB_MODULE(_native, module) {
   bind_model(module);
   bind_tensors(module);
   bind_operators(module);
+  bind_images(module);
+  bind_guest(module);
   bind_modules(module);
 }

@@ -6,7 +6,10 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings.h"
+#include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
 #include "sprat/ops/gradients/history.h"
 #include "sprat/sprat.h"
@@ -14,7 +17,7 @@
 namespace sprat::python {
 namespace {
 
-using Array = nb::ndarray<nb::ro, nb::device::cpu>;
+using Array = nb::ndarray<nb::ro>;
 
 nb::dlpack::dtype dlpack_type(DType type) {
   using enum nb::dlpack::dtype_code;
@@ -25,29 +28,56 @@ nb::dlpack::dtype dlpack_type(DType type) {
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(type)), 1};
 }
 
+Device& device_of(const Array& array) {
+  switch (array.device_type()) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value: return host();
+    case nb::device::cuda::value: return open_device(formatted("cuda:{}", array.device_id()));
+    case nb::device::rocm::value: return open_device(formatted("rocm:{}", array.device_id()));
+    default: fail(Fault::unsupported, "expected an array on the CPU, or on a CUDA or ROCm device");
+  }
+}
+
 // It keeps the array alive.
 Tensor borrowed(const Array& array) {
-  for (const DType type : {DType::f32, DType::f16, DType::bf16, DType::i32, DType::i8}) {
+  for (const DType type :
+       {DType::f32, DType::f16, DType::bf16, DType::i32, DType::i8, DType::f64}) {
     if (dlpack_type(type) != array.dtype()) continue;
     return Tensor::borrow(array.data(), type, Shape(std::span(array.shape_ptr(), array.ndim())),
-                          {array.stride_ptr(), array.stride_ptr() + array.ndim()})
+                          {array.stride_ptr(), array.stride_ptr() + array.ndim()}, device_of(array))
         .owned_by(std::make_shared<Array>(array));
   }
   fail(Fault::argument, "expected an array of float32, float16, bfloat16, int32 or bool");
 }
 
-template <class Library>
-nb::ndarray<Library, nb::device::cpu> exported(const Tensor& tensor) {
-  if (tensor.device_name() != "cpu") {
-    fail(Fault::argument, "the tensor is on {}; move it to the CPU first", tensor.device_name());
-  }
+template <class... Library>
+nb::ndarray<Library...> shared_array(const Tensor& tensor, int device_type, int device_index) {
   const auto sizes = tensor.shape().sizes();
   const std::vector<size_t> shape(sizes.begin(), sizes.end());
   Extents strides(shape.size());
   for (size_t i = 0; i < strides.size(); ++i) strides[i] = tensor.stride(i);
   return {tensor.data<void>(), shape.size(),
           shape.data(),        owning(std::make_unique<Tensor>(tensor)),
-          strides.data(),      dlpack_type(tensor.type())};
+          strides.data(),      dlpack_type(tensor.type()),
+          device_type,         device_index};
+}
+
+template <class Library>
+nb::ndarray<Library> exported(const Tensor& tensor) {
+  if (tensor.device_name() != "cpu") {
+    fail(Fault::argument, "the tensor is on {}; move it to the CPU first", tensor.device_name());
+  }
+  return shared_array<Library>(tensor, nb::device::cpu::value, 0);
+}
+
+// A bare DLPack capsule, of a tensor that lies wherever `borrowed` can take one from.
+nb::ndarray<> dlpack_capsule(const Tensor& tensor) {
+  const Device& device = tensor.device();
+  if (device.is_host()) return shared_array<>(tensor, nb::device::cpu::value, 0);
+  const auto& siblings = survey(device.kind()).devices;
+  const bool is_cuda = device.kind() == DeviceKind::cuda;
+  return shared_array<>(tensor, is_cuda ? nb::device::cuda::value : nb::device::rocm::value,
+                        static_cast<int>(std::ranges::find(siblings, &device) - siblings.begin()));
 }
 
 using Term = std::variant<Tensor, int64_t, double>;
@@ -75,6 +105,7 @@ void bind_tensor_class(nb::module_& module) {
       .def_prop_ro("requires_grad", &Tensor::requires_grad)
       .def_prop_ro("is_leaf", History::is_leaf)
       .def("exported", exported<nb::array_api>)
+      .def("capsule", dlpack_capsule)
       .def("numpy", exported<nb::numpy>)
       .def("size", &Tensor::size)
       .def("item", &Tensor::item)

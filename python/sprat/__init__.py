@@ -5,7 +5,8 @@
 >>> reply = model.chat([{"role": "user", "content": "Hi"}], max_tokens=32)
 
 `sprat.Tensor`, `sprat.nn` and `sprat.optim` train networks, with PyTorch's names. `sprat.ops` has
-the fused operators, and `sprat.ctransformers` the interface of that library.
+the fused operators, and `sprat.torch` puts them inside PyTorch's models. `sprat.ctransformers` is
+the interface of that library.
 """
 
 import importlib
@@ -31,6 +32,7 @@ if typing.TYPE_CHECKING:
     from sprat import nn as nn
     from sprat import ops as ops
     from sprat import optim as optim
+    from sprat import torch as torch
     from sprat._functions import *  # noqa: F403
 
 __version__ = _native.version()
@@ -61,7 +63,7 @@ for _class in (Error, *Error.__subclasses__(), Completion, ToolCall):
 
 if not typing.TYPE_CHECKING:
     # These import NumPy, which the command should not have to wait for.
-    _PACKAGES = ("ctransformers", "nn", "ops", "optim")
+    _PACKAGES = ("ctransformers", "nn", "ops", "optim", "torch")
 
     def __getattr__(name: str) -> object:
         if name in _PACKAGES:

@@ -32,3 +32,19 @@ def old_gpt2(hub_folder, tmp_path_factory):
 def spm_llama(test_data, tmp_path_factory):
     path = tmp_path_factory.mktemp("llama") / "llama.gguf"
     return write_spm_llama(path, test_data / "vocab" / "llama-spm.gguf")
+
+
+@pytest.fixture
+def seeded():
+    import torch
+
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def untuned(tmp_path, monkeypatch):
+    """So that "auto" remembers nothing, and writes to no real cache."""
+    from sprat.torch import _auto
+
+    monkeypatch.setenv("SPRAT_CACHE", str(tmp_path / "cache"))
+    _auto._winners.cache_clear()

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "sprat/base/borrowed_threads.h"
 #include "sprat/base/error.h"
 #include "sprat/base/machine.h"
 #include "sprat/base/sizes.h"
@@ -66,49 +67,18 @@ class alignas(cache_line) Share {
   std::atomic<uint64_t> bounds_ = 0;
 };
 
-class Pool {
+// The tasks of one parallel_for at a time, dealt out to some threads.
+class SharedTasks {
  public:
-  explicit Pool(int threads) : shares_(threads) {
-    // Workers inherit this mask, which leaves signals to the program's own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    try {
-      for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { serve(i); });
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // The shares of workers that could not start are stolen by the rest.
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  }
+  explicit SharedTasks(int threads) : shares_(threads) {}
 
-  ~Pool() {
-    stopping_ = true;
-    announce();
-    for (std::thread& worker : workers_) worker.join();
-  }
-
-  // Completion counts tasks, not threads, so a worker that is slow to wake delays nobody.
-  void run(int64_t count, const Task& task) {
+  void deal(int64_t count, const Task& task) {
     task_ = &task;
     unfinished_.store(count, std::memory_order_relaxed);
     const int64_t threads = std::ssize(shares_);
     for (int64_t i = 0; i < threads; ++i) {
       shares_[i].assign(ceil_div(count * i, threads), ceil_div(count * (i + 1), threads));
     }
-    announce();
-    work(0);
-    const auto finished = [&] { return unfinished_.load(std::memory_order_acquire) == 0; };
-    while (!spin_until(finished)) std::this_thread::yield();
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  }
-
- private:
-  void announce() {
-    ++round_;
-    if (sleepers_ == 0) return;
-    const std::lock_guard lock(mutex_);
-    wake_.notify_all();
   }
 
   void work(size_t self) {
@@ -128,8 +98,60 @@ class Pool {
     if (finished > 0) unfinished_.fetch_sub(finished, std::memory_order_release);
   }
 
+  // Completion counts tasks, not threads, so a worker that is slow to wake delays nobody.
+  void finish() {
+    const auto finished = [&] { return unfinished_.load(std::memory_order_acquire) == 0; };
+    while (!spin_until(finished)) std::this_thread::yield();
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+ private:
+  std::vector<Share> shares_;
+  alignas(cache_line) const Task* task_ = nullptr;
+  alignas(cache_line) std::atomic<int64_t> unfinished_ = 0;
+  std::exception_ptr failure_;
+  std::mutex mutex_;
+};
+
+class Pool {
+ public:
+  explicit Pool(int threads) : tasks_(threads) {
+    // Workers inherit this mask, which leaves signals to the program's own threads.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    try {
+      for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { serve(i); });
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+      // The shares of workers that could not start are stolen by the rest.
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  ~Pool() {
+    stopping_ = true;
+    announce();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  void run(int64_t count, const Task& task) {
+    tasks_.deal(count, task);
+    announce();
+    tasks_.work(0);
+    tasks_.finish();
+  }
+
+ private:
+  void announce() {
+    ++round_;
+    if (sleepers_ == 0) return;
+    const std::lock_guard lock(mutex_);
+    wake_.notify_all();
+  }
+
   void serve(size_t self) {
-    for (uint64_t seen = 0; !stopping_; work(self)) {
+    for (uint64_t seen = 0; !stopping_; tasks_.work(self)) {
       await_round_after(seen);
       seen = round_;
     }
@@ -149,16 +171,12 @@ class Pool {
     --sleepers_;
   }
 
-  std::vector<Share> shares_;
+  SharedTasks tasks_;
   std::vector<std::thread> workers_;
 
   alignas(cache_line) std::atomic<uint64_t> round_ = 0;
-  const Task* task_ = nullptr;
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> stopping_ = false;
-
-  alignas(cache_line) std::atomic<int64_t> unfinished_ = 0;
-  std::exception_ptr failure_;
   std::mutex mutex_;
   std::condition_variable wake_;
 };
@@ -178,9 +196,32 @@ void forget_pool() {
   pool_busy.clear();
 }
 
+thread_local const BorrowedThreads::Loan* current_loan = nullptr;
+
+void run_on_borrowed_threads(const BorrowedThreads::Loan& loan, int64_t count, const Task& task) {
+  SharedTasks tasks(loan.threads);
+  tasks.deal(count, task);
+  const BorrowedThreads::Loan busy = {loan.runtime, loan.threads, true};
+  auto work = [&] {
+    const auto* before = std::exchange(current_loan, &busy);
+    tasks.work(loan.runtime.thread_number());
+    current_loan = before;
+  };
+  const auto body = [](void* data) { (*static_cast<decltype(work)*>(data))(); };
+  loan.runtime.parallel(body, &work, loan.threads, 0);
+  tasks.finish();
+}
+
 }  // namespace
 
+BorrowedThreads::BorrowedThreads(const OpenMp& runtime, int threads)
+    : loan_{runtime, std::clamp(threads, 1, max_threads)},
+      before_(std::exchange(current_loan, &loan_)) {}
+
+BorrowedThreads::~BorrowedThreads() { current_loan = before_; }
+
 int thread_count() {
+  if (current_loan != nullptr) return current_loan->threads;
   if (const int chosen = chosen_threads.load(std::memory_order_relaxed)) return chosen;
   static const int cores = std::min(usable_cores(), max_threads);
   return cores;
@@ -197,11 +238,13 @@ void set_thread_count(int count) {
 }
 
 void parallel_for(int64_t count, Task task) {
+  const BorrowedThreads::Loan* loan = current_loan;
   if (count <= 1 || count > INT32_MAX || thread_count() == 1 ||
-      pool_busy.test_and_set(std::memory_order_acquire)) {
+      (loan != nullptr ? loan->is_busy : pool_busy.test_and_set(std::memory_order_acquire))) {
     for (int64_t i = 0; i < count; ++i) task(i);
     return;
   }
+  if (loan != nullptr) return run_on_borrowed_threads(*loan, count, task);
   const PoolRelease release;
   if (pool == nullptr) {
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget_pool);
