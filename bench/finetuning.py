@@ -42,8 +42,8 @@ def output_and_peak(*command: str | int | Path) -> tuple[str, int]:
 
 def ours(model: Path, data: Path, threads: int, *options: str) -> Measure:
     with tempfile.TemporaryDirectory() as out:
-        command = ("finetune", model, data, "--out", out, "--threads", threads, *options)
-        _, peak = output_and_peak(SPRAT, *command)
+        settings = ("--out", out, "--threads", str(threads), *options)
+        _, peak = output_and_peak(SPRAT, "finetune", model, data, *settings)
         return Measure(json.loads(Path(out, "summary.json").read_text())["tokens_per_second"], peak)
 
 

@@ -118,5 +118,5 @@ def streams(rig: Rig) -> Benchmarks:
 
     if not rig.rehearses:
         yield "Order on the default stream", partial(run, torch.cuda.default_stream(rig.place))
-        other = torch.cuda.Stream(rig.place)  # type: ignore[no-untyped-call]
+        other = torch.cuda.Stream(rig.place)
         yield "Order on another stream", partial(run, other)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
-from torch.utils.dlpack import from_dlpack, to_dlpack
+from torch.utils.dlpack import from_dlpack, to_dlpack  # type: ignore[attr-defined]
 
 from sprat import _native
 from sprat._errors import UnsupportedError
@@ -18,7 +18,7 @@ _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 def _openmp_function(name: str) -> int:
     """The address in the very runtime that PyTorch is linked to, or 0 if it has none."""
     function = getattr(ctypes.CDLL(torch._C.__file__), name, None)
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    return 0 if function is None else ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 _OPENMP = _openmp_function("GOMP_parallel"), _openmp_function("omp_get_thread_num")

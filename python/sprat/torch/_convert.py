@@ -43,7 +43,9 @@ class Model:
     def __call__(self, x: Any) -> Any:
         """Takes a tensor or a NumPy array, and returns the same kind, where the model did."""
         if isinstance(x, numpy.ndarray):
-            result = self(torch.from_numpy(numpy.require(x, requirements="CAW")).to(self._device))
+            result = self(
+                torch.from_numpy(numpy.require(x, requirements=["C", "A", "W"])).to(self._device)
+            )
             return mapped(result, lambda y: y.numpy(force=True) if isinstance(y, Tensor) else y)
         if not isinstance(x, Tensor):
             _checks.reject(x, "the input", "a tensor or a NumPy array")

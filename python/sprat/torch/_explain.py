@@ -107,6 +107,7 @@ def _rows_of_converted(model: Model, sample: _tracing.Sample | None) -> list[_Ro
 def _rows_of_swapped(model: nn.Module, sample: _tracing.Sample | None) -> list[_Row]:
     """Each layer is timed alone, on noise of the shape that it was given."""
     layers = {layer: path for path, layer in model.named_modules() if kind_of(type(layer))}
+    inputs: dict[nn.Module, tuple[InputType, ...]]
     if sample is None:
         inputs = {each: each.last_inputs for each in layers if isinstance(each, Swapped)}
         if not any(inputs.values()):

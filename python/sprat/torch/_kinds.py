@@ -1,6 +1,5 @@
 """The kinds of layer that can be swapped, and the class that each such layer gets."""
 
-import functools
 from typing import Any, NamedTuple
 
 from torch import nn
@@ -69,16 +68,21 @@ def kind_of(layer_class: type[nn.Module]) -> Kind | None:
     )
 
 
-@functools.cache
+_swapped_classes: dict[type[nn.Module], type[Swapped]] = {}
+
+
 def swapped_class(original: type[nn.Module]) -> type[Swapped]:
     """A subclass keeps its own methods, and reaches sprat where it calls those of torch.nn."""
+    if original in _swapped_classes:
+        return _swapped_classes[original]
     kind = kind_of(original)
     assert kind is not None
     bases: tuple[type, ...] = (kind.behaviour, original)
     if original is not kind.torch_class:
         bases = original, swapped_class(kind.torch_class)
     members: dict[str, Any] = {"original_class": original, "pooling": kind.pooling}
-    return type(original.__name__, bases, {**members, "__module__": __package__})
+    made = type(original.__name__, bases, {**members, "__module__": __package__})
+    return _swapped_classes.setdefault(original, made)
 
 
 def blank_layer(original: type[nn.Module]) -> nn.Module:

@@ -56,7 +56,7 @@ def _operator(schema: str, *, saves_outputs: bool = False) -> Callable[[Any], An
 
 
 def _empty(like: Tensor, shape: Sequence[int], order: Sequence[int]) -> Tensor:
-    return torch.empty_permuted(shape, order, dtype=like.dtype, device=like.device)
+    return torch.empty_permuted([*shape], [*order], dtype=like.dtype, device=like.device)
 
 
 def _images(like: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:

@@ -32,7 +32,7 @@ class Survey:
     def label(self, layer: nn.Module) -> str:
         return self.paths[layer] or "the model"
 
-    def layers(self, classes: type | tuple[type, ...]) -> list[nn.Module]:
+    def layers(self, classes: type[nn.Module] | tuple[type[nn.Module], ...]) -> list[nn.Module]:
         # Attention reads the weights of its last projection, and never calls it.
         unused = {each.out_proj for each in self.paths if isinstance(each, nn.MultiheadAttention)}
         return [each for each in self.paths if isinstance(each, classes) and each not in unused]

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import functional, grad
 
 from sprat.torch._settings import Conv, Pool
 
@@ -33,13 +33,12 @@ def conv2d_gradient(
 ) -> Tensor:
     """Only for a convolution that pads evenly with zeros."""
     settings = conv.stride, conv.padding[::2], conv.dilation, conv.groups
-    gradient: Tensor
     if of_input:
         shape = [upstream.shape[0], factor.shape[1] * conv.groups, *size]
-        gradient = torch.nn.grad.conv2d_input(shape, factor, upstream, *settings)
+        gradient: Tensor = grad.conv2d_input(shape, factor, upstream, *settings)
     else:
         shape = [upstream.shape[1], factor.shape[1] // conv.groups, *size]
-        gradient = torch.nn.grad.conv2d_weight(factor, shape, upstream, *settings)
+        gradient = grad.conv2d_weight(factor, shape, upstream, *settings)
     return gradient.contiguous()
 
 
