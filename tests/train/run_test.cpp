@@ -203,7 +203,7 @@ TEST_F(RunTest, NeverSavesWhatIsNotFinite) {
       if (place == "norm") *gradients.each[0].data<float>() = INFINITY;
       if (place == "parameter.idle") *bowl.idle.data<float>() = NAN;
     };
-    EXPECT_THAT(refusal(bowl), AllOf(HasSubstr("after 8 steps"), HasSubstr(std::string(place))));
+    EXPECT_THAT(refusal(bowl), AllOf(HasSubstr("after step 8"), HasSubstr(std::string(place))));
     EXPECT_THAT(hub::entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
     train();
     EXPECT_EQ(results(), unbroken);
