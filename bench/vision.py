@@ -28,7 +28,8 @@ from torch import Tensor, nn
 
 NETWORKS = {"vgg16": "VGG-16", "resnet18": "ResNet-18", "resnet50": "ResNet-50"}
 BATCHES = (1, 8)
-TURN_SECONDS = 0.4
+TURN_SECONDS = 0.15
+PAUSE_SECONDS = 0.1  # until the threads of the last runner have stopped spinning
 
 Run = Callable[[], Any]
 
@@ -45,7 +46,7 @@ def onnx_runtime(model: nn.Module, x: Tensor, threads: int, folder: Path) -> Run
 
 
 def turn(run: Run) -> float:
-    time.sleep(0.1)  # until the threads of the last runner have stopped spinning
+    time.sleep(PAUSE_SECONDS)
     run()
     times: list[float] = []
     while sum(times) < TURN_SECONDS:
@@ -58,6 +59,7 @@ def turn(run: Run) -> float:
 def milliseconds(runs: dict[str, Run], rounds: int) -> dict[str, float]:
     expected = runs["eager"]()
     for run in runs.values():
+        time.sleep(PAUSE_SECONDS)
         assert_near(run(), expected)
     turns = [{name: turn(run) for name, run in runs.items()} for _ in range(rounds)]
     return {name: 1e3 * statistics.median(each[name] for each in turns) for name in runs}
@@ -87,7 +89,7 @@ def compare(name: str, threads: int, rounds: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", choices=NETWORKS)
     arguments = parser.parse_args()
     make_importable()

@@ -25,5 +25,8 @@ memory=$(cat /sys/fs/cgroup/memory.max 2>/dev/null || true)
 [[ $memory =~ ^[0-9]+$ ]] || memory=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE)))
 ((jobs <= memory >> 30)) || jobs=$(((memory >> 30) + 1))
 
+# Containers often set this. Without bytecode, each import of PyTorch compiles it again for seconds.
+unset PYTHONDONTWRITEBYTECODE
+
 # Lets every checkout on the machine share one compiler cache.
 export CCACHE_BASEDIR="$PWD"

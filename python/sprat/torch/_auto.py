@@ -19,6 +19,8 @@ from sprat.torch._bridge import device_name, finish_work
 _ROUNDS = 5
 _PATIENCE_SECONDS = 0.3  # after which no further round begins
 _HOPELESS = 2.0  # times the best so far
+# A layer that is timed alone finds its weights in the cache, which flatters those that enlarge them.
+_DEFAULT_HANDICAP = 0.9
 
 _measuring = threading.RLock()
 
@@ -56,12 +58,12 @@ def seconds_of(work: Callable[[], object], device: torch.device) -> float:
 
 
 def _sound_entrants(contest: Contest, expected: Tensor) -> dict[str, Callable[[], Tensor]]:
-    """Those that can run the call, and get it right."""
+    """Those that can run the call, and get it right. The default has no name."""
     # PyTorch's convolutions on a GPU round their factors to 10 bits.
     is_exact = expected.is_cpu and expected.element_size() > 2
     bound = (1e-4 if is_exact else 2e-2) * float(expected.abs().max())
     entrants: dict[str, Callable[[], Tensor]] = {}
-    for name in offered(contest.operator, device_name(expected.device)):
+    for name in ["", *offered(contest.operator, device_name(expected.device))]:
         with contextlib.suppress(UnsupportedError):
             if name != "reference" and float((contest.run(name) - expected).abs().max()) <= bound:
                 entrants[name] = functools.partial(contest.run, name)
@@ -74,7 +76,8 @@ def _race(entrants: dict[str, Callable[[], Tensor]], device: torch.device) -> st
     for _ in range(_ROUNDS):
         for name in best:
             # The first of two runs may have to lay out a frozen weight again.
-            best[name] = min(best[name], *(seconds_of(entrants[name], device) for _ in range(2)))
+            seconds = min(seconds_of(entrants[name], device) for _ in range(2))
+            best[name] = min(best[name], seconds if name else seconds * _DEFAULT_HANDICAP)
         least = min(best.values())
         best = {name: seconds for name, seconds in best.items() if seconds <= _HOPELESS * least}
         if len(best) == 1 or time.perf_counter() > deadline:
@@ -94,7 +97,7 @@ def by_the_fastest(contest: Contest) -> Tensor:
     key = _key(contest)
     if key not in _winners():
         with _measuring:
-            if key not in _winners() and (found := _measure(contest)):
+            if key not in _winners() and (found := _measure(contest)) is not None:
                 _winners()[key] = found
                 with contextlib.suppress(Error):  # it is then remembered by this process alone
                     _native.store_tuning({key: found})

@@ -82,6 +82,8 @@ Examples convolution_examples(Random& random) {
   add(square(2, 3), {1, 3, 15, 16}, {5, 3, 7, 7});
   add(square(1, 1), {2, 2, 41, 38}, {3, 2, 3, 3});     // several blocks of pixels, and of tiles
   add(square(1, 0), {1, 900, 2, 4}, {37, 900, 1, 1});  // several sets of strips
+  add(square(1, 0), {2, 9, 5, 7}, {11, 9, 1, 1});      // a product of planes
+  add(square(1, 1), {1, 7, 3, 4}, {260, 7, 3, 3});     // strips that are packed late
   add({{}, {.dilation = 2, .before = 6}, 5}, {2, 5, 1, 23}, {5, 1, 1, 4});  // causal, in 1-D
   for (int i = 0; i < 24; ++i) all.push_back(random_convolution(random, i));
   return all;

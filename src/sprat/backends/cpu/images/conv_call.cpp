@@ -50,24 +50,10 @@ void ConvCall<T>::pack_strip(int64_t strip, T* target) const {
   const int64_t count = std::min(width, shape.group_filters() - first);
   const int64_t offset =
       (strip / group_strips() * shape.group_filters() + first) * weight.stride(0);
-  if (count < width) std::fill_n(target, taps * channels * width, T{});
-
-  if (std::is_same_v<T, float> && weight.contiguous() && count == width) {
-    // A few channels at a time are transposed as they lie, and their rows dealt out to the taps.
-    const int64_t most = std::max<int64_t>(1, 16 / taps) * 16;
-    const Scratch<T> rows(most * taps * width);
-    for (int64_t c = 0; c < channels; c += most) {
-      const int64_t some = std::min(most, channels - c);
-      set.floats->copy_matrix(matrix_at(weight, offset + c * taps, weight.stride(0)),
-                              {rows.get(), FloatType::f32, 1, width}, width, some * taps);
-      for (int64_t tap = 0; tap < taps; ++tap) {
-        set.floats->copy_matrix({rows.get() + tap * width, FloatType::f32, taps * width, 1},
-                                {target + (tap * channels + c) * width, FloatType::f32, width, 1},
-                                some, width);
-      }
-    }
-    return;
+  if (count == width && weight.contiguous()) {
+    return kernels.pack_filters(weight.data<T>() + offset, channels, taps, target);
   }
+  if (count < width) std::fill_n(target, taps * channels * width, T{});
   for (int64_t tap = 0; tap < taps; ++tap) {
     const T* source = weight.data<T>() + offset + tap / shape.across.taps * weight.stride(2) +
                       tap % shape.across.taps * weight.stride(3);
@@ -79,8 +65,9 @@ void ConvCall<T>::pack_strip(int64_t strip, T* target) const {
 
 template <class T>
 Tensor ConvCall<T>::strips() const {
+  if (packs_late()) return {};
   return filters_as("strips", [&] {
-    const int64_t size = shape.taps() * shape.group_channels() * kernels.strip_width;
+    const int64_t size = strip_size();
     const int64_t count = shape.groups * group_strips();
     Tensor all = new_filters(count * size);
     parallel_ranges(count, rows_per_task(size), [&](int64_t first, int64_t end) {
@@ -98,7 +85,7 @@ void ConvCall<T>::for_each_block(int64_t unit, int64_t pixel_elements,
   const int64_t units = ceil_div(pixels, unit);
   // With fewer pixels than this, a block would wait for its filters.
   const int64_t most = std::clamp<int64_t>(cached_elements / pixel_elements, 100, 400);
-  const int64_t down = std::min(units, ceil_div(pixels, most));
+  const int64_t down = packs_late() ? 1 : std::min(units, ceil_div(pixels, most));
   const int64_t wanted = ceil_div(8 * (thread_count() - 1) + 1, down * shape.groups);
   const int64_t across = std::min<int64_t>(std::bit_floor<uint64_t>(wanted), group_strips());
 
@@ -117,15 +104,23 @@ void ConvCall<T>::for_each_block(int64_t unit, int64_t pixel_elements,
 }
 
 template <class T>
-FilterProduct<T> ConvCall<T>::product(const Tensor& strips, const ConvBlock& block) const {
-  const int64_t place = block.group * group_strips() * kernels.strip_width + block.first_filter;
-  return {
-      .strips = strips.data<T>() + place * shape.taps() * shape.group_channels(),
-      .pixels = block.pixels,
-      .filters = block.filters,
-      .taps = shape.taps(),
-      .depth = shape.group_channels(),
-      .out = targets(block.first_pixel, block.group * shape.group_filters() + block.first_filter)};
+void ConvCall<T>::for_each_product(const Tensor& strips, const ConvBlock& block,
+                                   FunctionRef<void(FilterProduct<T>)> multiply) const {
+  const int64_t width = kernels.strip_width;
+  const int64_t first_strip = block.group * group_strips() + block.first_filter / width;
+  const auto multiply_some = [&](const T* packed, int64_t skipped, int64_t filters) {
+    const int64_t filter = block.group * shape.group_filters() + block.first_filter + skipped;
+    multiply({packed, block.pixels, filters, shape.taps(), shape.group_channels(),
+              targets(block.first_pixel, filter)});
+  };
+  if (strips.defined()) {
+    return multiply_some(strips.data<T>() + first_strip * strip_size(), 0, block.filters);
+  }
+  const Scratch<T> strip(strip_size());
+  for (int64_t done = 0; done < block.filters; done += width) {
+    pack_strip(first_strip + done / width, strip.get());
+    multiply_some(strip.get(), done, std::min(width, block.filters - done));
+  }
 }
 
 template class ConvCall<float>;

@@ -33,14 +33,16 @@ class ConvCall {
   int64_t group_strips() const { return ceil_div(shape.group_filters(), kernels.strip_width); }
   /// Writes one strip, counted through all groups, with zeros after a group's last filter.
   void pack_strip(int64_t strip, T* target) const;
-  /// All of them.
+  /// All of them, or none if it is better to pack each just before it is used.
   Tensor strips() const;
 
   /// Divides the work among threads. A block has a multiple of `unit` pixels, and no more than stay
   /// in cache if each takes `pixel_elements`.
   void for_each_block(int64_t unit, int64_t pixel_elements,
                       FunctionRef<void(const ConvBlock&)> task) const;
-  FilterProduct<T> product(const Tensor& strips, const ConvBlock& block) const;
+  /// Gives `multiply` all pixels of a block, with each of its filters once.
+  void for_each_product(const Tensor& strips, const ConvBlock& block,
+                        FunctionRef<void(FilterProduct<T>)> multiply) const;
 
   PixelTargets<T> targets(int64_t pixel, int64_t filter) const {
     return targets_.from(pixel, filter);
@@ -54,6 +56,12 @@ class ConvCall {
   const Tensor& weight;
 
  private:
+  int64_t strip_size() const { return shape.taps() * shape.group_channels() * kernels.strip_width; }
+  // With few pixels, a trip of all the strips through memory would cost as much as the product.
+  bool packs_late() const {
+    return !frozen_ && shape.items * shape.pixels() <= 256 && shape.filters >= 256;
+  }
+
   bool frozen_;
   InterleavedResult result_;
   Tensor addend_;

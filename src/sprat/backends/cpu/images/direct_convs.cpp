@@ -30,18 +30,21 @@ void convolve_directly(const ConvCall<T>& call) {
   const Tensor strips = call.strips();
   const int64_t width = shape.across.outputs();
   call.for_each_block(width, shape.group_channels(), [&](const ConvBlock& block) {
-    for (int64_t done = 0; done < block.pixels; done += width) {
-      const int64_t pixel = block.first_pixel + done;
-      FilterProduct<T> product =
-          call.product(strips, {pixel, width, block.group, block.first_filter, block.filters});
-      EvenWindows<T> windows = windows_of_row<T>(images, shape, pixel / width);
-      windows.first += block.group * shape.group_channels();
-      if (windows.step_across == product.depth) {  // a row of a window is one run
-        product.taps = shape.down.taps;
-        product.depth *= std::exchange(windows.taps_across, 1);
+    call.for_each_product(strips, block, [&](const FilterProduct<T>& whole) {
+      for (int64_t done = 0; done < block.pixels; done += width) {
+        FilterProduct<T> row = whole;
+        row.pixels = width;
+        row.out = whole.out.from(done, 0);
+        EvenWindows<T> windows =
+            windows_of_row<T>(images, shape, (block.first_pixel + done) / width);
+        windows.first += block.group * shape.group_channels();
+        if (windows.step_across == row.depth) {  // a row of a window is one run
+          row.taps = shape.down.taps;
+          row.depth *= std::exchange(windows.taps_across, 1);
+        }
+        call.kernels.multiply_windows(row, windows);
       }
-      call.kernels.multiply_windows(product, windows);
-    }
+    });
   });
 }
 

@@ -3,7 +3,9 @@
 // of its parts lies (arXiv:1907.02129), and `implicit_precomp_gemm` looks that up in a table that
 // is made once for each shape.
 #include <algorithm>
+#include <utility>
 
+#include "sprat/backends/cpu/blocked_product.h"
 #include "sprat/backends/cpu/images/conv_call.h"
 #include "sprat/backends/cpu/images/image_algorithms.h"
 
@@ -75,10 +77,10 @@ void convolve_by_columns(const ConvCall<T>& call) {
     for (int64_t i = 0; i < block.pixels * taps; ++i) {
       std::copy_n(addresses.get()[i], channels, matrix.get() + i * channels);
     }
-    FilterProduct<T> product = call.product(strips, block);
-    product.taps = 1;
-    product.depth = taps * channels;
-    call.kernels.multiply_windows(product, {matrix.get(), product.depth});
+    call.for_each_product(strips, block, [&](FilterProduct<T> product) {
+      product.depth *= std::exchange(product.taps, 1);
+      call.kernels.multiply_windows(product, {matrix.get(), product.depth});
+    });
   });
 }
 
@@ -86,16 +88,56 @@ template <class T>
 void convolve_implicitly(const ConvCall<T>& call, const int64_t* table) {
   const TapFinder<T> finder(call, table);
   const Tensor strips = call.strips();
-  call.for_each_block(
-      call.kernels.band_pixels, call.shape.group_channels(), [&](const ConvBlock& block) {
-        call.kernels.multiply_taps(call.product(strips, block), finder.taps_of(block).get());
-      });
+  const auto convolve = [&](const ConvBlock& block) {
+    const Scratch<const T*> addresses = finder.taps_of(block);
+    call.for_each_product(strips, block, [&](const FilterProduct<T>& product) {
+      call.kernels.multiply_taps(product, addresses.get());
+    });
+  };
+  call.for_each_block(call.kernels.band_pixels, call.shape.group_channels(), convolve);
+}
+
+// For filters of one tap, the planes of an image are that matrix already, transposed.
+bool is_product_of_planes(const ops::Conv2d& op, Inputs in, Outputs out) {
+  const ops::ConvShape shape = op.shape(in);
+  const auto is_identity = [](const ops::ConvAxis& axis) {
+    return axis.taps == 1 && axis.stride == 1 && axis.padded_size() == axis.size;
+  };
+  return is_identity(shape.down) && is_identity(shape.across) && shape.groups == 1 &&
+         shape.items > 0 && shape.pixels() >= 16 && out[0].type() == DType::f32 &&
+         !op.options.channels_last && op.options.rectifier == Rectifier::none &&
+         !in[op.addend].present() && std::ranges::all_of(in, [](const Operand& input) {
+           return !input.present() || input.tensor().contiguous();
+         });
+}
+
+void multiply_planes(const InstructionSet& set, const ops::ConvShape& shape, Inputs in,
+                     Outputs out) {
+  using Op = ops::Conv2d;
+  const Shape result = {shape.items, shape.filters, shape.pixels()};
+  const Tensor weight = in[Op::weight].tensor().reshaped({shape.filters, shape.channels});
+  BlockedProduct product = {.a = weight.expanded(result.with_size(2, shape.channels)),
+                            .b = in[Op::x].tensor().reshaped(result.with_size(1, shape.channels)),
+                            .result = out[0].reshaped(result)};
+  if (in[Op::bias].present()) {
+    product.bias = in[Op::bias].tensor().reshaped({shape.filters, 1}).expanded(result);
+  }
+  multiply_in_blocks(*set.floats, {384, 256, 256}, product);
 }
 
 }  // namespace
 
 Algorithm gemm_conv(const InstructionSet& set) {
-  return conv_algorithm(set, "gemm", [](const auto& call) { convolve_by_columns(call); });
+  Algorithm algorithm =
+      conv_algorithm(set, "gemm", [](const auto& call) { convolve_by_columns(call); });
+  algorithm.prepare = [set, general = algorithm.prepare](const Operator& op, Inputs types) {
+    return [set, conv = static_cast<const ops::Conv2d&>(op), by_columns = general(op, types)](
+               Inputs in, Outputs out) {
+      if (!is_product_of_planes(conv, in, out)) return by_columns(in, out);
+      multiply_planes(set, conv.shape(in), in, out);
+    };
+  };
+  return algorithm;
 }
 
 Algorithm implicit_gemm_conv(const InstructionSet& set) {

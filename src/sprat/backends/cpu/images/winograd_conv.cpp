@@ -30,7 +30,7 @@ class WinogradConv {
     const int64_t tiles = shape_.items * down_ * across_;
     const int64_t bands = ceil_div(tiles, band);
     const int64_t few = ceil_div(tiles, block_tiles());
-    const bool are_many = few >= 2 * thread_count();
+    const bool are_many = few >= thread_count();
     const int64_t blocks = are_many ? std::min(bands, round_up(few, thread_count())) : few;
     const auto convolve = [&](int64_t block) {
       const auto tile_at = [&](int64_t i) { return std::min(tiles, i * bands / blocks * band); };

@@ -11,6 +11,37 @@ inline constexpr int band_pixels = registers / 8 * 3;
 template <class T>
 inline constexpr int filter_strip = 2 * lanes_of<T>;
 
+template <class T>
+void pack_filters(const T* weight, int64_t channels, int64_t taps, T* strip) {
+  const int64_t length = channels * taps;
+  for (int first = 0; first < filter_strip<T>; first += lanes_of<T>) {
+    const T* filters = weight + first * length;
+    int64_t channel = 0;
+    int64_t tap = 0;
+    const auto next_row = [&] {
+      T* row = strip + (tap * channels + channel) * filter_strip<T> + first;
+      if (++tap == taps) tap = 0, ++channel;
+      return row;
+    };
+    int64_t done = 0;
+    if constexpr (sizeof(T) == sizeof(float)) {
+      for (; done + lanes <= length; done += lanes) {
+        Floats square[lanes];
+        unrolled<lanes>([&](int i) {
+          __builtin_prefetch(filters + i * length + done + 64, 0, 2);
+          square[i] = load(filters + i * length + done);
+        });
+        transpose(square);
+        unrolled<lanes>([&](int i) { store(next_row(), square[i]); });
+      }
+    }
+    for (; done < length; ++done) {
+      T* row = next_row();
+      for (int i = 0; i < lanes_of<T>; ++i) row[i] = filters[i * length + done];
+    }
+  }
+}
+
 template <class T, class Run>
 [[gnu::always_inline]] inline void put_sums(const PixelTargets<T>& out, int64_t pixel,
                                             int64_t filter, Run run, Register<T> sums) {

@@ -75,6 +75,9 @@ struct WideKernels {
   /// Products are fastest on multiples of so many pixels.
   int band_pixels;
 
+  /// Makes a whole strip of a contiguous weight [strip_width][channels][taps].
+  void (*pack_filters)(const T* weight, int64_t channels, int64_t taps, T* strip);
+
   void (*multiply_windows)(const FilterProduct<T>&, const EvenWindows<T>&);
   /// `taps` is [pixels][taps], and says where each one's channels are.
   void (*multiply_taps)(const FilterProduct<T>&, const T* const* taps);

@@ -9,6 +9,7 @@ template <class T>
 consteval WideKernels<T> wide_kernels() {
   return {.strip_width = filter_strip<T>,
           .band_pixels = band_pixels,
+          .pack_filters = pack_filters<T>,
           .multiply_windows = multiply_windows<T>,
           .multiply_taps = multiply_taps<T>,
           .multiply_channels = multiply_channels<T>,
