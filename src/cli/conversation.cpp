@@ -30,6 +30,10 @@ Conversation::Conversation(Tokenizer tokenizer, std::optional<ChatTemplate> chat
       template_(std::move(chat_template)),
       format_(template_ ? ReplyFormat(*template_, tokenizer_) : ReplyFormat(tokenizer_)),
       options_(std::move(options)) {
+  // A reply ends where a server would end it. With --ignore-eos there are no ends to amend.
+  if (template_ && !options_.end_tokens.empty()) {
+    options_.end_tokens = format_.end_tokens(std::move(options_.end_tokens));
+  }
   if (system) turns_.push_back({.role = "system", .content = *system});
 }
 

@@ -76,6 +76,17 @@ def test_every_end_token_counts(tmp_path):
     assert continuation(model, "a", "--ignore-eos", "-n", "8")["text"] == "#b&c(de"
 
 
+def test_a_reply_also_stops_at_the_ends_of_its_format(tmp_path):
+    model = save_scripted(tmp_path, ["Ċ", "x", "<turn|>", "y", END], added=["<turn|>"])
+    (model / "chat_template.jinja").write_text(
+        "{% for m in messages %}<|turn>{{ m.role | replace('assistant', 'model') }}\n"
+        "{{ m.content }}<turn|>{% endfor %}{% if add_generation_prompt %}<|turn>model\n{% endif %}"
+    )
+    assert output("run", model, "a", *GREEDY) == "x\n"
+    assert output("run", model, "a", *GREEDY, "--ignore-eos", "-n", 3).endswith("y\n")
+    assert continuation(model, "x")["text"] == "<turn|>y"
+
+
 def test_the_context_is_never_overrun_or_cut(tiny_llama):
     message = refusal("run", tiny_llama, "a" * 33, "--raw", "--context", "32")
     assert "33 tokens" in message
