@@ -18,11 +18,15 @@ struct Layout {
 
 // In order of preference, since published sets often carry a prompt or a text beside the columns
 // from which it was made.
-constexpr Layout layouts[] = {
-    {Kind::chat, "messages", "messages"},       {Kind::chat, "conversations", "conversations"},
-    {Kind::completion, "prompt", "completion"}, {Kind::answer, "instruction", "output"},
-    {Kind::answer, "instruction", "response"},  {Kind::answer, "prompt", "response"},
-    {Kind::answer, "input", "output"},          {Kind::text, "text", "text"}};
+constexpr Layout layouts[] = {{Kind::chat, "messages", "messages"},
+                              {Kind::chat, "conversations", "conversations"},
+                              {Kind::completion, "prompt", "completion"},
+                              {Kind::answer, "instruction", "output"},
+                              {Kind::answer, "instruction", "response"},
+                              {Kind::answer, "prompt", "response"},
+                              {Kind::answer, "prompt", "output"},
+                              {Kind::answer, "input", "output"},
+                              {Kind::text, "text", "text"}};
 constexpr std::string_view optional_columns[] = {"context", "history",   "system",
                                                  "tools",   "functions", "chat_template_kwargs"};
 
@@ -71,11 +75,16 @@ Layout layout_of(const Part& record) {
   return filled[0];
 }
 
+// An instruction is followed by what it is about. A prompt may have been made from that already.
 std::string question_in(const Part& record, const Layout& layout) {
   std::string question = record[layout.first].text();
-  if (layout.first != std::string_view("instruction")) return question;
-  const Part input = record.first_of({"input", "context"});
-  return input.blank() ? question : question + (question.empty() ? "" : "\n\n") + input.text();
+  if (layout.kind != Kind::answer) return question;
+  const bool may_quote = layout.first != std::string_view("instruction");
+  for (const Part& part : {record["input"], record["context"]}) {
+    if (part.blank() || (may_quote && question.find(part.text()) != question.npos)) continue;
+    question += (question.empty() ? "" : "\n\n") + part.text();
+  }
+  return question;
 }
 
 // TRL lets a prompt and a completion be lists of messages. In a cell, only its keys tell such a

@@ -43,6 +43,10 @@ std::vector<Part> Part::items() const {
 
 Part Part::decoded() const {
   if (!value_->is_string()) return *this;
+  if (text().starts_with("[{'")) {
+    fail(Fault::file,
+         "{} is as Python prints a list; write it with json.dumps(), or save JSON Lines", path_);
+  }
   const auto value =
       std::make_shared<const OrderedJson>(blank() ? OrderedJson() : parse_ordered(text(), path_));
   Part part = child(*value, path_);

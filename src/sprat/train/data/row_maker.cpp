@@ -76,7 +76,7 @@ std::vector<Row> RowMaker::text_rows(std::string_view text) const {
 
 std::vector<Row> RowMaker::untemplated_rows(const Example& example) const {
   if (example.kind == Example::Kind::chat || !example.tools.empty()) {
-    fail(Fault::argument, "a chat needs a chat template, and there is none; give one");
+    fail(Fault::argument, "a chat needs a chat template, and there is none; give --template");
   }
   Exchange exchange = {.reply = example.messages.back().turn.content};
   if (hub::trimmed(exchange.reply).empty()) return {};
