@@ -41,6 +41,8 @@ def shared(data: Any) -> _native.Tensor:
         data = numpy.asarray(data) if hasattr(data, "__array__") else numpy.from_dlpack(data)
     try:
         array = numpy.asarray(data)
+    except ArgumentError:  # from a tensor in a list
+        raise
     except ValueError:
         raise ArgumentError("the data should have rows of equal lengths") from None
     if array.dtype.kind not in "biuf":

@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypedDict, Unpack
@@ -10,26 +11,18 @@ from sprat import _arrays, _checks, _native
 from sprat._errors import ArgumentError
 from sprat._tensor import DType, Sizes, Tensor, Term, native, sizes_of, term, wrap
 
-__all__ = ["DType", "Tensor", "bfloat16", "bool", "float16", "float32", "int32"]
+__all__ = ["DType", "Tensor", "bfloat16", "bool", "float16", "float32", "int32", "long"]
 __all__ += ["from_dlpack", "from_numpy", "load_file", "manual_seed", "no_grad", "save_file"]
 __all__ += ["arange", "eye", "full", "linspace", "ones", "ones_like", "tensor", "zeros"]
 __all__ += ["rand", "randint", "randn", "randn_like", "randperm", "zeros_like"]
 __all__ += ["cat", "gather", "matmul", "maximum", "minimum", "stack", "where"]
 __all__ += ["abs", "clamp", "cos", "exp", "log", "pow", "relu", "sigmoid", "sin", "sqrt", "tanh"]
-__all__ += [
-    "amax",
-    "amin",
-    "argmax",
-    "argmin",
-    "log_softmax",
-    "logsumexp",
-    "mean",
-    "softmax",
-    "sum",
-]
+__all__ += ["amax", "amin", "argmax", "argmin", "log_softmax", "logsumexp", "mean", "softmax"]
+__all__ += ["max", "min", "multinomial", "rsqrt", "std", "sum", "topk", "tril", "triu", "var"]
 
 float32, float16, bfloat16 = DType.float32, DType.float16, DType.bfloat16
 int32, bool = DType.int32, DType.bool
+long = int32  # as in Tensor.long
 
 abs, clamp, pow, sqrt = Tensor.abs, Tensor.clamp, Tensor.pow, Tensor.sqrt
 cos, exp, log, sin = Tensor.cos, Tensor.exp, Tensor.log, Tensor.sin
@@ -37,6 +30,8 @@ relu, sigmoid, tanh = Tensor.relu, Tensor.sigmoid, Tensor.tanh
 softmax, log_softmax, logsumexp = Tensor.softmax, Tensor.log_softmax, Tensor.logsumexp
 amax, amin, argmax, argmin = Tensor.amax, Tensor.amin, Tensor.argmax, Tensor.argmin
 gather, matmul, mean, sum = Tensor.gather, Tensor.matmul, Tensor.mean, Tensor.sum
+rsqrt, std, var = Tensor.rsqrt, Tensor.std, Tensor.var
+max, min, topk, tril, triu = Tensor.max, Tensor.min, Tensor.topk, Tensor.tril, Tensor.triu
 
 
 class _Options(TypedDict, total=False):
@@ -142,13 +137,46 @@ def randn_like(x: Tensor, **options: Unpack[_Options]) -> Tensor:
     return randn(native(x).shape, **_like(x, options))
 
 
-def randint(low: int, high: int, size: Sequence[int], **options: Unpack[_Options]) -> Tensor:
+def randint(
+    low: int = 0,
+    high: int | Sequence[int] | None = None,
+    size: Sequence[int] | None = None,
+    **options: Unpack[_Options],
+) -> Tensor:
+    """From `low` up to but not including `high`. `randint(high, size)` starts from 0."""
+    if size is None and isinstance(high, Sequence):
+        high, size = None, high
+    if high is None:
+        low, high = 0, low
+    if size is None:
+        _checks.reject(size, "size", "a tuple of sizes")
     bounds = _checks.integer(low, "low"), _checks.integer(high, "high")
     return _made(_native.randint(*bounds, sizes_of([size])), **options)
 
 
 def randperm(n: int, **options: Unpack[_Options]) -> Tensor:
     return _made(_native.randperm(_checks.integer(n, "n")), **options)
+
+
+def multinomial(weights: Tensor, num_samples: int, replacement: builtins.bool = False) -> Tensor:
+    """Indices along the last dimension, drawn in proportion to the weights."""
+    chances = wrap(native(weights, "weights")).detach()
+    if _checks.integer(num_samples, "num_samples") < 1:
+        raise ArgumentError(f"num_samples should be at least 1, not {num_samples}")
+    if not ((chances >= 0) & (chances < math.inf)).all():
+        raise ArgumentError("the weights should be finite, and none negative; take their softmax")
+    needed = 1 if replacement else num_samples
+    if ((chances > 0).sum(-1) < needed).any():
+        raise ArgumentError(f"each row of the weights should have at least {needed} above 0")
+
+    def scores() -> Tensor:
+        """With Gumbel's noise, which the clamp keeps finite."""
+        uniform = rand(chances.shape, device=chances.device).clamp(min=2**-25)
+        return chances.log() - (-uniform.log()).log()
+
+    if replacement:
+        return stack([scores().argmax(-1) for _ in range(num_samples)], -1)
+    return scores().topk(num_samples).indices
 
 
 def maximum(a: Term, b: Term) -> Tensor:

@@ -1,4 +1,4 @@
-"""x[key], with NumPy's rules. Integers, slices and None give views, and arrays give copies."""
+"""x[key], with PyTorch's rules. Integers, slices and None give views, and arrays give copies."""
 
 from typing import Any
 

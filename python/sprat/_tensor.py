@@ -18,6 +18,8 @@ Term: TypeAlias = "Tensor | builtins.float"
 Sizes: TypeAlias = builtins.int | Sequence[builtins.int]
 Dims: TypeAlias = Sizes | None
 
+_WHOLE = (DType.int32, DType.bool)
+
 # The class below has methods of these names.
 _Int: TypeAlias = int
 _Float: TypeAlias = float
@@ -97,6 +99,9 @@ class Tensor:
     def size(self, dim: _Int) -> _Int: ...
     def size(self, dim: _Int | None = None) -> tuple[_Int, ...] | _Int:
         return self.shape if dim is None else self._held.size(_dim(dim))
+
+    def dim(self) -> _Int:
+        return self.ndim
 
     def numel(self) -> _Int:
         return math.prod(self._held.shape)
@@ -261,7 +266,7 @@ class Tensor:
     def _updated(self, result: Tensor) -> Tensor:
         if result.requires_grad and self._held.is_leaf:
             raise ArgumentError("a leaf can be changed in place only under no_grad()")
-        if self.dtype in (DType.int32, DType.bool) and result.dtype != self.dtype:
+        if self.dtype in _WHOLE and result.dtype != self.dtype:
             raise ArgumentError(f"cannot store {result.dtype.name} in {self.dtype.name}")
         return result if result.requires_grad else self.copy_(result)
 
@@ -305,6 +310,11 @@ class Tensor:
     def T(self) -> Tensor:
         return self.permute(range(self.ndim)[::-1])
 
+    def t(self) -> Tensor:
+        if self.ndim > 2:
+            raise ArgumentError(f"t() takes a matrix, not {list(self.shape)}; use transpose")
+        return self.T
+
     def unsqueeze(self, dim: _Int) -> Tensor:
         return wrap(self._held.unsqueeze(_dim(dim)))
 
@@ -318,6 +328,11 @@ class Tensor:
             raise ArgumentError(f"size should be at least 1, not {size}")
         starts = range(0, self.size(dim), size)
         return tuple(wrap(self._held.slice(dim, start, start + size, 1)) for start in starts)
+
+    def chunk(self, chunks: _Int, dim: _Int = 0) -> tuple[Tensor, ...]:
+        if _checks.integer(chunks, "chunks") < 1:
+            raise ArgumentError(f"chunks should be at least 1, not {chunks}")
+        return self.split(max(-(-self.size(dim) // chunks), 1), dim)
 
     def gather(self, dim: _Int, index: Tensor) -> Tensor:
         return wrap(_native.gather(native(self), _dim(dim), native(index, "index")))
@@ -359,6 +374,11 @@ class Tensor:
 
     def __pow__(self, exponent: _Float) -> Tensor:
         return self.pow(exponent)
+
+    def __rpow__(self, base: _Float) -> Tensor:
+        if not _checks.number(base, "the base") > 0:
+            raise ArgumentError(f"the base should be above 0, not {base}")
+        return (self * math.log(base)).exp()
 
     def __matmul__(self, other: Tensor) -> Tensor:
         return self.matmul(other)
@@ -415,7 +435,15 @@ class Tensor:
     def clamp(self, min: _Float | None = None, max: _Float | None = None) -> Tensor:
         least = -math.inf if min is None else _checks.number(min, "min")
         most = math.inf if max is None else _checks.number(max, "max")
-        return wrap(_native.clamp(native(self), least, most))
+        result = wrap(_native.clamp(native(self), least, most))
+        is_whole = all(isinstance(bound, numbers.Integral | None) for bound in (min, max))
+        return result.int() if is_whole and self.dtype == DType.int32 else result
+
+    def tril(self, diagonal: _Int = 0) -> Tensor:
+        return _triangle(self, diagonal, numpy.less_equal)
+
+    def triu(self, diagonal: _Int = 0) -> Tensor:
+        return _triangle(self, diagonal, numpy.greater_equal)
 
     def abs(self) -> Tensor:
         return wrap(_native.abs(native(self)))
@@ -433,6 +461,9 @@ class Tensor:
 
     def relu(self) -> Tensor:
         return wrap(_native.relu(native(self)))
+
+    def rsqrt(self) -> Tensor:
+        return 1 / Tensor.sqrt(self)
 
     def sigmoid(self) -> Tensor:
         return wrap(_native.sigmoid(native(self)))
@@ -456,16 +487,33 @@ class Tensor:
         return _reduced(_native.logsumexp, self, dim, keepdim)
 
     def sum(self, dim: Dims = None, keepdim: _Bool = False) -> Tensor:
-        return _reduced(_native.Tensor.sum, self, dim, keepdim)
+        total = _reduced(_native.Tensor.sum, self, dim, keepdim)
+        return total.int() if self.dtype in _WHOLE else total
 
     def mean(self, dim: Dims = None, keepdim: _Bool = False) -> Tensor:
         return _reduced(_native.Tensor.mean, self, dim, keepdim)
 
+    def var(self, dim: Dims = None, *, correction: _Int = 1, keepdim: _Bool = False) -> Tensor:
+        means = Tensor.mean(self, dim, True)
+        count = self.numel() // max(means.numel(), 1) - _checks.integer(correction, "correction")
+        return ((self - means) ** 2).sum(dim, keepdim) / max(count, 0)
+
+    def std(self, dim: Dims = None, *, correction: _Int = 1, keepdim: _Bool = False) -> Tensor:
+        return Tensor.var(self, dim, correction=correction, keepdim=keepdim).sqrt()
+
+    def any(self, dim: Dims = None, keepdim: _Bool = False) -> Tensor:
+        return (self != 0).sum(dim, keepdim) > 0
+
+    def all(self, dim: Dims = None, keepdim: _Bool = False) -> Tensor:
+        return (self == 0).sum(dim, keepdim) == 0
+
     def amax(self, dim: Dims = None, keepdim: _Bool = False) -> Tensor:
-        return _reduced(_native.Tensor.max, self, dim, keepdim)
+        largest = _reduced(_native.Tensor.max, self, dim, keepdim)
+        return largest.to(self.dtype) if self.dtype in _WHOLE else largest
 
     def amin(self, dim: Dims = None, keepdim: _Bool = False) -> Tensor:
-        return _reduced(_native.Tensor.min, self, dim, keepdim)
+        least = _reduced(_native.Tensor.min, self, dim, keepdim)
+        return least.to(self.dtype) if self.dtype in _WHOLE else least
 
     def argmax(self, dim: _Int | None = None, keepdim: _Bool = False) -> Tensor:
         return _reduced(_native.Tensor.argmax, self, dim, keepdim)
@@ -478,18 +526,32 @@ class Tensor:
     @overload
     def max(self, dim: _Int, keepdim: _Bool = False) -> Extremes: ...
     def max(self, dim: _Int | None = None, keepdim: _Bool = False) -> Tensor | Extremes:
-        return self.amax() if dim is None else self._at(self.argmax(dim, True), dim, keepdim)
+        return Tensor.amax(self) if dim is None else self._at(self.argmax(dim, True), dim, keepdim)
 
     @overload
     def min(self) -> Tensor: ...
     @overload
     def min(self, dim: _Int, keepdim: _Bool = False) -> Extremes: ...
     def min(self, dim: _Int | None = None, keepdim: _Bool = False) -> Tensor | Extremes:
-        return self.amin() if dim is None else self._at(self.argmin(dim, True), dim, keepdim)
+        return Tensor.amin(self) if dim is None else self._at(self.argmin(dim, True), dim, keepdim)
+
+    def topk(self, k: _Int, dim: _Int = -1) -> Extremes:
+        """The largest first. They are chosen on the CPU."""
+        if not 0 <= _checks.integer(k, "k") <= native(self).size(_dim(dim)):
+            raise ArgumentError(f"k should be from 0 to {self.size(dim)}, not {k}")
+        order = numpy.flip(self._values().argsort(dim, kind="stable"), dim).take(range(k), dim)
+        return self._at(wrap(_arrays.shared(order)).to(self.device), dim, True)
 
     def _at(self, indices: Tensor, dim: _Int, keepdim: _Bool) -> Extremes:
         both = self.gather(dim, indices), indices
         return Extremes(*(each if keepdim else each.squeeze(dim) for each in both))
+
+
+def _triangle(x: Tensor, diagonal: int, keeps: numpy.ufunc) -> Tensor:
+    rows, columns = native(x).size(-2), x.size(-1)
+    offsets = numpy.arange(columns) - numpy.arange(rows)[:, None]
+    kept = wrap(_arrays.shared(keeps(offsets, _checks.integer(diagonal, "diagonal"))))
+    return x.masked_fill(~kept.to(x.device), 0).to(x.dtype)
 
 
 def _reduced(

@@ -9,9 +9,9 @@ from sprat._errors import ArgumentError
 from sprat._functions import native_state, natives
 from sprat._tensor import Tensor, wrap
 
-__all__ = ["SGD", "AdamW", "Optimizer", "Schedule"]
+__all__ = ["SGD", "Adam", "AdamW", "Optimizer", "Schedule"]
 
-_DECAYS = ("none", "linear", "cosine")  # in the order of sprat::optim::Schedule::Decay
+_DECAYS = ("constant", "linear", "cosine")  # in the order of sprat::optim::Schedule::Decay
 
 
 def _numbers(**named: float) -> list[float]:
@@ -31,8 +31,10 @@ class Optimizer:
     def lr(self, rate: float) -> None:
         self._held.lr = _checks.number(rate, "lr")
 
-    def zero_grad(self) -> None:
+    def zero_grad(self, set_to_none: Literal[True] = True) -> None:
         """Clears the gradients, which otherwise add up over calls of `backward`."""
+        if not set_to_none:
+            raise ArgumentError("a gradient that is cleared is always None; leave out set_to_none")
         self._held.zero_grad()
 
     def step(self) -> None:
@@ -74,19 +76,32 @@ class AdamW(Optimizer):
         self._held = _native.AdamW(natives(params, "params"), *settings)
 
 
+class Adam(AdamW):
+    """For weight decay, use `AdamW`."""
+
+    def __init__(
+        self,
+        params: Iterable[Tensor],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay=0)
+
+
 @dataclasses.dataclass(frozen=True)
 class Schedule:
     """A rate that rises in a line from 0 to `peak`, and then falls to `floor` at the last step."""
 
     peak: float = 1e-3
-    decay: Literal["none", "linear", "cosine"] = "none"
-    warm_up_steps: int = 0
+    decay: Literal["constant", "linear", "cosine"] = "constant"
+    warmup_steps: int = 0
     total_steps: int = 0
     floor: float = 0
 
     def __post_init__(self) -> None:
         if self.decay not in _DECAYS:
-            raise ArgumentError(f"decay should be none, linear or cosine, not {self.decay!r}")
+            raise ArgumentError(f"decay should be constant, linear or cosine, not {self.decay!r}")
         self.rate(0)
 
     def rate(self, steps_done: int) -> float:
@@ -94,7 +109,7 @@ class Schedule:
         return _native.scheduled_rate(
             _checks.number(self.peak, "peak"),
             _DECAYS.index(self.decay),
-            _checks.integer(self.warm_up_steps, "warm_up_steps", 62),
+            _checks.integer(self.warmup_steps, "warmup_steps", 62),
             _checks.integer(self.total_steps, "total_steps", 62),
             _checks.number(self.floor, "floor"),
             _checks.integer(steps_done, "steps_done", 62),

@@ -71,16 +71,21 @@ train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate
                                .validate_every = validate_every_.value_or(validate_every)};
   if (weight_decay_) options.adamw.weight_decay = *weight_decay_;
 
-  train::Schedule& schedule = options.schedule;
+  optim::Schedule& schedule = options.schedule;
   schedule.total_steps = steps_.value_or(steps);
   schedule.peak = rate_.value_or(rate.value_or(defaults_.rate));
   schedule.floor = schedule.peak * defaults_.final_share;
-  schedule.warm_up_steps = warm_up_.value_or(
+  schedule.warmup_steps = warm_up_.value_or(
       static_cast<int64_t>(defaults_.warm_up_share * static_cast<double>(schedule.total_steps)));
+  if (schedule.warmup_steps >= schedule.total_steps) {
+    note(formatted(
+        "The rate will never reach --lr, since --warmup is {} and the run ends at step {}",
+        schedule.warmup_steps, schedule.total_steps));
+  }
   schedule.decay = defaults_.decay;
   if (schedule_) {
     const auto* named = std::ranges::find(train::decay_names, *schedule_);
-    schedule.decay = static_cast<train::Schedule::Decay>(named - train::decay_names.begin());
+    schedule.decay = static_cast<optim::Schedule::Decay>(named - train::decay_names.begin());
   }
   return options;
 }

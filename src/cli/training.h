@@ -9,11 +9,11 @@ namespace sprat::cli {
 /// What a command uses where no flag says otherwise.
 struct TrainingDefaults {
   double rate = 1e-3;
-  train::Schedule::Decay decay = train::Schedule::Decay::cosine;
+  optim::Schedule::Decay decay = optim::Schedule::Decay::cosine;
   /// The share of the steps that warm up, and of the rate that is left at the last step.
   double warm_up_share = 0.05;
   double final_share = 0.1;
-  train::AdamWOptions adamw;
+  optim::AdamWOptions adamw;
   double clip = 1;
   /// Help's words for what depends on other flags, such as "one epoch". An empty one is `rate`.
   std::string steps_help;
@@ -33,6 +33,8 @@ class TrainingArguments {
   const std::string& out() const { return *out_; }
   /// What --steps gave.
   std::optional<int64_t> steps() const { return steps_; }
+  /// Whether --valid-every asks for validations between the first and the last.
+  bool validates_often() const { return validate_every_ > 0; }
   /// The objective must put it in its identity.
   int64_t seed() const { return seed_.value_or(0); }
 

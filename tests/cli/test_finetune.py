@@ -129,6 +129,13 @@ def test_epochs_targets_and_seeds(tiny_llama, texts, tmp_path):
     assert (tmp_path / "a" / ADAPTER).read_bytes() != (tmp_path / "b" / ADAPTER).read_bytes()
 
 
+def test_what_a_run_advises(tiny_llama, texts, tmp_path):
+    options = ["--out", tmp_path / "out", "--steps", 1, "--warmup", 5, "--targets", "all-linear"]
+    said = run("finetune", tiny_llama, texts, *options, "--quant", "q8_0").stderr
+    assert "will never reach --lr" in said
+    assert said.endswith(f"--lora {tmp_path / 'out'} --raw --quant q8_0\n")
+
+
 def test_a_gpu_trains_as_the_cpu_does(tiny_llama, texts, tmp_path):
     options = ["--steps", 2, "--batch", 1, "--valid", texts, "--warmup", 0]
     expected = finetune(tiny_llama, texts, tmp_path / "cpu", *options)
@@ -149,6 +156,7 @@ def test_show_marks_what_is_learned_and_writes_nothing(tiny_llama, tmp_path):
     [
         (["--steps", 2, "--epochs", 1], "--steps or --epochs"),
         (["--epochs", 0], "above 0"),
+        (["--valid-every", 5], "--valid-every needs --valid"),
         (["--targets", "c_attn"], "no module 'c_attn' to adapt; choose from down_proj, gate_proj"),
         (["--max-length", 100_000], "--max-length 100000 is more than"),
         (["--valid", "absent.jsonl"], "absent.jsonl"),

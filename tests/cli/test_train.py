@@ -219,12 +219,11 @@ def shakespeare_of(test_data):
 def test_builtin_is_small_and_knows_its_text(test_data, tmp_path):
     assert sum(path.stat().st_size for path in (ROOT / "builtin").iterdir()) <= 2_000_000
     unseen = tmp_path / "unseen.txt"
-    unseen.write_bytes(shakespeare_of(test_data).read_bytes()[-10_000:])
-    score = json.loads(output("perplexity", "builtin", unseen, "--json"))
-    assert (
-        math.log(score["perplexity"]) * len(encode("builtin", unseen.read_bytes())) < 1.7 * 10_000
-    )
-    assert "comes with sprat" in refusal("rm", "builtin")
+    unseen.write_bytes(shakespeare_of(test_data).read_bytes()[-55_770:])  # what was held out
+    score = json.loads(output("perplexity", "builtin", unseen, "--json", cwd=tmp_path))
+    nats = math.log(score["perplexity"]) * len(encode("builtin", unseen.read_bytes()))
+    assert nats / unseen.stat().st_size < 1.7
+    assert "comes with sprat" in refusal("rm", "builtin", cwd=tmp_path)
 
 
 def test_make_run_falls_back_on_builtin(hub):

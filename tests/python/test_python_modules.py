@@ -50,6 +50,7 @@ LAYERS = [
     lambda lib: lib.nn.Sequential(lib.nn.GELU(), lib.nn.Linear(8, 6), lib.nn.GLU(), lib.nn.ReLU()),
     lambda lib: lib.nn.Sequential(lib.nn.GELU("tanh"), lib.nn.SiLU(), lib.nn.Tanh()),
     lambda lib: lib.nn.Sequential(lib.nn.Sigmoid(), lib.nn.Dropout()).eval(),
+    lambda lib: lib.nn.Sequential(lib.nn.Identity(), lib.nn.Flatten()),
     lambda lib: nn.MLP([8, 5, 7, 3], "tanh") if lib is sprat else TorchMLP(),
     lambda lib: lib.nn.TransformerEncoderLayer(8, 2, 12, 0),
 ]
@@ -138,6 +139,26 @@ def test_first_values_have_pytorchs_distributions():
                 assert math.isclose(*map(measure, values), rel_tol=3 / math.sqrt(ours.numel()))
 
 
+def test_modules_are_walked_initialised_and_frozen_as_in_pytorch():
+    seen = {}
+    for lib in (sprat, torch):
+        shared = lib.nn.Linear(300, 200)
+        model = lib.nn.Sequential(shared, lib.nn.Sequential(lib.nn.LayerNorm(2), shared))
+        visited = list(model.modules())
+        model.apply(visited.append)
+        lib.nn.init.normal_(shared.weight, mean=1, std=0.02)
+        lib.nn.init.uniform_(shared.bias, 2, 3)
+        lib.nn.init.zeros_(model[1][0].weight)
+        lib.nn.init.ones_(model[1][0].bias)
+        model[1][0].requires_grad_(False)
+        seen[lib] = [type(each).__name__ for each in visited], shared.in_features
+        assert [each.requires_grad for each in model.parameters()] == [True, True, False, False]
+        means = [each.mean().item() for each in model.parameters()]
+        assert means == pytest.approx([1, 2.5, 0, 1], abs=0.1)
+        assert shared.weight.std().item() == pytest.approx(0.02, rel=0.05)
+    assert seen[sprat] == seen[torch]
+
+
 def test_dropout_follows_the_mode_and_the_seed():
     x = sprat.ones(100, 200, requires_grad=True)
     y = nn.Dropout(0.25)(x)
@@ -183,6 +204,9 @@ FUNCTIONS = [
     lambda f, lib, a, b: f.binary_cross_entropy_with_logits(a * 30, b.sigmoid()),
     lambda f, lib, a, b: f.cross_entropy(a * 9, targets(lib)),
     lambda f, lib, a, b: f.cross_entropy(a, targets(lib), **summed(lib)),
+    lambda f, lib, a, b: lib.nn.CrossEntropyLoss(ignore_index=0)(a, lib.tensor([5, 0, 0, 2])),
+    lambda f, lib, a, b: lib.nn.MSELoss()(a, b) + lib.nn.BCEWithLogitsLoss()(a, b.sigmoid()),
+    lambda f, lib, a, b: lib.nn.BCELoss()(a.sigmoid(), b.sigmoid()),
     lambda f, lib, a, b: chunked(lib, a, b),
     lambda f, lib, a, b: swiglu(lib, a) + f.glu(b, 0).reshape(4, 3),
     lambda f, lib, a, b: f.layer_norm(a, (6,)) + f.rms_norm(a, (6,), b[0]) + f.rms_norm(b, (6,)),
@@ -231,6 +255,7 @@ def take_step(lib, model, optimizer, step):
 OPTIMISERS = [
     ("SGD", {"lr": 0.3}),
     ("SGD", {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.05}),
+    ("Adam", {"lr": 0.1}),
     ("AdamW", {}),
     ("AdamW", {"lr": 0.1, "betas": (0.8, 0.9), "eps": 1e-3, "weight_decay": 0.2}),
 ]
@@ -269,10 +294,10 @@ def test_a_run_resumes_from_files_to_the_same_bits_and_a_copy_stays_behind(tmp_p
     assert first == second != third
 
 
-@pytest.mark.parametrize("decay", ["none", "linear", "cosine"])
+@pytest.mark.parametrize("decay", ["constant", "linear", "cosine"])
 def test_a_schedule_matches_transformers(decay):
     optimizer = torch.optim.SGD([torch.zeros(1)], 0.5)
-    name = "constant_with_warmup" if decay == "none" else decay
+    name = "constant_with_warmup" if decay == "constant" else decay
     factor = transformers.get_scheduler(name, optimizer, 3, 10).lr_lambdas[0]
     rates = [optim.Schedule(0.5, decay, 3, 10).rate(step) for step in range(11)]
     assert rates == pytest.approx([0.5 * factor(step) for step in range(11)])
@@ -317,6 +342,7 @@ MISTAKES = [
     (lambda: nn.MultiheadAttention(4, 2)(X, X, X, X), ValueError, r"key_padding_mask is \[2, 4\]"),
     (lambda: setattr(nn.Linear(4, 2), "weight", X), TypeError, "should be a Parameter"),
     (lambda: setattr(nn.MLP([2, 2]), "layers", None), NotImplementedError, "cannot be replaced"),
+    (lambda: F.scaled_dot_product_attention(X, X, X, None, 0.1), NotImplementedError, "dropout"),
     (lambda: F.mse_loss(X, X[0]), ValueError, "targets of the shape of its input"),
     (lambda: F.cross_entropy(X, X[:, 0]), ValueError, "an i32 target a row"),
     (lambda: F.cross_entropy(X, sprat.tensor([0, 4])), ValueError, "target 4 is out of range"),
@@ -324,7 +350,10 @@ MISTAKES = [
     (lambda: optim.SGD(nn.ReLU().parameters()).step(), ValueError, "no parameter has a gradient"),
     (lambda: optim.AdamW([X], lr=-1), ValueError, "learning rate should be at least 0"),
     (lambda: optim.AdamW([X]).load_state_dict({"steps": [1, 2]}), ValueError, "no optimiser has"),
-    (lambda: optim.Schedule(decay="step"), ValueError, "none, linear or cosine"),
+    (lambda: optim.Schedule(decay="step"), ValueError, "constant, linear or cosine"),
+    (lambda: optim.Schedule(0.1, "cosine"), ValueError, "needs total_steps"),
+    (lambda: setattr(network(sprat), "extra", X), TypeError, "should be a Parameter"),
+    (lambda: setattr(nn.LayerNorm(2), "eps", 0.1), NotImplementedError, "cannot be replaced"),
 ]
 
 

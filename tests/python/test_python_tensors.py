@@ -59,6 +59,14 @@ FUNCTIONS = [
     "lib.cat([lib.arange(3), lib.tensor([2**30 + 1])])",
     "(a.argmax(1) == b.argmax(1)) | (a != a)[:, 0] | (b * 0.4).bool()[:, 1]",
     "lib.maximum(a.detach().log(), b.detach()).amax(0)",
+    "a.tril() + lib.triu(b, 2) + a.reshape(2, 3, 4).tril(-1).reshape(4, 6) + (v * v).rsqrt()",
+    "(a > 0).tril() | (a > 1).any(0) & (b > -1).all(1, True) | (a > 99).any()",
+    "a.var(0) + b.std(-1, keepdim=True) + a.var() + lib.std(b, (0, 1), correction=0)",
+    "a.topk(2).values * a.topk(2).indices + lib.topk(b, 4, 0)[0][:, :2] + a.chunk(4, 1)[2]",
+    "(a > 0).sum(0) + a.argmax(1).sum() + a.argmax(1).max() * b.argmax(0).min() + a.dim()",
+    "lib.arange(6, dtype=lib.long).clamp(1, 4) + lib.arange(6).reshape(2, 3).max(1).values[1]",
+    "lib.arange(6).clamp(max=2.5)",
+    "10 ** a.t() + lib.max(b, 1)[0] + lib.min(b)",
 ]
 
 
@@ -95,10 +103,22 @@ def test_random_numbers_have_their_distributions_and_follow_the_seed():
     np.testing.assert_allclose(np.quantile(uniform, points), points, atol=0.005)
     assert abs(np.corrcoef(normal[1:], normal[:-1])[0, 1]) < 0.01
     assert set(sprat.randint(-2, 3, (200,)).tolist()) == {-2, -1, 0, 1, 2}
+    for drawn in (sprat.randint(3, (99,)), sprat.randint(3, size=(99,))):
+        assert set(drawn.tolist()) == {0, 1, 2}
     assert len({tuple(sprat.randperm(3).tolist()) for _ in range(100)}) == 6
     for seed, same in (((5,), True), ((5, 1), False), ((6,), False)):
         sprat.manual_seed(*seed)
         assert np.array_equal(sprat.randn(9).numpy(), normal[:9]) == same
+
+
+@pytest.mark.parametrize("replacement", [False, True])
+def test_multinomial_follows_its_weights(replacement):
+    sprat.manual_seed(0)
+    drawn = sprat.multinomial(sprat.tensor([1, 0, 3, 6.0]).expand(20_000, 4), 2, replacement)
+    first, second = drawn.numpy().T
+    np.testing.assert_allclose(np.bincount(first) / 20_000, [0.1, 0, 0.3, 0.6], atol=0.015)
+    assert 1 not in drawn.numpy()
+    assert (first == second).mean() == pytest.approx(0.46 * replacement, abs=0.015)
 
 
 def test_memory_is_shared_with_numpy_and_pytorch_and_kept_alive():
@@ -176,6 +196,9 @@ MISTAKES = [
     (lambda: X[X], TypeError, "an index should be"),
     (lambda: X[::-1], ValueError, "step should be at least 1"),
     (lambda: X.gather(1, sprat.tensor([[3]])), ValueError, "index 3 is out of range"),
+    (lambda: X.topk(4), ValueError, "k should be from 0 to 3"),
+    (lambda: sprat.multinomial(-X, 1), ValueError, "none negative"),
+    (lambda: sprat.multinomial(X.tril(), 2), ValueError, "at least 2 above 0"),
     (lambda: X.to("tpu"), ValueError, "a device is"),
     (lambda: sprat.cat([X, X.T]), ValueError, "cannot join"),
     (lambda: sprat.cat([]), ValueError, "no tensors"),
@@ -185,6 +208,7 @@ MISTAKES = [
     (lambda: sprat.tensor([2**31]), ValueError, "does not fit in 32 bits"),
     (lambda: sprat.tensor([2**30]) * 2, ValueError, "does not fit in i32"),
     (lambda: sprat.arange(2).__itruediv__(2), ValueError, "cannot store float32 in int32"),
+    (lambda: sprat.tensor([LEAF.sum()]), ValueError, "detach it"),
     (lambda: LEAF.numpy(), ValueError, "detach it"),
     (lambda: sprat.ops.add(LEAF, LEAF), ValueError, "detach it"),
     (lambda: LEAF.__isub__(1), ValueError, "only under no_grad"),

@@ -5,9 +5,11 @@
 #include <map>
 #include <string>
 
+#include "sprat/api/losses.h"
 #include "sprat/nn/functional.h"
 #include "sprat/ops/activate.h"
 #include "sprat/ops/arithmetic.h"
+#include "sprat/ops/call.h"
 #include "sprat/ops/dropout.h"
 #include "sprat/ops/examples/random.h"
 #include "sprat/ops/flash_attention.h"
@@ -17,9 +19,18 @@
 #include "sprat/ops/rotate.h"
 #include "sprat/ops/rotations.h"
 #include "sprat/ops/tape.h"
-#include "sprat/train/losses.h"
 
 namespace sprat {
+
+/// The chunked loss where the head is x · matrixᵀ, for a frozen Weight or a Tensor.
+inline Tensor linear_cross_entropy(const Tensor& x, const Operand& matrix, const Tensor& targets,
+                                   const nn::functional::CrossEntropyOptions& options = {}) {
+  const auto head = [&](const Tensor& rows) {
+    return matrix.is_tensor() ? ops::matrix_product(rows, matrix.tensor().transposed(0, 1))
+                              : call(ops::Linear(Activation::none, true), {rows, matrix, {}})[0];
+  };
+  return nn::functional::chunked_cross_entropy(x, head, targets, options);
+}
 
 struct TinyTransformer {
   static constexpr int64_t width = 64;
@@ -125,12 +136,12 @@ struct TinyTransformer {
     const auto capped = [&](const Tensor& rows) {
       return call(ops::SoftCap(3), {times(rows, "embedding")})[0];
     };
-    return {train::chunked_cross_entropy(x, capped, targets, {.chunk_tokens = 10}),
-            train::linear_cross_entropy(x, trained.at("embedding"), targets),
-            train::linear_cross_entropy(x, frozen.at("gate"), targets, {.divisor = 99}),
-            train::cross_entropy(x, targets),
-            train::mse_loss(x, batch.at("labels")),
-            train::binary_cross_entropy_with_logits(x, batch.at("labels"))};
+    return {nn::functional::chunked_cross_entropy(x, capped, targets, {.chunk_tokens = 10}),
+            linear_cross_entropy(x, trained.at("embedding"), targets),
+            linear_cross_entropy(x, frozen.at("gate"), targets, {.divisor = 99}),
+            nn::functional::cross_entropy(x, targets),
+            nn::functional::mse_loss(x, batch.at("labels")),
+            nn::functional::binary_cross_entropy_with_logits(x, batch.at("labels"))};
   }
 
   /// Of the sum of the losses, which follow them.

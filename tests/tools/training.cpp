@@ -2,10 +2,11 @@
 // all that it starts from and computes, as lines of a name, a shape and the elements.
 #include <cstdio>
 
+#include "sprat/api/clipping.h"
+#include "sprat/api/optim.h"
+#include "sprat/api/schedule.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/strings.h"
-#include "sprat/train/optimisers.h"
-#include "sprat/train/schedule.h"
 #include "support/tiny_transformer.h"
 
 namespace sprat {
@@ -31,8 +32,8 @@ void print_start(const TinyTransformer& model) {
   }
 }
 
-void run(const TinyTransformer& model, train::Optimiser&& optimiser, train::Schedule::Decay decay) {
-  const train::Schedule schedule = {0.01, decay, 2, steps};
+void run(const TinyTransformer& model, optim::Optimizer&& optimiser, optim::Schedule::Decay decay) {
+  const optim::Schedule schedule = {0.01, decay, 2, steps};
   const size_t count = model.trained.size();
   for (int step = 0; step < steps; ++step) {
     Tensors all = model.gradients_and_losses();
@@ -43,7 +44,7 @@ void run(const TinyTransformer& model, train::Optimiser&& optimiser, train::Sche
       print(formatted("loss.{}.{}", step, i - count), all[i]);
     }
     all.resize(count);
-    const double norm = train::clip_gradient_norm(all, step % 2 == 0 ? 1 : 1000);
+    const double norm = optim::clip_gradient_norm(all, step % 2 == 0 ? 1 : 1000);
     print(formatted("norm.{}", step), ops::filled({1}, static_cast<float>(norm), host()));
     optimiser.step(all, schedule.rate(step));
   }
@@ -55,14 +56,14 @@ void run(const TinyTransformer& model, train::Optimiser&& optimiser, train::Sche
 
 int main(int, char** arguments) {
   using namespace sprat;
-  using Decay = train::Schedule::Decay;
+  using Decay = optim::Schedule::Decay;
   register_builtins();
   const TinyTransformer model(40);
   print_start(model);
   const Decay decay = std::string_view(arguments[2]) == "linear" ? Decay::linear : Decay::cosine;
   if (std::string_view(arguments[1]) == "adamw") {
-    run(model, train::AdamW(model.parameters(), {.beta2 = 0.95, .weight_decay = 0.1}), decay);
+    run(model, optim::AdamW(model.parameters(), {.beta2 = 0.95, .weight_decay = 0.1}), decay);
   } else {
-    run(model, train::Sgd(model.parameters(), {.momentum = 0.9, .weight_decay = 0.1}), decay);
+    run(model, optim::SGD(model.parameters(), {.momentum = 0.9, .weight_decay = 0.1}), decay);
   }
 }

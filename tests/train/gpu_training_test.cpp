@@ -5,12 +5,12 @@
 #include <cmath>
 #include <set>
 
+#include "sprat/api/clipping.h"
 #include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/gradients/rule.h"
 #include "sprat/ops/registry.h"
 #include "sprat/ops/trials/outcome.h"
 #include "sprat/sprat.h"
-#include "sprat/train/optimisers.h"
 #include "support/test_device.h"
 #include "support/tiny_transformer.h"
 
@@ -46,14 +46,14 @@ TinyTransformer transformer_on(Device& device) {
 // The gradients and losses of each step, and then the parameters.
 Tensors history_of(const TinyTransformer& model) {
   const Tensors parameters = model.parameters();
-  train::AdamW adamw(parameters, {.epsilon = 1e-3});
-  train::Sgd sgd(parameters, {.momentum = 0.9});
+  optim::AdamW adamw(parameters, {.eps = 1e-3});
+  optim::SGD sgd(parameters, {.momentum = 0.9});
   Tensors history;
-  for (train::Optimiser* optimiser : std::vector<train::Optimiser*>{&adamw, &sgd, &adamw}) {
+  for (optim::Optimizer* optimiser : std::vector<optim::Optimizer*>{&adamw, &sgd, &adamw}) {
     Tensors step = model.gradients_and_losses();
     history.insert(history.end(), step.begin(), step.end());
     step.resize(parameters.size());
-    train::clip_gradient_norm(step, 1);
+    optim::clip_gradient_norm(step, 1);
     optimiser->step(step, 0.003);
   }
   history.insert(history.end(), parameters.begin(), parameters.end());

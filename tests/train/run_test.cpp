@@ -82,8 +82,8 @@ class RunTest : public testing::Test {
 
   std::filesystem::path root;
   RunOptions options = {.schedule = {.peak = 0.3,
-                                     .decay = Schedule::Decay::cosine,
-                                     .warm_up_steps = 2,
+                                     .decay = optim::Schedule::Decay::cosine,
+                                     .warmup_steps = 2,
                                      .total_steps = 12},
                         .adamw = {.weight_decay = 0.1},
                         .save_every = 4,
@@ -129,6 +129,14 @@ TEST_F(RunTest, ResumesToTheSameBitsFromAnyStep) {
   }
 }
 
+TEST_F(RunTest, AStoppedRunLeavesWhatItHasLearnedButNoSummary) {
+  train({}, 0);
+  EXPECT_THAT(hub::entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
+  train({}, 6);
+  EXPECT_THAT(hub::entries_of(options.out),
+              ElementsAre("loss.svg", "model.safetensors", "training.checkpoint"));
+}
+
 TEST_F(RunTest, NamesWhatChanged) {
   train({}, 6);
   options.start = Start::resume;
@@ -141,7 +149,7 @@ TEST_F(RunTest, NamesWhatChanged) {
 }
 
 TEST_F(RunTest, AConstantRateCanGoOnForLonger) {
-  options.schedule.decay = Schedule::Decay::none;
+  options.schedule.decay = optim::Schedule::Decay::constant;
   train();
   const std::string unbroken = file("model.safetensors");
   options.start = Start::overwrite;
@@ -235,7 +243,8 @@ TEST_F(RunTest, AFailedWriteKeepsTheLastCheckpoint) {
   setrlimit(RLIMIT_FSIZE, &usual);
   EXPECT_THAT(message, AllOf(HasSubstr("cannot write"), HasSubstr("checkpoint of step 4 is kept")));
   EXPECT_EQ(file("training.checkpoint"), last);
-  EXPECT_THAT(hub::entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
+  EXPECT_THAT(hub::entries_of(options.out),
+              ElementsAre("loss.svg", "model.safetensors", "training.checkpoint"));
 }
 
 }  // namespace

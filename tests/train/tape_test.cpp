@@ -5,13 +5,14 @@
 #include <cmath>
 #include <thread>
 
+#include "sprat/api/clipping.h"
+#include "sprat/api/optim.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/ops/cross_entropy.h"
 #include "sprat/ops/reorder.h"
 #include "sprat/ops/top_token.h"
 #include "sprat/ops/trials/outcome.h"
-#include "sprat/train/optimisers.h"
 #include "support/errors.h"
 #include "support/tiny_transformer.h"
 
@@ -133,8 +134,8 @@ TEST_F(Taped, ChunksOfLogitsAreNeverAliveTogether) {
     return logits;
   };
   const Tensor targets = Tensor::of(std::vector<int32_t>{0, 1, -1, 1, 0, 0});
-  const Tensor loss = train::chunked_cross_entropy(x.reshaped({6, 1}).expanded({6, 2}), head,
-                                                   targets, {.chunk_tokens = 2});
+  const Tensor loss = nn::functional::chunked_cross_entropy(x.reshaped({6, 1}).expanded({6, 2}),
+                                                            head, targets, {.chunk_tokens = 2});
   EXPECT_EQ(chunks, 3);
   EXPECT_TRUE(last.expired());
   EXPECT_NEAR(element(loss, 0), std::log(2), 1e-6);
@@ -144,7 +145,7 @@ TEST_F(Taped, ABatchWithNoTargetsHasNoLoss) {
   const Tensor targets = Tensor::of(std::vector<int32_t>{-1, -100});
   for (const bool fused : {false, true}) {
     const Tensor loss =
-        fused ? train::linear_cross_entropy(x, x, targets) : train::cross_entropy(x, targets);
+        fused ? linear_cross_entropy(x, x, targets) : nn::functional::cross_entropy(x, targets);
     tape.backward(loss);
     EXPECT_EQ(element(loss, 0), 0);
   }
@@ -190,7 +191,7 @@ TEST_F(Taped, WritesThatWouldSpoilAGradientAreRefused) {
   tape.backward(sum(y));
   EXPECT_THAT(slopes(), testing::Each(1));
   EXPECT_THAT(overwrite(constant), HasSubstr("nothing was thrown"));
-  EXPECT_THAT(error_of([&] { train::Sgd({x}).step({{constant}}, 1); }),
+  EXPECT_THAT(error_of([&] { optim::SGD({x}).step({{constant}}, 1); }),
               HasSubstr("sgd cannot write"));
 }
 
@@ -202,13 +203,14 @@ TEST_F(Taped, MistakesAreNamed) {
   EXPECT_THAT(error_of([&] { tape.gradient(other); }), HasSubstr("is not watched"));
   EXPECT_THAT(error_of([&] { tape.backward(other); }), HasSubstr("depends on no watched tensor"));
   EXPECT_THAT(error_of([&] { tape.backward(x); }), HasSubstr("should have its shape"));
-  EXPECT_THAT(error_of([&] { train::mse_loss(x, other); }), HasSubstr("not f32 [1, 1]"));
-  EXPECT_THAT(error_of([&] { train::cross_entropy(x, Tensor::of(std::vector<int32_t>{0, 3})); }),
-              HasSubstr("target 3 is out of range"));
-  EXPECT_THAT(error_of([&] { train::AdamW({x}).step({{other}}, 1); }),
+  EXPECT_THAT(error_of([&] { nn::functional::mse_loss(x, other); }), HasSubstr("not f32 [1, 1]"));
+  EXPECT_THAT(
+      error_of([&] { nn::functional::cross_entropy(x, Tensor::of(std::vector<int32_t>{0, 3})); }),
+      HasSubstr("target 3 is out of range"));
+  EXPECT_THAT(error_of([&] { optim::AdamW({x}).step({{other}}, 1); }),
               HasSubstr("gradient 0 should be floats [2, 3]"));
   Tensors spoilt = {matrix(1, {1, NAN})};
-  EXPECT_THAT(error_of([&] { train::clip_gradient_norm(spoilt, 1); }), HasSubstr("norm is"));
+  EXPECT_THAT(error_of([&] { optim::clip_gradient_norm(spoilt, 1); }), HasSubstr("norm is"));
 }
 
 TEST_F(Training, ActivationsAreRoundedOnlyOnRequest) {
@@ -250,12 +252,12 @@ TEST_F(Training, BitsDependOnNeitherThreadsNorRecomputation) {
     TinyTransformer model(400);
     model.recomputes = recomputes;
     model.dropout = 0.1F;
-    train::AdamW optimiser(model.parameters());
+    optim::AdamW optimiser(model.parameters());
     Tensors all;
     for (int step = 0; step < 2; ++step) {
       all = model.gradients_and_losses();
       const auto gradients = std::span(all).first(model.trained.size());
-      train::clip_gradient_norm(gradients, 1);
+      optim::clip_gradient_norm(gradients, 1);
       optimiser.step(gradients, 0.01);
     }
     all.insert(all.end(), optimiser.parameters().begin(), optimiser.parameters().end());

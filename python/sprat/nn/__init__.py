@@ -1,12 +1,14 @@
 """Modules with PyTorch's meanings, names of parameters and first values."""
 
-from sprat.nn import functional, utils
+from sprat.nn import functional, init, utils
 from sprat.nn._layers import (
     GELU,
     GLU,
     MLP,
     Dropout,
     Embedding,
+    Flatten,
+    Identity,
     LayerNorm,
     Linear,
     ReLU,
@@ -16,6 +18,7 @@ from sprat.nn._layers import (
     SwiGLU,
     Tanh,
 )
+from sprat.nn._losses import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, MSELoss
 from sprat.nn._module import Module, ModuleList, Parameter, Sequential
 from sprat.nn._transformer import (
     MultiheadAttention,
@@ -27,10 +30,16 @@ __all__ = [
     "GELU",
     "GLU",
     "MLP",
+    "BCELoss",
+    "BCEWithLogitsLoss",
+    "CrossEntropyLoss",
     "Dropout",
     "Embedding",
+    "Flatten",
+    "Identity",
     "LayerNorm",
     "Linear",
+    "MSELoss",
     "Module",
     "ModuleList",
     "MultiheadAttention",
@@ -45,5 +54,6 @@ __all__ = [
     "TransformerDecoderLayer",
     "TransformerEncoderLayer",
     "functional",
+    "init",
     "utils",
 ]

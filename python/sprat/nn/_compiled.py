@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, Self, TypeVar
 
-from sprat import _checks, _native
+from sprat import _native
 from sprat._errors import UnsupportedError
 from sprat._functions import native_state
 from sprat._tensor import Tensor, native, wrap
@@ -17,6 +17,7 @@ class Compiled(Module, Generic[Twin]):
 
     _twin: Twin
     _own_parameters: tuple[str, ...] = ()
+    _settings: tuple[str, ...] = ()  # PyTorch's attributes that only the twin has
 
     def _adopt(self, twin: Twin) -> None:
         self._twin = twin
@@ -34,10 +35,11 @@ class Compiled(Module, Generic[Twin]):
         self._twin.lend(native_state(dict(self._tensors())), self.training)
         return self._twin
 
+    def _is_parameter(self, name: str) -> bool:
+        return name in self._own_parameters or super()._is_parameter(name)
+
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._own_parameters and not isinstance(value, Parameter | None):
-            _checks.reject(value, name, "a Parameter; to write to it, use copy_() or no_grad()")
-        if isinstance(getattr(self, name, None), Module):
+        if name in self._settings or isinstance(getattr(self, name, None), Module):
             raise UnsupportedError(f"{name} of {type(self).__name__} cannot be replaced")
         super().__setattr__(name, value)
 

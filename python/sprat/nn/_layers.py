@@ -28,6 +28,14 @@ class Linear(CompiledLayer[_native.Linear]):
         inputs, outputs = sizes_of([[in_features, out_features]])
         self._adopt(_native.Linear(inputs, outputs, bool(bias)))
 
+    @property
+    def in_features(self) -> int:
+        return self.weight.size(1)
+
+    @property
+    def out_features(self) -> int:
+        return self.weight.size(0)
+
 
 class Embedding(CompiledLayer[_native.Embedding]):
     _own_parameters = ("weight",)
@@ -41,6 +49,7 @@ class LayerNorm(CompiledLayer[_native.LayerNorm]):
     """Along the last dimension."""
 
     _own_parameters = ("weight", "bias")
+    _settings = ("eps",)
     weight: Parameter
     bias: Parameter | None
 
@@ -55,6 +64,7 @@ class RMSNorm(CompiledLayer[_native.RMSNorm]):
     """Along the last dimension."""
 
     _own_parameters = ("weight",)
+    _settings = ("eps",)
     weight: Parameter
 
     def __init__(self, normalized_shape: int | Sequence[int], eps: float | None = None) -> None:
@@ -64,6 +74,8 @@ class RMSNorm(CompiledLayer[_native.RMSNorm]):
 
 class MLP(CompiledLayer[_native.MLP]):
     """Linear `layers` from each of `widths` to the next, with an activation between them."""
+
+    _settings = ("activation",)
 
     def __init__(self, widths: Sequence[int], activation: Activation = "relu") -> None:
         self._adopt(_native.MLP(sizes_of([widths]), _checks.text(activation, "activation")))
@@ -76,6 +88,19 @@ class Dropout(Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.dropout(x, self.p, self.training)
+
+
+class Identity(Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x
+
+
+class Flatten(Module):
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.flatten(self.start_dim, self.end_dim)
 
 
 class GELU(Module):

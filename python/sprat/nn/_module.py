@@ -1,7 +1,7 @@
 """The base of all modules, and the containers."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from sprat import _checks, _native
@@ -31,6 +31,14 @@ class Module:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.forward(*args, **kwargs)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._is_parameter(name) and not isinstance(value, Parameter | None):
+            _checks.reject(value, name, "a Parameter; to write to it, use copy_() or no_grad()")
+        super().__setattr__(name, value)
+
+    def _is_parameter(self, name: str) -> bool:
+        return isinstance(vars(self).get(name), Parameter)
+
     def register_buffer(self, name: str, tensor: Tensor) -> None:
         """Sets an attribute that is saved and moved with the parameters, but not trained."""
         native(tensor, name)
@@ -39,6 +47,21 @@ class Module:
 
     def named_children(self) -> Iterator[tuple[str, "Module"]]:
         return ((name, each) for name, each in vars(self).items() if isinstance(each, Module))
+
+    def children(self) -> Iterator["Module"]:
+        return (child for _, child in self.named_children())
+
+    def modules(self) -> Iterator["Module"]:
+        """Itself and then all within it, each once."""
+        inner = (each for child in self.children() for each in child.modules())
+        return iter({id(each): each for each in (self, *inner)}.values())
+
+    def apply(self, function: Callable[["Module"], object]) -> Self:
+        """Calls it with each inner module, and then with this one."""
+        for child in self.children():
+            child.apply(function)
+        function(self)
+        return self
 
     def _tensors(self, prefix: str = "") -> Iterator[tuple[str, Tensor]]:
         """Parameters and buffers, under all their names."""
@@ -62,6 +85,11 @@ class Module:
     def zero_grad(self) -> None:
         for each in self.parameters():
             each.grad = None
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for each in self.parameters():
+            each.requires_grad_(requires_grad)
+        return self
 
     def state_dict(self) -> dict[str, Tensor]:
         """Parameters and buffers under all their names. They are detached, and not copied."""
@@ -89,7 +117,7 @@ class Module:
     def train(self, mode: bool = True) -> Self:
         """Turns dropout on or off. It is on at first."""
         self.training = bool(mode)
-        for _, child in self.named_children():
+        for child in self.children():
             child.train(mode)
         return self
 

@@ -26,6 +26,7 @@ class MultiheadAttention(_Sequences[_native.MultiheadAttention]):
     """With `need_weights=False`, and unless dropout is on, memory is linear in the length."""
 
     _own_parameters = ("in_proj_weight", "in_proj_bias")
+    _settings = ("dropout", "num_heads")
     in_proj_weight: Parameter
     in_proj_bias: Parameter | None
 
@@ -79,6 +80,7 @@ class MultiheadAttention(_Sequences[_native.MultiheadAttention]):
 
 class _Block(_Sequences[Any]):
     _twin_class: type[Any]
+    _settings = ("activation", "dropout", "dropout1", "dropout2", "dropout3", "norm_first")
 
     def __init__(
         self,

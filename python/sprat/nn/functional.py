@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from sprat import _checks, _native
-from sprat._errors import ArgumentError
+from sprat._errors import ArgumentError, UnsupportedError
 from sprat._functions import log_softmax, relu, sigmoid, softmax, tanh, where
 from sprat._tensor import DType, Tensor, native, optional, sizes_of, wrap
 
@@ -82,6 +82,7 @@ def scaled_dot_product_attention(
     key: Tensor,
     value: Tensor,
     attn_mask: Tensor | None = None,
+    dropout_p: float = 0,
     *,
     is_causal: bool = False,
     scale: float | None = None,
@@ -90,6 +91,8 @@ def scaled_dot_product_attention(
 
     A mask of floats is added to the scores, and one of booleans is true where a key is seen.
     """
+    if _checks.number(dropout_p, "dropout_p") != 0:
+        raise UnsupportedError("flash attention has no dropout; nn.MultiheadAttention has")
     if attn_mask is not None and native(attn_mask, "attn_mask").dtype == DType.bool:
         attn_mask = where(attn_mask, 0, -math.inf)
     factor = None if scale is None else _checks.number(scale, "scale")
@@ -111,12 +114,17 @@ def binary_cross_entropy_with_logits(x: Tensor, target: Tensor) -> Tensor:
     return wrap(_native.binary_cross_entropy_with_logits(native(x), native(target, "target")))
 
 
-def cross_entropy(x: Tensor, target: Tensor, *, divisor: int = 0) -> Tensor:
-    """For logits [rows, classes] and integers [rows]. A row whose target is negative is left out.
+def cross_entropy(
+    x: Tensor, target: Tensor, *, ignore_index: int = -100, divisor: int = 0
+) -> Tensor:
+    """For logits [rows, classes] and integers [rows].
 
-    The sum is divided by the number of rows that count, or by `divisor`: give 1 for the sum, or the
-    number in all batches when gradients are accumulated.
+    A row whose target is negative or `ignore_index` is left out. The sum is divided by the number
+    of rows that count, or by `divisor`: give 1 for the sum, or the number in all batches when
+    gradients are accumulated.
     """
+    if _checks.integer(ignore_index, "ignore_index") >= 0:
+        target = where(wrap(native(target, "target")) == ignore_index, -1, target)
     divisor = _checks.integer(divisor, "divisor")
     return wrap(_native.cross_entropy(native(x), native(target, "target"), divisor))
 

@@ -4,6 +4,7 @@
 
 #include "cli/locate.h"
 #include "cli/model_arguments.h"
+#include "cli/parser.h"
 #include "cli/terminal.h"
 #include "cli/training.h"
 #include "sprat/base/error.h"
@@ -57,6 +58,7 @@ class FinetuneCommand final : public Command {
   void run() override {
     if (epochs_ && training_.steps()) throw UsageError("give --steps or --epochs, not both");
     if (epochs_ == 0 || alpha_ == 0) throw UsageError("--epochs and --alpha should be above 0");
+    if (training_.validates_often() && !valid_) throw UsageError("--valid-every needs --valid");
     if (!show_) training_.prepare();
     device_.open();  // a missing device should not wait for a download
     const Checkpoint checkpoint = open_model(*model_, model_type_);
@@ -65,20 +67,21 @@ class FinetuneCommand final : public Command {
     for (const std::string& warning : tokenizer.warnings()) note(warning);
 
     const train::DatasetOptions reading = dataset_options(checkpoint, spec, tokenizer);
-    std::vector<train::Row> rows = read_rows(*data_, spec, tokenizer, reading);
+    train::Dataset data = read_data(*data_, spec, tokenizer, reading);
     std::vector<train::Row> valid;
-    if (valid_) valid = read_rows(*valid_, spec, tokenizer, reading);
-    if (show_) return show(rows, tokenizer);
+    if (valid_) valid = read_data(*valid_, spec, tokenizer, reading).rows;
+    if (show_) return show(data.rows, tokenizer);
 
     const Stopwatch stopwatch;
-    train::FineTuning objective(checkpoint, std::move(rows), std::move(valid), options(checkpoint));
+    train::FineTuning objective(checkpoint, std::move(data.rows), std::move(valid),
+                                options(checkpoint));
     note_loaded(checkpoint, objective.model(), stopwatch.seconds());
     note_unused_quant(checkpoint, quant_);
     if (objective.recomputes()) note("Each layer is computed twice, to save memory");
     const double steps = epochs_.value_or(1) * static_cast<double>(objective.steps_per_epoch());
     run_training(objective, training_.run_options(std::max<int64_t>(1, std::llround(steps)), 0,
                                                   rate_for(spec)));
-    note(formatted("Try it with: sprat run {} --lora {}", *model_, training_.out()));
+    note_how_to_try(raw_ || (data.only_texts && reading.chat_template));
   }
 
  private:
@@ -121,9 +124,9 @@ class FinetuneCommand final : public Command {
             .end_tokens = checkpoint.end_tokens(tokenizer)};
   }
 
-  static std::vector<train::Row> read_rows(const std::string& file, const DecoderSpec& spec,
-                                           const Tokenizer& tokenizer,
-                                           const train::DatasetOptions& options) {
+  static train::Dataset read_data(const std::string& file, const DecoderSpec& spec,
+                                  const Tokenizer& tokenizer,
+                                  const train::DatasetOptions& options) {
     train::Dataset data = train::read_dataset(file, tokenizer, options);
     int64_t tokens = 0;
     int64_t learned = 0;
@@ -143,7 +146,7 @@ class FinetuneCommand final : public Command {
                     "nothing to learn",
                     options.max_length, data.truncated, data.dropped));
     }
-    return std::move(data.rows);
+    return data;
   }
 
   void show(std::span<const train::Row> rows, const Tokenizer& tokenizer) const {
@@ -151,6 +154,14 @@ class FinetuneCommand final : public Command {
       print(formatted("Line {}, {} tokens:\n{}\n\n", row.line, row.tokens.size(),
                       printable(train::show_row(row, tokenizer), "\n\t")));
     }
+  }
+
+  // Without these flags the model would be prompted, or rounded, otherwise than it was in training.
+  void note_how_to_try(bool raw) const {
+    std::string flags = raw ? " --raw" : template_ ? " --template " + *template_ : "";
+    if (quant_) flags += " --quant " + *quant_;
+    if (model_type_) flags += " --model-type " + *model_type_;
+    note(formatted("Try it with: sprat run {} --lora {}{}", *model_, training_.out(), flags));
   }
 
   train::FineTuningOptions options(const Checkpoint& checkpoint) const {
@@ -164,6 +175,11 @@ class FinetuneCommand final : public Command {
     lora.rank = rank_.value_or(lora.rank);
     lora.alpha = alpha_.value_or(2 * lora.rank);
     lora.targets = split_at_commas(targets_);
+    // As summary.json and PEFT name the default.
+    const auto is_all = [](const std::string& name) {
+      return name == "all" || name == "all-linear";
+    };
+    if (lora.targets.size() == 1 && is_all(lora.targets[0])) lora.targets.clear();
     lora.seed = training_.seed();
     options.rows_per_step = batch_.value_or(options.rows_per_step);
     if (recompute_.value_or("auto") != "auto") options.recomputes = recompute_ == "always";

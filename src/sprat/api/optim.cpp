@@ -164,7 +164,7 @@ AdamW::AdamW(std::vector<Tensor> parameters, double learning_rate, const AdamWOp
     : Optimizer(std::move(parameters), learning_rate, 2), options_(options) {
   expect_within("beta1", options.beta1, 1);
   expect_within("beta2", options.beta2, 1);
-  expect_within("epsilon", options.epsilon);
+  expect_within("eps", options.eps);
   expect_within("weight decay", options.weight_decay);
 }
 
@@ -176,7 +176,7 @@ std::vector<float> AdamW::scalars(int64_t step, double learning_rate) const {
   all[Op::kept] = 1 - learning_rate * options_.weight_decay;
   all[Op::step] = learning_rate / (1 - std::pow(options_.beta1, step));
   all[Op::root_scale] = 1 / std::sqrt(1 - std::pow(options_.beta2, step));
-  all[Op::epsilon] = options_.epsilon;
+  all[Op::epsilon] = options_.eps;
   return all;
 }
 
@@ -196,7 +196,8 @@ double clip_gradient_norm(std::span<Tensor> gradients, double most) {
   }
   const double norm = std::sqrt(squares);
   if (!std::isfinite(norm)) {
-    fail(Fault::numeric, "the gradients' norm is {}; try a lower learning rate", norm);
+    fail(Fault::numeric, "the gradients' norm is {}; try a lower learning rate",
+         std::isnan(norm) ? "NaN" : "infinite");
   }
   if (const double share = most / (norm + 1e-6); share < 1) {
     for (Tensor& gradient : gradients) {

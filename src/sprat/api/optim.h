@@ -77,7 +77,7 @@ class SGD final : public Optimizer {
 struct AdamWOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
-  double epsilon = 1e-8;
+  double eps = 1e-8;
   double weight_decay = 0.01;
 };
 

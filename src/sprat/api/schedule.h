@@ -8,15 +8,16 @@ namespace sprat::optim {
 /// A learning rate that rises in a line from 0 to `peak`, and then falls to `floor` at the last
 /// step, as transformers' schedules with warm-up do.
 struct Schedule {
-  enum class Decay { none, linear, cosine };
+  enum class Decay { constant, linear, cosine };
 
   double peak = 1e-3;
-  Decay decay = Decay::none;
-  int64_t warm_up_steps = 0;
+  Decay decay = Decay::constant;
+  int64_t warmup_steps = 0;
   int64_t total_steps = 0;
   double floor = 0;
 
-  /// For the step that follows so many others.
+  /// For the step that follows so many others. Throws if the rate decays and `total_steps` is not
+  /// set.
   double rate(int64_t steps_done) const;
 };
 

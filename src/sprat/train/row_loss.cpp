@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "sprat/api/losses.h"
 #include "sprat/base/sizes.h"
-#include "sprat/train/losses.h"
 
 namespace sprat::train {
 namespace {
@@ -38,7 +38,7 @@ Tensor loss_of_piece(const Decoder& decoder, Piece rows, int64_t divisor, bool r
   const DecoderSpec& spec = decoder.spec();
   const Batch batch = Batch::of_whole(inputs, spec.context).on(decoder.input_device());
   constexpr int64_t most_logits = 1 << 23;
-  return chunked_cross_entropy(
+  return nn::functional::chunked_cross_entropy(
       decoder.read_whole(batch, recomputes),
       [&](const Tensor& hidden) { return decoder.logits(hidden); }, Tensor::of(targets),
       {.divisor = divisor, .chunk_tokens = std::max<int64_t>(128, most_logits / spec.vocabulary)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sprat/api/clipping.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
@@ -20,16 +21,16 @@ constexpr double least_seconds_between_checkpoints = 10;
 constexpr double time_per_checkpoint_time = 50;
 
 Identity identity_of(const Objective& objective, const RunOptions& options) {
-  const Schedule& schedule = options.schedule;
-  const AdamWOptions& adamw = options.adamw;
+  const optim::Schedule& schedule = options.schedule;
+  const optim::AdamWOptions& adamw = options.adamw;
   Identity identity = objective.identity();
   identity["--lr"] = formatted("{}", schedule.peak);
-  identity["--warmup"] = formatted("{}", schedule.warm_up_steps);
+  identity["--warmup"] = formatted("{}", schedule.warmup_steps);
   identity["--clip"] = formatted("{}", options.clip);
   identity["--weight-decay"] = formatted("{}", adamw.weight_decay);
   identity["--schedule"] = decay_names[static_cast<size_t>(schedule.decay)];
-  identity["the optimiser"] = formatted("AdamW {} {} {}", adamw.beta1, adamw.beta2, adamw.epsilon);
-  if (schedule.decay != Schedule::Decay::none) {
+  identity["the optimiser"] = formatted("AdamW {} {} {}", adamw.beta1, adamw.beta2, adamw.eps);
+  if (schedule.decay != optim::Schedule::Decay::constant) {
     identity["--steps"] = formatted("{}", schedule.total_steps);
     // As a share, so that another --lr is not reported twice.
     const double share = schedule.peak > 0 ? schedule.floor / schedule.peak : 0;
@@ -53,7 +54,7 @@ class Run {
         identity_(identity_of(objective, options)),
         parameters_(objective.parameters()) {
     for (const NamedParameter& parameter : parameters_) {
-      AdamWOptions adamw = options.adamw;
+      optim::AdamWOptions adamw = options.adamw;
       if (!parameter.decays) adamw.weight_decay = 0;
       const auto& moments =
           optimisers_.emplace_back(std::vector{parameter.value}, adamw).state().moments;
@@ -86,7 +87,7 @@ class Run {
       fail(Fault::argument, "{} has done {} steps already, which is more than --steps {}",
            options_.out.string(), history_.steps(), total());
     }
-    for (AdamW& optimiser : optimisers_) optimiser.state().steps = history_.steps();
+    for (optim::AdamW& optimiser : optimisers_) optimiser.state().steps = history_.steps();
     saved_steps_ = history_.steps();
   }
 
@@ -127,7 +128,7 @@ class Run {
       fail(Fault::argument, "expected {} gradients, not {}", parameters_.size(),
            gradients.each.size());
     }
-    clip_gradient_norm(gradients.each, options_.clip > 0 ? options_.clip : INFINITY);
+    optim::clip_gradient_norm(gradients.each, options_.clip > 0 ? options_.clip : INFINITY);
     const double seconds = differentiating.seconds();
 
     // Here, between gradient and update, the parameters are known to give a finite loss.
@@ -166,8 +167,9 @@ class Run {
 
   void save_all() {
     checkpoint();
+    // A run that was stopped may be good enough already, and nothing else reads a checkpoint.
+    if (history_.steps() > 0 || total() == 0) objective_.save(options_.out);
     if (history_.steps() < total()) return;
-    objective_.save(options_.out);
     std::map<std::string, double> facts = objective_.facts();
     for (const NamedParameter& parameter : parameters_) {
       facts["trained_parameters"] += static_cast<double>(parameter.value.shape().count());
@@ -196,7 +198,7 @@ class Run {
   RunFolder folder_;
   Identity identity_;
   std::vector<NamedParameter> parameters_;
-  std::vector<AdamW> optimisers_;  // one for each parameter, which has its own decay
+  std::vector<optim::AdamW> optimisers_;  // one for each parameter, which has its own decay
   RunTensors tensors_;
   History history_;
   bool going_ = true;

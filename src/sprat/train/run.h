@@ -5,24 +5,24 @@
 #include <filesystem>
 #include <string_view>
 
+#include "sprat/api/optim.h"
+#include "sprat/api/schedule.h"
 #include "sprat/base/function_ref.h"
 #include "sprat/train/history.h"
 #include "sprat/train/objective.h"
-#include "sprat/train/optimisers.h"
 #include "sprat/train/run_folder.h"
-#include "sprat/train/schedule.h"
 
 namespace sprat::train {
 
-/// What the command line calls each Schedule::Decay.
+/// What the command line calls each optim::Schedule::Decay.
 inline constexpr std::array<std::string_view, 3> decay_names = {"constant", "linear", "cosine"};
 
 struct RunOptions {
   std::filesystem::path out;
   Start start = Start::fresh;
   /// Its `total_steps` is the run's length, which may change on resuming if it has no decay.
-  Schedule schedule;
-  AdamWOptions adamw;
+  optim::Schedule schedule;
+  optim::AdamWOptions adamw;
   /// The largest norm of all the gradients together, or 0 for no limit.
   double clip = 1;
   /// Steps between checkpoints. If 0, they go by the clock: ten seconds apart, or as far as keeps
@@ -43,7 +43,7 @@ enum class RunEvent {
 using RunWatcher = FunctionRef<bool(RunEvent, const History&)>;
 
 /// Leaves a checkpoint, the objective's result, loss.svg and, last of all, summary.json in `out`.
-/// If the watcher stops it, it leaves the checkpoint and the curve, and returns fewer steps.
+/// If the watcher stops it, it returns fewer steps, and leaves their result but no summary.
 ///
 /// However often it is resumed, and on whatever threads, the parameters end with the same bits.
 /// It throws at a loss, a gradient or a parameter that is not finite, and saves none.

@@ -267,8 +267,8 @@ void refuse_pickle(const std::string& what) {
 
 void refuse_files(const Names& files, const std::string& where) {
   if (contains(files, "adapter_config.json") && !contains(files, config_file)) {
-    fail(Fault::unsupported, "{} is an adapter, not a whole model; merge it into its base model",
-         where);
+    fail(Fault::unsupported,
+         "{} is an adapter, not a whole model; give it to its base model with --lora", where);
   }
   const auto is_checkpoint = [](const std::string& file) {
     return is_pickle(file) && file != "training_args.bin";

@@ -14,6 +14,7 @@ constexpr size_t records_at_once = 1024;
 
 struct Outcome {
   std::vector<Row> rows;
+  bool is_text = false;
   std::optional<std::string> fault;
 };
 
@@ -22,7 +23,9 @@ std::vector<Outcome> outcomes_of(std::span<const data::Record> records,
   std::vector<Outcome> outcomes(records.size());
   parallel_for(std::ssize(records), [&](int64_t i) {
     try {
-      outcomes[i].rows = maker.rows_of(data::read_example(records[i].json));
+      data::Example example = data::read_example(records[i].json);
+      outcomes[i].is_text = example.kind == data::Example::Kind::text;
+      outcomes[i].rows = maker.rows_of(std::move(example));
     } catch (const Error& error) {
       outcomes[i].fault = error.what();
     }
@@ -67,6 +70,7 @@ Dataset read_dataset(const std::filesystem::path& file, const Tokenizer& tokeniz
     for (size_t i = 0; i < some.size(); ++i) {
       if (outcomes[i].fault) data::fail_at(file, some[i].line, *outcomes[i].fault);
       if (outcomes[i].rows.empty()) ++dataset.dropped;
+      dataset.only_texts &= outcomes[i].is_text;
       for (Row& row : outcomes[i].rows) {
         row.line = some[i].line;
         limit_dropped_some |= add_cut_row(dataset, std::move(row), options.max_length);

@@ -25,6 +25,8 @@ struct Dataset {
   int64_t truncated = 0;
   /// Rows that were left out, since they had nothing left to learn.
   int64_t dropped = 0;
+  /// Whether every record is a plain text, for which no template is used.
+  bool only_texts = true;
 };
 
 struct DatasetOptions {
