@@ -10,7 +10,7 @@ import torch
 from support.adapters import load_adapter
 from support.families import FAMILIES, GPT, WINDOW, Family
 from support.family_models import TOKENS, choosing_every_expert, save_and_keep_family
-from support.models import load_reference, logits, reference_logits
+from support.models import load_reference, logits, mean_kl_divergence, reference_logits
 from support.program import SPRAT, TEST_DEVICE, output, refusal, run
 
 EVERY = FAMILIES | {"gpt2": Family("gpt2", GPT)}
@@ -50,7 +50,13 @@ def test_every_family_learns_an_adapter_that_peft_loads(name, texts, tmp_path):
     model, _ = save_and_keep_family(folder, choosing_every_expert(EVERY[name]))
     summary = finetune(folder, texts, out, "--valid", texts, "--steps", 12)
     assert summary["valid_loss_after"] < summary["valid_loss_before"] - 0.1
-    assert_peft_agrees(model, folder, out, 3e-4)
+    if not EVERY[name].is_mxfp4:
+        return assert_peft_agrees(model, folder, out, 3e-4)
+    # Products with quantised weights round their activations.
+    expected = reference_logits(load_adapter(model, out), TOKENS)[:WINDOW]
+    found = logits(folder, TOKENS[:WINDOW], adapters=[str(out)])
+    unadapted = mean_kl_divergence(expected, reference_logits(model, TOKENS)[:WINDOW])
+    assert mean_kl_divergence(expected, found) < 1e-3 < unadapted / 10
 
 
 def test_a_gguf_file_trains_the_adapter_of_its_folder(tiny_llama, texts, tmp_path):

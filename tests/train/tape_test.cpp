@@ -213,22 +213,22 @@ TEST_F(Taped, MistakesAreNamed) {
   EXPECT_THAT(error_of([&] { optim::clip_gradient_norm(spoilt, 1); }), HasSubstr("norm is"));
 }
 
-TEST_F(Training, ActivationsAreRoundedOnlyOnRequest) {
+TEST_F(Training, ActivationsAreNotRounded) {
   Random random;
   const Tensor x = random.tensor({3, 64});
   const Weight weight = random.weight(formats::q4_0, 20, 64);
-  const auto product = [&] { return call(ops::Linear(), {x, weight, {}})[0]; };
-  const Tensor served = product();
-  Tensors slopes;
-  for (const bool rounds : {false, true}) {
-    Tape tape({.rounds_activations = rounds});
-    tape.watch(x);
-    const Tensor y = product();
-    EXPECT_EQ(same_bits(y, served), rounds);
-    tape.backward(sum(y));
-    slopes.push_back(tape.gradient(x));
-  }
-  EXPECT_TRUE(same_bits(slopes[0], slopes[1]));
+  const Tensor served = call(ops::Linear(), {x, weight, {}})[0];
+  const Tensor exact = call(ops::Linear(), {x, weight, {}}, "reference")[0];
+  Tape tape;
+  tape.watch(x);
+  const Tensor trained = call(ops::Linear(), {x, weight, {}})[0];
+  const auto error = [&](const Tensor& y) {
+    double total = 0;
+    for (int64_t i = 0; i < y.shape().count(); ++i)
+      total += std::abs(element(y, i) - element(exact, i));
+    return total;
+  };
+  EXPECT_LT(error(trained), error(served) / 100);
 }
 
 TEST_F(Training, DropoutKeepsItsShareAndSeedsAreIndependent) {

@@ -40,7 +40,7 @@ class Tape::State {
   using Origin = Variable::Origin;
 
   State() = default;
-  State(Tape& tape, const TapeOptions& options) : tape_(&tape), options_(options) {}
+  explicit State(Tape& tape) : tape_(&tape) {}
 
   // Calls `work` with the state of this thread's tape, or else with one of no tape.
   template <class Work>
@@ -77,7 +77,7 @@ class Tape::State {
       if (!algorithm.empty()) {
         fail(Fault::argument, "{} cannot be run by a named algorithm under a tape", op.name());
       }
-      if (Tensors out = rule->compose(op, in, options_); !out.empty()) return out;
+      if (Tensors out = rule->compose(op, in); !out.empty()) return out;
     }
 
     const Pause pause;
@@ -308,7 +308,6 @@ class Tape::State {
   }
 
   Tape* tape_ = nullptr;
-  TapeOptions options_;
   Variables variables_;
   Tensors watched_;
   std::vector<TapeNode> nodes_;
@@ -324,7 +323,7 @@ NoGrad::~NoGrad() {
   keeps_histories = kept_histories_;
 }
 
-Tape::Tape(const TapeOptions& options) : state_(std::make_unique<State>(*this, options)) {
+Tape::Tape() : state_(std::make_unique<State>(*this)) {
   if (active_tape != nullptr) fail(Fault::argument, "this thread has a tape already; pause it");
   active_tape = this;
 }

@@ -20,11 +20,6 @@ namespace sprat {
 
 using Tensors = std::vector<Tensor>;
 
-struct TapeOptions {
-  /// Lets quantised weights meet 8-bit activations on the way forward, as they do in serving.
-  bool rounds_activations = false;
-};
-
 /// While it lives, it records each call of its thread that has an input which needs a gradient:
 /// a watched tensor, the result of such a call, or a view of either. Only calls, views and
 /// Tensor::on() carry a gradient. A call throws if its operator lacks a gradient that is needed, or
@@ -34,7 +29,7 @@ class Tape {
   using Pause = NoGrad;
 
   /// Throws if this thread is recording already.
-  explicit Tape(const TapeOptions& options = {});
+  Tape();
   ~Tape();
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;

@@ -134,6 +134,9 @@ class BlockedGemm {
       const int64_t depth = std::min(block_.depth, depth_ - k);
       float* strips = shares_b_ ? shared_strips_.get() + k * block_.columns : own.get();
       if (!shares_b_ && depth > 0) pack_b({index, k, column, depth, columns}, strips);
+      const bool is_apart = product_.sums_stretches_apart;
+      if (is_apart && k > 0)
+        finishing.addends[0] = {static_cast<float*>(sums.start), sums.row_step, 1};
       kernels_.multiply_strips(
           {.a = depth > 0 ? matrix_in(product_.a, index, row, k) : float_rows(room, 0),
            .room = room,
@@ -143,8 +146,8 @@ class BlockedGemm {
            .rows = rows,
            .columns = columns,
            .depth = depth,
-           .accumulates = k > 0,
-           .finishing = k + depth == depth_ ? finishing : Finishing()});
+           .accumulates = k > 0 && !is_apart,
+           .finishing = is_apart || k + depth == depth_ ? finishing : Finishing()});
     }
     if (!has_float_rows(result)) kernels_.copy_matrix(sums, result, rows, columns);
   }

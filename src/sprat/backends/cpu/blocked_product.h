@@ -30,6 +30,9 @@ struct BlockedProduct {
   Tensor result;
   float alpha = 1;
   float beta = 1;
+  /// Sums each stretch of the block's depth from zero, and adds those sums in order. One chain over
+  /// a whole vocabulary would lose its small terms. There must be no alpha, c or bias.
+  bool sums_stretches_apart = false;
 };
 
 void multiply_in_blocks(const FloatKernels& kernels, GemmBlock most, const BlockedProduct& product);

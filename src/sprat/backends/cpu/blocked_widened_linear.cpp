@@ -107,7 +107,8 @@ void run_widened(const InstructionSet& set, Inputs in, const Tensor& result) {
     const int64_t tokens = bounds[group + 1] - bounds[group];
     BlockedProduct product = {.a = in[Op::x].tensor().rows(bounds[group], tokens),
                               .pack_b = pack_b,
-                              .result = result.rows(bounds[group], tokens)};
+                              .result = result.rows(bounds[group], tokens),
+                              .sums_stretches_apart = !forward};
     if (forward && in[ops::WidenedLinear::bias].present()) {
       const Tensor& all = in[ops::WidenedLinear::bias].tensor();
       product.bias = all.rows(group * rows, rows).expanded({tokens, rows});

@@ -14,7 +14,7 @@ Backward copy_rule(const Copy& /*op*/, Recording& /*made*/) {
   return [](const Tensors& arriving) { return arriving; };
 }
 
-Tensors slice_as_copy(const Operator& op, Inputs in, const TapeOptions& /*options*/) {
+Tensors slice_as_copy(const Operator& op, Inputs in) {
   const auto& slice = static_cast<const SliceColumns&>(op);
   return {copied(in[SliceColumns::x].tensor().narrowed(1, slice.first, slice.count))};
 }

@@ -79,64 +79,52 @@ Tensor bias_gradient(const Tensor& upstream, const Tensor& starts) {
   return flattened(matrix_product(chooser, upstream));
 }
 
-// For x · weightᵀ + bias, where x is the first input and the bias follows the weight.
-Backward bare_product_rule(Recording& made, const Operand& starts, size_t weight_input) {
-  return [starts = made.save(starts), weight = made.in[weight_input].weight(), weight_input,
-          for_x = made.needs(0), for_bias = made.needs(weight_input + 1)](const Tensors& arriving) {
-    Tensors leaving(weight_input + 2);
-    if (for_x) leaving.front() = call(LinearBackward(), {arriving[0], starts, weight})[0];
-    if (for_bias) leaving.back() = bias_gradient(arriving[0], starts);
+Backward widened_linear_rule(const WidenedLinear& /*op*/, Recording& made) {
+  using Op = WidenedLinear;
+  return [starts = made.save(made.in[Op::starts]), weight = made.in[Op::weight].weight(),
+          for_x = made.needs(Op::x), for_bias = made.needs(Op::bias)](const Tensors& arriving) {
+    Tensors leaving(Op::input_count);
+    if (for_x) leaving[Op::x] = call(LinearBackward(), {arriving[0], starts, weight})[0];
+    if (for_bias) leaving[Op::bias] = bias_gradient(arriving[0], starts);
     return leaving;
   };
 }
 
-Backward widened_linear_rule(const WidenedLinear& /*op*/, Recording& made) {
-  return bare_product_rule(made, made.in[WidenedLinear::starts], WidenedLinear::weight);
-}
-
-Backward linear_rule(const Linear& /*op*/, Recording& made) {
-  return bare_product_rule(made, {}, Linear::first_weight);
-}
-
 // Gives activation(x · gateᵀ + bias) for two `weights`, and gates a second product for four.
-Tensor composed_product(const Linear& op, const Operand& x, const Operand& starts, Inputs weights,
-                        const TapeOptions& options) {
+Tensor composed_product(Activation activation, const Operand& x, const Operand& starts,
+                        Inputs weights) {
   const auto product = [&](size_t i) {
-    return options.rounds_activations && !starts.present()
-               ? call(Linear(Activation::none, op.has_outliers), {x, weights[i], weights[i + 1]})[0]
-               : call(WidenedLinear(), {x, starts, weights[i], weights[i + 1]})[0];
+    return call(WidenedLinear(), {x, starts, weights[i], weights[i + 1]})[0];
   };
   Tensor sums = product(0);
   if (weights.size() > 2 && weights[2].present()) {
-    return call(Gate(op.activation), {sums, product(2)})[0];
+    return call(Gate(activation), {sums, product(2)})[0];
   }
-  return op.activation == Activation::none ? sums : call(Activate(op.activation), {sums})[0];
+  return activation == Activation::none ? sums : call(Activate(activation), {sums})[0];
 }
 
-Tensors compose_linear(const Operator& op, Inputs in, const TapeOptions& options) {
+Tensors compose_linear(const Operator& op, Inputs in) {
   const auto& linear = static_cast<const Linear&>(op);
-  const bool bare = linear.activation == Activation::none && in.size() == Linear::first_bias + 1;
-  if (bare && options.rounds_activations) return {};
   Tensors out;
   for (size_t i = Linear::first_weight; i < in.size(); i += 2) {
-    out.push_back(composed_product(linear, in[Linear::x], {}, in.subspan(i, 2), options));
+    out.push_back(composed_product(linear.activation, in[Linear::x], {}, in.subspan(i, 2)));
   }
   return out;
 }
 
-Tensors compose_gated_linear(const Operator& op, Inputs in, const TapeOptions& options) {
-  return {composed_product(Linear(static_cast<const GatedLinear&>(op).activation),
-                           in[GatedLinear::x], {}, in.subspan(GatedLinear::gate), options)};
+Tensors compose_gated_linear(const Operator& op, Inputs in) {
+  return {composed_product(static_cast<const GatedLinear&>(op).activation, in[GatedLinear::x], {},
+                           in.subspan(GatedLinear::gate))};
 }
 
-Tensors compose_grouped_linear(const Operator& op, Inputs in, const TapeOptions& options) {
+Tensors compose_grouped_linear(const Operator& op, Inputs in) {
   using Op = GroupedLinear;
-  return {composed_product(Linear(static_cast<const Op&>(op).activation), in[Op::x], in[Op::starts],
-                           in.subspan(Op::weight), options)};
+  return {composed_product(static_cast<const Op&>(op).activation, in[Op::x], in[Op::starts],
+                           in.subspan(Op::weight))};
 }
 
 // With the heads outermost, each is a group.
-Tensors compose_headwise_linear(const Operator& /*op*/, Inputs in, const TapeOptions& /*options*/) {
+Tensors compose_headwise_linear(const Operator& /*op*/, Inputs in) {
   const Tensor& x = in[HeadwiseLinear::x].tensor();
   const Weight& weight = in[HeadwiseLinear::weight].weight();
   const int64_t tokens = x.shape()[0];
@@ -157,11 +145,9 @@ Tensors compose_headwise_linear(const Operator& /*op*/, Inputs in, const TapeOpt
 }  // namespace
 
 GradientRules product_rules() {
-  GradientRule linear = rule_of<Linear, linear_rule>();
-  linear.compose = compose_linear;
   return {rule_of<Gemm, gemm_rule>(),
           rule_of<WidenedLinear, widened_linear_rule>(),
-          linear,
+          {.op = Linear::id, .compose = compose_linear},
           {.op = GatedLinear::id, .compose = compose_gated_linear},
           {.op = GroupedLinear::id, .compose = compose_grouped_linear},
           {.op = HeadwiseLinear::id, .compose = compose_headwise_linear}};

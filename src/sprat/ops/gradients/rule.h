@@ -37,7 +37,7 @@ struct GradientRule {
   std::vector<size_t> closed_inputs;
   std::vector<size_t> closed_outputs;
   /// For a fused operator: makes plainer calls in its place. If it returns nothing, it made none.
-  Tensors (*compose)(const Operator&, Inputs, const TapeOptions&) = nullptr;
+  Tensors (*compose)(const Operator&, Inputs) = nullptr;
   /// Whether `record` needs the inputs that the call writes as they were. It is given copies.
   bool reads_targets = false;
 };
