@@ -41,6 +41,13 @@ std::byte* new_block(int64_t bytes) {
 
 void delete_block(std::byte* block) { operator delete(block, std::align_val_t{alignment}); }
 
+// About the huge pages that lie wholly within a block.
+void advise_whole_pages(std::byte* start, int64_t bytes, int advice) {
+  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(start) % huge_page);
+  const int64_t whole = (bytes - skipped) / huge_page * huge_page;
+  if (whole > 0) madvise(start + skipped, whole, advice);
+}
+
 // Keeps freed blocks by size class, so that a step touches no new pages.
 class BlockPool {
  public:
@@ -60,7 +67,12 @@ class BlockPool {
   std::byte* take(int size_class) {
     const std::lock_guard lock(mutex_);
     FreeBlock* block = free_[size_class];
-    if (block == nullptr) return new_block(int64_t{1} << size_class);
+    if (block == nullptr) {
+      std::byte* made = new_block(int64_t{1} << size_class);
+      // A large image would otherwise miss the TLB at every few pixels.
+      advise_whole_pages(made, int64_t{1} << size_class, MADV_HUGEPAGE);
+      return made;
+    }
     free_[size_class] = block->next;
     idle_bytes_ -= int64_t{1} << size_class;
     return reinterpret_cast<std::byte*>(block);
@@ -90,12 +102,15 @@ class Arena {
       size_ = std::max(mapping_bytes, bytes + huge_page);
       mapping_ = mapping = map_memory(size_, 0);
       used_ = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(mapping.get()) % huge_page);
-#ifdef MADV_HUGEPAGE
-      madvise(mapping.get(), size_, MADV_HUGEPAGE);
-#endif
+      advise_whole_pages(mapping.get(), size_, MADV_HUGEPAGE);
     }
     used_ += bytes;
-    return {mapping, mapping.get() + used_ - bytes};
+    std::byte* start = mapping.get() + used_ - bytes;
+    // A neighbour may keep the mapping for long after.
+    return {start, [mapping, bytes](std::byte* block) mutable {
+              advise_whole_pages(block, bytes, MADV_DONTNEED);
+              mapping.reset();  // a weak pointer would keep this function, and so the mapping
+            }};
   }
 
  private:

@@ -75,8 +75,10 @@ template <int Rows, class T, class Locate>
   const int64_t filters = smaller(filter_strip<T>, product.filters - filter);
   const PixelTargets<T> out = product.out.from(pixel, filter);
   for (int64_t i = 0; i < pixels; ++i) {
-    __builtin_prefetch(out.start + i * out.stride, 1);
-    if (out.addend != nullptr) __builtin_prefetch(out.addend + i * out.addend_stride);
+    for (int at = 0; at < filter_strip<T>; at += line_bytes / sizeof(T)) {
+      __builtin_prefetch(out.start + i * out.stride + at, 1);
+      if (out.addend != nullptr) __builtin_prefetch(out.addend + i * out.addend_stride + at);
+    }
   }
 
   const T* weights = product.strips + filter * product.taps * product.depth;
@@ -103,14 +105,28 @@ template <int Rows, class T, class Locate>
   }
   lookahead.next = ahead;
 
-  const bool is_bare = pixels == Rows && filters == filter_strip<T> && out.bias == nullptr &&
-                       out.addend == nullptr && out.rectifier == Rectifier::none;
-  T tile[Rows * filter_strip<T>];
-  T* target = is_bare ? out.start : tile;
-  const int64_t stride = is_bare ? out.stride : filter_strip<T>;
+  const auto for_each = [&](auto step) {
 #pragma GCC unroll 24
-  for (int i = 0; i < 2 * Rows; ++i) store(target + i / 2 * stride + i % 2 * lanes_of<T>, sums[i]);
-  if (!is_bare) put_tile(out, tile, pixels, filters);
+    for (int i = 0; i < 2 * Rows; ++i) step(sums[i], i / 2, i % 2 * lanes_of<T>);
+  };
+  // Only the usual tile is finished in registers, which keeps the code small.
+  if (pixels < Rows || filters < filter_strip<T> || out.rectifier > Rectifier::relu) {
+    T tile[Rows * filter_strip<T>];
+    for_each([&](auto& sum, int row, int at) { store(tile + row * filter_strip<T> + at, sum); });
+    return put_tile(out, tile, pixels, filters);
+  }
+  if (out.bias != nullptr) for_each([&](auto& sum, int, int at) { sum += load(out.bias + at); });
+  if (out.addend != nullptr) {
+    for_each([&](auto& sum, int row, int at) {
+      sum += load(out.addend + row * out.addend_stride + at);
+    });
+  }
+  if (out.rectifier == Rectifier::relu) {
+    for_each([](auto& sum, int, int) { sum = rectified(Rectifier::relu, sum); });
+  }
+  for_each([start = out.start, stride = out.stride](auto& sum, int row, int at) {
+    store(start + row * stride + at, sum);
+  });
 }
 
 /// All pixels meet one set of strips, which stays in the second-level cache, while the next set is

@@ -13,11 +13,22 @@ namespace {
 constexpr bool roomy = lanes == 16;
 constexpr int tile_tokens = roomy ? 4 : registers / 2 / parts;
 constexpr int tile_panels = roomy ? 4 : 1;
-constexpr int panels_for(int tokens) { return roomy ? 4 : tile_tokens / tokens; }
+// With VNNI the products leave ports free for decoding, and a tile of more tokens and fewer panels
+// beats decoded chunks. It lacks the registers for parts that have offsets.
+constexpr bool roomy_vnni = roomy && SPRAT_DOT_QUADS;
+constexpr int long_tile_tokens = roomy_vnni ? 2 * tile_tokens : tile_tokens;
+constexpr bool takes_long_tiles(Scheme scheme) {
+  return roomy_vnni && !(scheme.part_size != 0 && scheme.has_offsets);
+}
+constexpr int panels_for(int tokens) {
+  return !roomy ? tile_tokens / tokens : tokens > tile_tokens ? tile_panels / 2 : tile_panels;
+}
 
-// How far ahead to prefetch. For one token, Intel's server cores need it to keep their streams
-// busy, and Zen 3 is slowed by it.
-constexpr int prefetch_distance(int tokens) { return roomy ? 512 : tokens == 1 ? 0 : 2048; }
+// How far ahead to prefetch. For one token, Skylake needs a little to keep its streams busy, Zen 4
+// and 5 need more, and Zen 3 is slowed by any.
+constexpr int prefetch_distance(int tokens) {
+  return roomy_vnni ? 2048 : roomy ? 512 : tokens == 1 ? 0 : 2048;
+}
 
 // So many groups of a tile's panels, decoded, take under half of a first-level cache.
 constexpr int chunk_groups = roomy ? 8 : 24;
@@ -81,7 +92,7 @@ template <Scheme S, int Panels>
 template <int Tokens>
 struct TileInput {
   TileInput(const Product& product, int64_t first_token, int64_t first_group) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < Tokens; ++i) {
       const int64_t token = smaller(first_token + i, product.tokens - 1);
       groups[i] = static_cast<const InputGroup*>(product.input) +
@@ -90,7 +101,7 @@ struct TileInput {
   }
 
   void skip(int count) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (const InputGroup*& group : groups) group += count;
   }
 
@@ -181,8 +192,13 @@ void multiply(const Product& product) {
   if constexpr (!roomy) {
     if (product.tokens == 2) return multiply_few<S, 2>(product);
   }
-  // Bytes need no decoding, but wide tiles still gain from a copy in the nearest cache.
-  if constexpr (S.bits < 8 || roomy) {
+  if constexpr (takes_long_tiles(S)) {
+    const bool fills_them = (product.tokens - 1) % long_tile_tokens >= tile_tokens;
+    if (fills_them || product.tokens > 4 * long_tile_tokens) {
+      return multiply_few<S, long_tile_tokens>(product);
+    }
+  } else if constexpr (S.bits < 8 || roomy) {
+    // Bytes need no decoding, but wide tiles still gain from a copy in the nearest cache.
     if (product.tokens > most_direct_tokens) return multiply_many<S>(product);
   }
   multiply_few<S, tile_tokens>(product);
@@ -190,7 +206,7 @@ void multiply(const Product& product) {
 
 template <size_t... Index>
 consteval IntegerKernels all_kernels(std::index_sequence<Index...>) {
-  return {tile_tokens, tile_panels, quantise, {multiply<schemes::all[Index]>...}};
+  return {long_tile_tokens, tile_panels, quantise, {multiply<schemes::all[Index]>...}};
 }
 
 }  // namespace
