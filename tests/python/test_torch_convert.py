@@ -1,6 +1,7 @@
 """Converted models against the ones that they were made from."""
 
 import copy
+import inspect
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 import sprat.torch as st
 import torch
 import torch.nn.functional as F
+from sprat.torch._actions import ACTIONS
 from support.torch_models import SmallResNet, assert_near, explained, with_real_statistics
 from torch import nn
 
@@ -79,6 +81,7 @@ SINGLE = {
     "in place": updated_in_place,
     "activations": lambda m, x: F.silu(x) - F.gelu(m.conv(x)) / 3 + x.tanh() * torch.sigmoid(x),
     "others": lambda m, x: F.leaky_relu(F.hardtanh(m.conv(x)), 0.2).log_softmax(1).softmax(-1),
+    "more": lambda m, x: -x.clone().clamp_(min=-1) * x.numel() ** -0.5 + x.narrow(1, 0, 1),
     "numbers first": lambda m, x: 1 - 2 * m.conv(x) / (3 + m.offset.abs()),
 }
 
@@ -145,7 +148,9 @@ def test_it_is_a_copy_that_takes_any_size_and_layout(net):
 
 
 def test_results_keep_their_structure():
-    model = Custom(lambda m, x: {"maps": [m.conv(x), m.other(x)], "size": x.size(0)})
+    model = Custom(
+        lambda m, x: {"maps": [m.conv(x), m.other(x)], "size": (x.size(0), torch.arange(2))}
+    )
     x = torch.randn(2, 4, 5, 5)
     result = st.convert(model)(x)
     torch.testing.assert_close(result, model(x))
@@ -207,10 +212,41 @@ def test_the_state_of_version_1_opens():
         model.__setstate__({**state, "version": 2})
 
 
+def test_the_actions_of_version_1_keep_their_names():
+    promised = {
+        "add": "a b rectifier",
+        "conv": "x weight bias axes settings algorithm addend rectifier",
+        "count": "function terms",
+        "elementwise": "function terms",
+        "join": "parts dim",
+        "linear": "x weight bias algorithm rectifier",
+        "mean": "x dim keepdim",
+        "multiply": "a b",
+        "pad": "x sides mode value",
+        "pool": "x kind axes options algorithm",
+        "scale": "x factors shifts rectifier",
+        "softmax": "x function dim",
+        "view": "x method arguments named",
+    }
+    for name, arguments in promised.items():
+        inspect.signature(ACTIONS[name]).bind(**dict.fromkeys(arguments.split()))
+
+
 def changed_through_a_view(m, x):
     y = m.conv(x)
     y[:, :2].relu_()
     return m.other(y)
+
+
+def masked_weight(m, x):
+    m.conv.weight.data *= 0
+    return m.conv(x)
+
+
+def filled_in(m, x):
+    y = torch.zeros(1, 8, 6, 6)
+    y[:, :4] = m.conv(x)
+    return y
 
 
 def changed_by_a_stranger(m, x):
@@ -232,6 +268,11 @@ def changed_by_a_stranger(m, x):
         (lambda m, x: F.dropout(x), "dropout that drops in evaluation too"),
         (changed_through_a_view, "changed in place through a view"),
         (changed_by_a_stranger, "cos_"),
+        (masked_weight, "assigns to a tensor's .data"),
+        (filled_in, "__setitem__ on a parameter, a buffer or a constant"),
+        (lambda m, x: [m.conv.weight.mul_(2), m.conv(x)][1], "mul_ on a parameter"),
+        (lambda m, x: [y := m.conv(x), y.float().relu_()][0], "changed in place through a view"),
+        (lambda m, x: [y := m.conv(x), torch.neg(y, out=y)][0], "neg with those arguments"),
     ],
 )
 def test_what_cannot_be_converted_is_named(function, message):
@@ -240,17 +281,43 @@ def test_what_cannot_be_converted_is_named(function, message):
 
 
 def test_all_such_layers_are_named_at_once():
-    hooked = nn.Linear(2, 2)
-    hooked.register_forward_hook(lambda *_: None)
+    linear = nn.Linear(2, 2)
     norm = nn.BatchNorm1d(2, track_running_stats=False)
     with pytest.raises(st.UnsupportedCallableError) as refusal:
         st.convert(
-            nn.Sequential(nn.LayerNorm(2), hooked, nn.LayerNorm(2), norm, nn.GELU()).double()
+            nn.Sequential(nn.LayerNorm(2), linear, nn.LayerNorm(2), norm, nn.GELU()).double()
         )
     assert str(refusal.value) == (
-        "cannot convert LayerNorm (in 0 and 1 more), Linear with a forward hook (in 1), "
+        "cannot convert LayerNorm (in 0 and 1 more), "
         "BatchNorm1d without running statistics (in 3), GELU in float64 (in 4)"
     )
+
+
+def test_a_hook_is_refused_and_a_sample_shows_a_trace_that_went_astray(net):
+    net.blocks.register_forward_hook(lambda *_: None)
+    with pytest.raises(st.UnsupportedCallableError, match=r"blocks \(Sequential\).*hook"):
+        st.convert(net)
+    model = Custom(lambda m, x: x.relu() if isinstance(x, torch.Tensor) else x)
+    with pytest.raises(st.UnsupportedCallableError, match="another result on the sample"):
+        st.convert(model, None, (1, 4, 5, 5))
+
+
+def test_tracing_disturbs_neither_the_model_nor_other_threads():
+    other, x = nn.Linear(2, 2), torch.randn(1, 4, 5, 5)
+
+    def forward(m, x):
+        m.offset += 1
+        m.features = m.conv(x)
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(other, torch.ones(2)).result().shape == (2,)
+        return m.features
+
+    model = Custom(forward)
+    before = model.offset.clone()
+    converted = st.convert(model, {"conv2d": ["smm"]}, x)
+    assert torch.equal(model.offset, before)
+    assert not hasattr(model, "features")
+    assert_near(converted.eval()(x), model(x))
 
 
 def test_bad_inputs_are_named(net):

@@ -216,6 +216,17 @@ def test_multi_head_attention(settings, batch):
         assert_same_with_gradients(ours[0], theirs[0], [*inputs, *layer.parameters()])
 
 
+def test_masks_that_pytorch_refuses():
+    layer, x = swapped(nn.MultiheadAttention(8, 2)), torch.randn(4, 3, 8)
+    for masks, message in (
+        ({"key_padding_mask": torch.zeros(3, 4, dtype=torch.int64)}, "booleans or floats"),
+        ({"key_padding_mask": torch.zeros(4)}, r"should be \[3, 4\]"),
+        ({"attn_mask": torch.zeros(1, 4)}, r"\[4, 4\] or \[6, 4, 4\]"),
+    ):
+        with pytest.raises(sprat.ArgumentError, match=message):
+            layer(x, x, x, **masks)
+
+
 def test_attention_as_a_function():
     q, k, v = (torch.randn(2, heads, 70, 16, requires_grad=True) for heads in (6, 2, 2))
     seen = torch.rand(70, 70) < 0.7

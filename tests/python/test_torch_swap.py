@@ -18,7 +18,10 @@ from torch import nn
 
 import sprat
 
-pytestmark = pytest.mark.usefixtures("seeded", "untuned")
+pytestmark = [
+    pytest.mark.usefixtures("seeded", "untuned"),
+    pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors"),
+]
 
 SHAPE = (2, 3, 20, 24)
 BLOCKS = ["blocks.0.first", "blocks.0.second", "blocks.1.first", "blocks.1.second"]
@@ -126,6 +129,37 @@ def test_subclasses_keep_their_own_behaviour():
     assert [row["algorithm"] for row in explained(model, x).values()] == ["smm", "torch", "smm"]
     assert_near(pickle.loads(pickle.dumps(model[0]))(x), model[0](x))
     assert_near(st.convert(model)(x), expected)
+    nn.utils.parametrize.remove_parametrizations(normed, "weight")
+    assert explained(normed, x)["the model"]["algorithm"] == "smm"
+    nn.utils.parametrizations.weight_norm(normed)
+    st.swap_operation("conv1d", model, "torch")
+    assert_near(model(x), expected)
+
+
+def test_swapping_nothing_says_so(net):
+    with pytest.warns(UserWarning, match="no MultiheadAttention"):
+        st.swap_operation("mha", net)
+    with pytest.raises(st.SelectorError, match="no algorithm named 'fast'"):
+        st.swap_operation("mha", net, "fast")
+
+
+def test_forward_derivatives_are_right_or_refused(net):
+    x, tangent = torch.randn(2, *SHAPE)
+    expected = torch.func.jvp(net, (x,), (tangent,))[1]
+    assert_near(torch.func.jvp(swap_all(net), (x,), (tangent,))[1], expected)
+    st.swap_conv2d(net, "smm")
+    with pytest.raises(sprat.UnsupportedError, match="torch.func"):
+        torch.func.jvp(net, (x,), (tangent,))
+
+
+def test_auto_under_autocast_when_pytorch_wins(net, monkeypatch):
+    monkeypatch.setattr(_auto, "seconds_of", lambda work, _: 9.0 if hasattr(work, "args") else 1.0)
+    st.swap_conv2d(net, "auto")
+    with torch.autocast("cpu"):
+        result = net(torch.randn(SHAPE))
+    result.sum().backward()
+    assert result.dtype == torch.bfloat16
+    assert {row["algorithm"] for row in explained(net).values()} == {"torch"}
 
 
 class Doubled(nn.Module):
@@ -158,6 +192,11 @@ def test_encoders_do_not_bypass_their_swapped_layers(operation):
     ran = {row["algorithm"] for row in explained(model).values()}
     assert ran == {"tiled" if operation == "mha" else "blocked"}
     model.train()(x).sum().backward()  # with dropout
+    st.swap_operation(operation, model, "torch")
+    with torch.no_grad():
+        model.eval()
+        st.swap_operation(operation, model.layers[1])  # which is now given nested tensors
+        assert_near(model(x, src_key_padding_mask=padding), expected)
 
 
 def test_it_trains_as_the_plain_model_does(net):

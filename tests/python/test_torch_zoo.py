@@ -11,13 +11,19 @@ from safetensors.torch import load_file
 from support.torch_models import assert_near, explained
 from torch import nn
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("seeded", "untuned")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("seeded", "untuned"),
+    pytest.mark.filterwarnings("ignore:the model has no"),
+]
 
 CONVERTED = [
     *("small", "alexnet", "vgg16", "resnet152", "densenet121", "squeezenet1_1"),
     *("mobilenet_v3_large", "googlenet", "inception_v3", "efficientnet_v2_s", "mnasnet1_0"),
     *("regnet_y_16gf", "shufflenet_v2_x2_0"),
 ]
+# A random network of 150 layers magnifies each rounding, PyTorch's own too. A trained one does not.
+DEEP = 1e-3
 ZOO = [*CONVERTED, "swin_b", "vit_b_16", "convnext_base", "maxvit_t"]
 
 
@@ -66,9 +72,9 @@ def test_the_zoo(vision, name):
     expected = model(x)
     assert (expected[0] - expected[1]).abs().max() > 1e-2 * expected.abs().max()
     if name in CONVERTED:
-        assert_near(st.convert(model)(x), expected)
+        assert_near(st.convert(model)(x), expected, DEEP)
     swap_everything(model)
-    assert_near(model(x), expected)
+    assert_near(model(x), expected, DEEP)
     assert any(getattr(layer, "last_inputs", ()) for layer in model.modules())
 
 

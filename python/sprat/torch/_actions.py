@@ -99,6 +99,7 @@ def pool(x: Tensor, kind: str, axes: int, options: dict[str, Any], algorithm: st
 
 
 def join(parts: Sequence[Tensor], dim: int) -> Tensor:
+    parts = [part for part in parts if part.shape != (0,)] or parts  # which fit any shape
     first = parts[0]
     dim = range(first.dim())[dim]
     if (first.dim(), dim) == (4, 1):
@@ -151,7 +152,7 @@ def mean(x: Tensor, dim: int | Sequence[int] | None, keepdim: bool) -> Tensor:
     others = [each for each in every if each not in dims]
     is_global = (x.dim(), dims) == (4, [2, 3])
     count = math.prod(x.shape[each] for each in dims)
-    images = x if is_global else x.permute(*others, *dims).reshape(-1, 1, 1, count)
+    images = x if is_global else x.permute([*others, *dims]).reshape(-1, 1, 1, count)
     means = pool(images, "average", 2, {"output_size": 1}, DEFAULT)
     kept = [1 if each in dims else x.shape[each] for each in every]
     return means.reshape(kept if keepdim else [x.shape[each] for each in others])

@@ -3,6 +3,8 @@
 import functools
 import os
 
+import torch
+
 from sprat import _native
 from sprat._errors import UnsupportedError
 from sprat.torch._errors import SelectorError
@@ -20,7 +22,9 @@ _OTHER_DEFAULTS = {"gemm": ("gemm", "direct"), "pool2d": ("direct",)}
 @functools.cache
 def offered(operator: str, device: str = "cpu") -> dict[str, bool]:
     """Whether each algorithm is a plug-in's, with the preferred one first."""
-    return dict(_native.offered_algorithms(operator, device))
+    # sprat may change the thread's current card, which this puts back.
+    with torch.cuda.device(int(device.partition(":")[2] or -1)):
+        return dict(_native.offered_algorithms(operator, device))
 
 
 @functools.cache
@@ -60,14 +64,21 @@ def _can_run(operator: str, algorithm: str, device: str) -> bool:
         return False
 
 
+def _can_run_on_cuda(operator: str, algorithm: str) -> bool:
+    if not torch.cuda.is_available():
+        return False
+    with torch.cuda.device(card := torch.cuda.current_device()):
+        return _can_run(operator, algorithm, f"cuda:{card}")
+
+
 def using_cudnn() -> bool:
     """Whether there is an NVIDIA card, and cuDNN to run on it."""
-    return _can_run("conv2d", "guess", "cuda")
+    return _can_run_on_cuda("conv2d", "guess")
 
 
 def using_cublas() -> bool:
     """Whether there is an NVIDIA card, and cuBLASLt to run on it."""
-    return _can_run("gemm", "cublaslt", "cuda")
+    return _can_run_on_cuda("gemm", "cublaslt")
 
 
 def using_sycl() -> bool:

@@ -9,6 +9,19 @@ from sprat.torch import _functional
 from sprat.torch._layers import Swapped
 
 
+def _check_masks(
+    pairs: Tensor | None, padding: Tensor | None, q: Tensor, keys: int, is_batched: bool
+) -> None:
+    batch, heads, queries = q.shape[:3]
+    for name, mask, wanted in (
+        ("attn_mask", pairs, [[queries, keys], [batch * heads, queries, keys]]),
+        ("key_padding_mask", padding, [[batch, keys] if is_batched else [keys]]),
+    ):
+        if mask is not None and list(mask.shape) not in wanted:
+            shapes = " or ".join(map(str, wanted))
+            raise ArgumentError(f"{name} should be {shapes}, not {list(mask.shape)}")
+
+
 class SwappedAttention(Swapped, nn.MultiheadAttention):
     def forward(
         self,
@@ -21,10 +34,10 @@ class SwappedAttention(Swapped, nn.MultiheadAttention):
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
-        self.note_inputs(query, key, value)
         dropout = self.dropout if self.training else 0.0
         objection = _functional.objection_to_scores(query, dropout, attn_mask, key_padding_mask)
-        if _functional.is_left_to_pytorch(self.algorithm, objection):
+        is_left = self.is_left_to_pytorch(query, key, value)
+        if is_left or _functional.is_left_to_pytorch(self.algorithm, objection):
             options = key_padding_mask, need_weights, attn_mask, average_attn_weights, is_causal
             return super().forward(query, key, value, *options)
         if is_causal and attn_mask is None:
@@ -33,6 +46,7 @@ class SwappedAttention(Swapped, nn.MultiheadAttention):
         q, k, v = self._heads(query, key, value)
         extra_keys = (self.bias_k is not None) + self.add_zero_attn
         is_causal = is_causal and not need_weights and not extra_keys
+        _check_masks(attn_mask, key_padding_mask, q, k.shape[2] - extra_keys, query.dim() == 3)
         mask = self._mask(None if is_causal else attn_mask, key_padding_mask, q, extra_keys)
         mixed = _functional.scaled_dot_product_attention(
             q, k, v, mask, is_causal=is_causal, algorithm=self.algorithm

@@ -19,7 +19,7 @@ from sprat.torch._bridge import device_name, finish_work
 _ROUNDS = 5
 _PATIENCE_SECONDS = 0.3  # after which no further round begins
 _HOPELESS = 2.0  # times the best so far
-# A layer that is timed alone finds its weights in the cache, which flatters those that enlarge them.
+# A layer that is timed alone has its weights in the cache, which flatters those that enlarge them.
 _DEFAULT_HANDICAP = 0.9
 
 _measuring = threading.RLock()
@@ -90,20 +90,23 @@ def _measure(contest: Contest) -> str | None:
     if not expected.any() or not expected.isfinite().all():
         return None  # such a result tells no right algorithm from a wrong one
     entrants = _sound_entrants(contest, expected)
-    return _race(entrants, expected.device) if entrants else None
+    return _race(entrants, expected.device) if entrants else ""
 
 
 def by_the_fastest(contest: Contest) -> Tensor:
     key = _key(contest)
+    # The inputs have been cast already, and the twin must not cast them again.
+    uncast = functools.partial(torch.autocast, contest.inputs[0].device.type, enabled=False)
     if key not in _winners():
-        with _measuring:
+        with _measuring, uncast():
             if key not in _winners() and (found := _measure(contest)) is not None:
                 _winners()[key] = found
                 with contextlib.suppress(Error):  # it is then remembered by this process alone
                     _native.store_tuning({key: found})
     winner = _winners().get(key, "")
     if winner == TORCH and contest.twin_competes:
-        return contest.twin()
+        with uncast():
+            return contest.twin()
     try:
         return contest.run(winner)
     except (UnsupportedError, ValueError):

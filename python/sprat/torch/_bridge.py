@@ -36,6 +36,8 @@ def device_name(device: torch.device) -> str:
 @contextlib.contextmanager
 def _on_stream(device: torch.device) -> Iterator[None]:
     name = device_name(device)
+    if torch.cuda.is_current_stream_capturing():
+        raise UnsupportedError("sprat's operators cannot be captured in a CUDA graph")
     with torch.cuda.device(device), _native.OnStream(name, torch.cuda.current_stream().cuda_stream):
         yield
 

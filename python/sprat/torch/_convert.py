@@ -1,6 +1,7 @@
 """A model that runs on sprat's operators alone, for inference."""
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,15 +14,16 @@ from sprat._errors import ArgumentError, Error, FileError
 from sprat.torch import _tracing
 from sprat.torch._actions import ACTIONS
 from sprat.torch._algorithms import DEFAULT, TORCH
-from sprat.torch._bridge import Frozen
-from sprat.torch._errors import SelectorError
+from sprat.torch._bridge import Frozen, device_name
+from sprat.torch._errors import SelectorError, UnsupportedCallableError
 from sprat.torch._kinds import class_of_operation
 from sprat.torch._layers import InputType, Swapped
 from sprat.torch._planning import plan
-from sprat.torch._selectors import AlgorithmicSelector, Survey, check, select
-from sprat.torch._steps import INPUT, Step, mapped, names_in
+from sprat.torch._selectors import AlgorithmicSelector, Survey, check, check_name, select
+from sprat.torch._steps import INPUT, Step, leaves, mapped, names_in
 
 _PICKLE_VERSION = 1
+_ASTRAY = 0.05  # of a result's scale: more than the rounding of a model in bfloat16
 
 # Takes a step, what it reads, and the function that does it; returns that one's result.
 Observer = Callable[[Step, dict[str, Any], Callable[[], Any]], Any]
@@ -50,6 +52,13 @@ class Model:
         if not isinstance(x, Tensor):
             _checks.reject(x, "the input", "a tensor or a NumPy array")
         return self._run(x)
+
+    def eval(self) -> "Model":
+        """Does nothing, for loops that were written for a module."""
+        return self
+
+    def __repr__(self) -> str:
+        return f"<sprat.torch.Model of {len(self._program)} steps, {self._dtype}, {self._device}>"
 
     def _run(self, x: Tensor, observer: Observer | None = None) -> Any:
         if (x.dtype, x.device) != (self._dtype, self._device):
@@ -109,6 +118,7 @@ class _Algorithms:
             layer_class = class_of_operation(operation)
             self.of_layers |= select(survey, survey.layers(layer_class), selector)
             if isinstance(selector, str):
+                check_name(survey.model, layer_class, selector)
                 self.of_functions[layer_class] = selector
         if TORCH in (*self.of_layers.values(), *self.of_functions.values()):
             raise SelectorError("a converted model leaves no layer to 'torch'; swap it instead")
@@ -118,6 +128,20 @@ class _Algorithms:
         if layer is None:
             return self.of_functions.get(operation, DEFAULT)
         return self.of_layers.get(layer, DEFAULT)
+
+
+def _expect_same(ours: Any, theirs: Any) -> None:
+    """A trace goes astray unseen where a model asks a value's type, or catches an exception."""
+    for one, other in itertools.zip_longest(leaves(ours), leaves(theirs)):
+        is_same = type(one) is type(other)
+        if is_same and isinstance(one, Tensor) and other.numel() > 0:
+            bound = _ASTRAY * float(other.double().nan_to_num(0, 0, 0).abs().max())
+            is_same = one.shape == other.shape and not ((one - other.double()).abs() > bound).any()
+        if not is_same:
+            raise UnsupportedCallableError(
+                "cannot convert the model: its trace gives another result on the sample than it "
+                "does, as when a branch depends on a value's type"
+            )
 
 
 def convert(
@@ -132,7 +156,8 @@ def convert(
     Args:
         algos: A selector for each operation, such as {"conv2d": "auto"}.
         sample_input_shape: For selectors that take a shape. The new model runs once on it, which
-            packs its weights and settles "auto". It takes other shapes all the same.
+            packs its weights and settles "auto", and must agree with the old. It takes other shapes
+            all the same.
         dtype: torch.float32 or torch.float64. By default the model's, or float32 if that is less.
 
     Raises:
@@ -141,8 +166,9 @@ def convert(
     if not isinstance(model, nn.Module):
         _checks.reject(model, "model", "a torch.nn.Module")
     if not isinstance(algos, Mapping | None):
-        raise SelectorError(f"algos should be a dict, such as {{'conv2d': {algos!r}}}")
+        raise SelectorError(f"algos should be a dict, such as {{'conv2d': 'auto'}}, not {algos!r}")
     own, device = _tracing.type_and_device(model)
+    device_name(device)  # which throws unless sprat can run there
     kept = torch.promote_types(own, torch.float32) if dtype is None else dtype
     if kept not in (torch.float32, torch.float64):
         raise ArgumentError(f"dtype should be torch.float32 or torch.float64, not {dtype}")
@@ -150,14 +176,23 @@ def convert(
         model, _Algorithms(Survey(model, sample_input_shape), algos or {}).of, kept
     )
 
-    def copied(leaf: Any) -> Any:
+    def copied(leaf: Any, keeps_integers: bool = False) -> Any:
         if not isinstance(leaf, Tensor):
             return leaf
-        return leaf.detach().to(device, kept, copy=True, memory_format=torch.contiguous_format)
+        wanted = leaf.dtype if keeps_integers and not leaf.is_floating_point() else kept
+        return leaf.detach().to(device, wanted, copy=True, memory_format=torch.contiguous_format)
 
-    state = {"steps": [vars(step) for step in steps], "output": output, "like": torch.empty(0)}
     converted = Model.__new__(Model)
-    converted.__setstate__({"version": _PICKLE_VERSION, **mapped(state, copied)})
+    converted.__setstate__(
+        {
+            "version": _PICKLE_VERSION,
+            "steps": mapped([vars(step) for step in steps], copied),
+            "output": mapped(output, functools.partial(copied, keeps_integers=True)),
+            "like": copied(torch.empty(0)),
+        }
+    )
     if sample_input_shape is not None:
-        converted(_tracing.sample_inputs(sample_input_shape, kept, device)[0].to(kept))
+        x = _tracing.sample_inputs(sample_input_shape, own, device)[0]
+        with torch.no_grad():
+            _expect_same(converted(x.to(kept)), _tracing.StandIn(model).model(x.clone()))
     return converted

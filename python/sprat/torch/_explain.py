@@ -123,8 +123,10 @@ def _rows_of_swapped(model: nn.Module, sample: _tracing.Sample | None) -> list[_
             count = 3 if isinstance(layer, nn.MultiheadAttention) else 1
             tensors = [_noise_like(each) for each in given[:count]]
             named = {"need_weights": False} if count == 3 else {}
-            work = functools.partial(layer.forward, *tensors, **named)
-            with _tracing.evaluating(layer):
+            twin = _tracing.StandIn(layer).model
+            vars(twin)["algorithm"] = selector
+            work = functools.partial(twin.forward, *tensors, **named)
+            with torch.no_grad():
                 work()
                 row.watch(work)
                 row.times = [seconds_of(work, tensors[0].device) for _ in range(_RUNS)]

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.nn import functional
 
 from sprat._errors import ArgumentError, UnsupportedError
@@ -54,7 +55,7 @@ def _convolve(
         raise ArgumentError(f"expected a weight of {axes + 2} dimensions, not {list(weight.shape)}")
     conv = conv_settings(weight.shape[2:], *settings)
     images, filters = as_images(x, axes), as_images(weight, axes)
-    if algorithm == TORCH:
+    if is_left_to_pytorch(algorithm, objection_to_context(x)):
         return like_input(_twins.conv2d(images, filters, bias, conv), x, axes)
     images, filters = _autocast(images), _autocast(filters)
     last = axes == 2 and (_has_channels_last(images) or _has_channels_last(filters))
@@ -119,8 +120,10 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, algorithm: str) -> Te
 
 def additive(mask: Tensor, hides: bool, dtype: torch.dtype) -> Tensor:
     """A mask to add to the scores. One of booleans hides the pairs where it equals `hides`."""
-    if mask.dtype != torch.bool:
+    if mask.is_floating_point():
         return mask.to(dtype)
+    if mask.dtype != torch.bool:
+        raise ArgumentError(f"a mask should hold booleans or floats, not {mask.dtype}")
     return torch.zeros_like(mask, dtype=dtype).masked_fill(mask if hides else ~mask, -math.inf)
 
 
@@ -128,9 +131,16 @@ def is_left_to_pytorch(algorithm: str, objection: str | None) -> bool:
     """An algorithm that was named may not hand its work over."""
     if objection is not None and algorithm not in (DEFAULT, AUTO, TORCH):
         raise UnsupportedError(
-            f"attention cannot be run by {algorithm}: {objection}; 'default' leaves that to PyTorch"
+            f"this call cannot be run by {algorithm}: {objection}; 'default' leaves that to PyTorch"
         )
     return objection is not None or algorithm == TORCH
+
+
+def objection_to_context(x: Tensor) -> str | None:
+    # PyTorch would take an operator of ours for one whose forward derivative is zero.
+    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        return "it works under neither torch.func nor forward-mode derivatives"
+    return "it takes no nested tensor" if x.is_nested else None
 
 
 def objection_to_scores(query: Tensor, dropout: float, *masks: Tensor | None) -> str | None:
@@ -163,7 +173,7 @@ def scaled_dot_product_attention(
     algorithm: str = DEFAULT,
 ) -> Tensor:
     """Flash attention. Dropout, float64 and a mask that is trained are left to PyTorch."""
-    objection = objection_to_scores(query, dropout_p, attn_mask)
+    objection = objection_to_context(query) or objection_to_scores(query, dropout_p, attn_mask)
     objection = objection or _objection_to_shapes(query, key, value, enable_gqa)
     if is_left_to_pytorch(algorithm, objection):
         return functional.scaled_dot_product_attention(

@@ -1,6 +1,6 @@
 """sprat's operators on PyTorch's tensors, with no gradients, by any name that a selector gives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -185,8 +185,9 @@ def attention(
 
     def twin() -> Tensor:
         keys, values = (each.repeat_interleave(q.shape[1] // k.shape[1], 1) for each in (k, v))
-        attend: Callable[..., Tensor] = functional.scaled_dot_product_attention
-        return attend(q, keys, values, mask, is_causal=causal and mask is None, scale=scale)
+        added = q.new_full((q.shape[2], k.shape[2]), -torch.inf if causal else 0).triu(1)
+        added = added if mask is None else added + mask
+        return functional.scaled_dot_product_attention(q, keys, values, added, scale=scale)
 
     settings = causal, mask is None, k.shape[2].bit_length()
     result = _computed(algorithm, Contest("flash_attention", (q,), settings, run, twin, False))

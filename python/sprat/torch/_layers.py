@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sprat.torch import _functional
-from sprat.torch._algorithms import TORCH
+from sprat.torch._algorithms import DEFAULT, TORCH
 
 _POOL_OPTIONS = (
     *("kernel_size", "stride", "padding", "dilation", "output_size"),
@@ -29,12 +29,17 @@ class Swapped(nn.Module):
     """Comes just before a class of torch.nn among a swapped layer's bases."""
 
     original_class: ClassVar[type[nn.Module]]
-    algorithm: str
+    algorithm: str = DEFAULT
     last_inputs: tuple[InputType, ...] = ()  # for explain()
 
-    def note_inputs(self, *inputs: Tensor) -> None:
-        if not torch.compiler.is_compiling():
+    def is_left_to_pytorch(self, *inputs: Tensor) -> bool:
+        """Asked first in each call, whose inputs it notes."""
+        if self.algorithm == TORCH:
+            return True
+        objection = _functional.objection_to_context(inputs[0])
+        if objection is None and not torch.compiler.is_compiling():
             vars(self)["last_inputs"] = tuple(map(InputType.of, inputs))
+        return _functional.is_left_to_pytorch(self.algorithm, objection)
 
     def extra_repr(self) -> str:
         return ", ".join(filter(None, [super().extra_repr(), f"algorithm={self.algorithm!r}"]))
@@ -49,9 +54,8 @@ class Swapped(nn.Module):
 
 class SwappedConv(Swapped, nn.modules.conv._ConvNd):
     def _conv_forward(self, input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        if self.algorithm == TORCH:
+        if self.is_left_to_pytorch(input):
             return super()._conv_forward(input, weight, bias)
-        self.note_inputs(input)
         convolve = _functional.conv1d if len(self.kernel_size) == 1 else _functional.conv2d
         settings = self.stride, self.padding, self.dilation, self.groups
         return convolve(
@@ -61,9 +65,8 @@ class SwappedConv(Swapped, nn.modules.conv._ConvNd):
 
 class SwappedLinear(Swapped, nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        if self.algorithm == TORCH:
+        if self.is_left_to_pytorch(input):
             return super().forward(input)
-        self.note_inputs(input)
         return _functional.linear(input, self.weight, self.bias, self.algorithm)
 
 
@@ -75,8 +78,7 @@ class SwappedPool(Swapped):
     pooling: ClassVar[tuple[str, int]]  # its kind, and its number of axes
 
     def forward(self, input: Tensor) -> Any:
-        if self.algorithm == TORCH:
+        if self.is_left_to_pytorch(input):
             return super().forward(input)
-        self.note_inputs(input)
         indices = getattr(self, "return_indices", False)
         return _functional.pool(input, *self.pooling, indices, self.algorithm, pool_options(self))

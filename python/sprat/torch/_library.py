@@ -18,6 +18,12 @@ ops: Any = torch.ops.sprat
 _Gradients = tuple[Tensor | None, ...]
 
 _library = torch.library.Library("sprat", "DEF")
+# A CUDA graph would record blocks of sprat's pool. Older versions of PyTorch lack that tag.
+_TAGS = [
+    getattr(torch.Tag, tag)
+    for tag in ("pt2_compliant_tag", "cudagraph_unsafe")
+    if hasattr(torch.Tag, tag)
+]
 _CONV = "int[] stride, int[] padding, int[] dilation, int groups, str padding_mode"
 _POOL = (
     "str kind, int[] kernel, int[] stride, int[] padding, int[] dilation, SymInt[] outputs, "
@@ -46,7 +52,7 @@ def _operator(schema: str, *, saves_outputs: bool = False) -> Callable[[Any], An
             gradients = rules.differentiate(ctx.needs_input_grad, *upstream, *kept)
             return *gradients, *[None] * (len(ctx.needs_input_grad) - len(gradients))
 
-        _library.define(schema, tags=[torch.Tag.pt2_compliant_tag])
+        _library.define(schema, tags=_TAGS)
         _library.impl(name, rules.compute, "CompositeExplicitAutograd")
         torch.library.register_fake(name, rules.infer, lib=_library)
         torch.library.register_autograd(name, backward, setup_context=save, lib=_library)

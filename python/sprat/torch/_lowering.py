@@ -3,6 +3,7 @@
 Each rule has the signature of what it stands for. An argument is a constant or a node of the graph.
 """
 
+import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -123,6 +124,13 @@ def _hardtanh(
     return _elementwise("clamp", input, min_val, max_val)
 
 
+def _clamp(input: fx.Node, min: float | None = None, max: float | None = None) -> Lowered:
+    _constant(min, max)
+    if isinstance(min, Tensor) or isinstance(max, Tensor):
+        raise Refusal("with a tensor as a bound")
+    return _hardtanh(input, -math.inf if min is None else min, math.inf if max is None else max)
+
+
 def _leaky_relu(input: fx.Node, negative_slope: float = 0.01, inplace: bool = False) -> Lowered:
     return _elementwise("leaky_relu", input, negative_slope)
 
@@ -193,7 +201,8 @@ _POOLS = {
     "adaptive_avg_pool": ("AdaptiveAvgPool", "output_size"),
 }
 _RECTIFIERS = ("relu", "relu6", "hardsigmoid", "hardswish")
-_VIEWS = "flatten unflatten reshape permute transpose squeeze unsqueeze chunk split size dim"
+_VIEWS = """flatten unflatten reshape permute transpose t squeeze unsqueeze expand expand_as narrow
+    select chunk split clone size dim numel"""
 _BINARY = {"add": "add", "mul": "multiply", "sub": "minus", "div": "over", "truediv": "over"}
 
 # By name, for the methods of a tensor and the functions of torch, its functional and operator.
@@ -216,12 +225,14 @@ RULES: dict[str, Rule] = {
     "contiguous": lambda input, *_, **__: _view("detach", input),
     "view": partial(_view, "reshape"),
     "batch_norm": _batch_norm,
+    "clamp": _clamp,
     "gelu": _gelu,
     "getattr": _attribute,
     "hardtanh": _hardtanh,
     "leaky_relu": _leaky_relu,
     "linear": _linear,
     "mean": _mean,
+    "neg": lambda input: _elementwise("times", input, -1),
     "pad": _pad,
     "stochastic_depth": _stochastic_depth,  # torchvision's
 }
@@ -261,6 +272,7 @@ _PADDING_MODES: Mapping[type[nn.Module], str] = {
 SIZE_FUNCTIONS = {
     *(operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv),
     *(operator.iadd, operator.isub, operator.imul, operator.mod, operator.neg, operator.getitem),
+    operator.pow,
     *(operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
 }
 
@@ -268,8 +280,6 @@ SIZE_FUNCTIONS = {
 def lower_layer(layer: nn.Module, x: fx.Node) -> Lowered | fx.Node:
     """The layer must be in evaluation."""
     computed_as = builtin_class(layer) or type(layer)
-    if layer._forward_hooks or layer._forward_pre_hooks:
-        raise Refusal("with a forward hook")
     if (kind := kind_of(computed_as)) and kind.pooling:
         indices = getattr(layer, "return_indices", False)
         return _pooled(computed_as, x, {**pool_options(layer), "return_indices": indices})

@@ -50,11 +50,10 @@ class _Call:
             getattr(self.layer, "inplace", node.kwargs.get("inplace"))
             or self.callee in _UPDATES
             or self.callee.endswith("_")
+            or "out" in node.kwargs
         )
 
     def evaluate(self, arguments: Any, named: Any) -> Any:
-        if self.is_in_place and isinstance(arguments[0], Tensor):
-            arguments = arguments[0].clone(), *arguments[1:]
         if self.node.op == "call_method":
             return getattr(arguments[0], self.callee)(*arguments[1:], **named)
         function: Any = self.node.target if self.layer is None else self.layer
@@ -79,6 +78,7 @@ class _Planner:
         self.dtype = dtype
         self.steps: list[Step] = []
         self.refusals: dict[str, str] = {}  # by the name of a step that only stands in
+        self.writes: list[str] = []  # such steps that count even if nothing reads them
         self.values: dict[fx.Node, Any] = {}  # a constant, or the node whose step gives it
         self.sizes: set[fx.Node] = set()
         self.viewed: dict[fx.Node, fx.Node] = {}  # whose elements a view would share in PyTorch
@@ -114,13 +114,24 @@ class _Planner:
         self.steps.append(
             Step(node.name, label, lowered.action, _template(lowered.inputs), settings)
         )
-        if lowered.action not in ("count", "view"):
+        if lowered.action not in ("count", "view") or settings.get("method") == "clone":
             return
-        if settings.get("method") in ("size", "dim") or self.is_size(lowered.inputs):
+        if settings.get("method") in ("size", "dim", "numel") or self.is_size(lowered.inputs):
             self.sizes.add(node)
         else:
-            first = _nodes_in(lowered.inputs)[0]
-            self.viewed[node] = self.viewed.get(first, first)
+            self.note_view(node, _nodes_in(lowered.inputs)[0])
+
+    def note_view(self, view: fx.Node, of: fx.Node) -> None:
+        self.viewed[view] = self.viewed.get(of, of)
+
+    def refuse(self, call: _Call, reads: list[fx.Node], refusal: Refusal) -> None:
+        name = call.node.name
+        self.refusals[name] = f"{call.callee} {refusal}".strip()
+        self.steps.append(Step(name, call.path, "", {"reads": _template(reads)}, {}))
+        if call.is_in_place:
+            self.writes.append(name)
+        elif reads:
+            self.note_view(call.node, reads[0])  # for all that is known of it
 
     def overwrite(self, old: fx.Node, new: fx.Node) -> None:
         """No step works in place, so whatever named the old value now names the new one."""
@@ -132,21 +143,23 @@ class _Planner:
         node = call.node
         arguments, named = self.known((node.args, node.kwargs))
         reads = _nodes_in((arguments, named))
-        if not reads:
+        target = [*arguments, *named.values()][0] if call.is_in_place else None
+        if not reads and not isinstance(target, Tensor):
             self.values[node] = call.evaluate(arguments, named)
             return
         self.values[node] = node
         try:
+            if isinstance(target, Tensor):
+                raise Refusal("on a parameter, a buffer or a constant")
             lowered = self.lower(call, arguments, named)
             if isinstance(lowered, fx.Node):
                 self.values[node] = lowered
                 return
             self.add_step(call, lowered)
         except Refusal as refusal:
-            self.refusals[node.name] = f"{call.callee} {refusal}".strip()
-            self.steps.append(Step(node.name, call.path, "", {"reads": _template(reads)}, {}))
-        if call.is_in_place and reads[0] not in self.sizes and [*arguments, None][0] is reads[0]:
-            self.overwrite(reads[0], node)
+            self.refuse(call, reads, refusal)
+        if isinstance(target, fx.Node) and target not in self.sizes:
+            self.overwrite(target, node)
 
     def finish(self, returned: Any) -> tuple[list[Step], Any]:
         try:
@@ -154,7 +167,7 @@ class _Planner:
             output = _template(self.known(returned))
         except Refusal as refusal:
             raise UnsupportedCallableError(f"cannot convert a result {refusal}") from None
-        steps = without_dead_steps(self.steps, output)
+        steps = without_dead_steps(self.steps, [output, self.writes])
         places: dict[str, list[str]] = {}
         for step in steps:
             if step.name in self.refusals:
@@ -170,10 +183,18 @@ class _Planner:
 
 def plan(model: nn.Module, algorithm_of: AlgorithmOf, dtype: torch.dtype) -> tuple[list[Step], Any]:
     """The steps, which still share the model's tensors, and the template of what it returns."""
-    holder, graph = _tracing.trace(model)
-    planner = _Planner(algorithm_of, dtype)
+    stand_in = _tracing.StandIn(model)
+    for path, layer in model.named_modules():
+        if layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer):
+            raise UnsupportedCallableError(
+                f"cannot convert {path or 'the model'} ({type(layer).__name__}), "
+                "which has a forward hook, or a forward that was assigned to it"
+            )
+    holder, graph = _tracing.trace(stand_in)
+    originals: dict[Any, nn.Module] = stand_in.originals
+    planner = _Planner(lambda layer, kind: algorithm_of(originals.get(layer), kind), dtype)
     *nodes, output = graph.nodes
-    with _tracing.evaluating(model):
+    with torch.no_grad():
         for node in nodes:
             if node.op == "placeholder":
                 planner.values[node] = node

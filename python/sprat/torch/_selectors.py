@@ -47,8 +47,9 @@ class Survey:
     def order(self) -> list[nn.Module]:
         if self.sample is not None:
             return list(self.inputs)
+        stand_in = _tracing.StandIn(self.model)
         try:
-            holder, graph = _tracing.trace(self.model)
+            holder, graph = _tracing.trace(stand_in)
         except UnsupportedCallableError as error:
             raise SelectorError(
                 f"a list follows the order in which layers run; give sample_input_shape ({error})"
@@ -57,7 +58,7 @@ class Survey:
         stacks = (node.meta.get("nn_module_stack", {}) for node in graph.nodes)
         entered = [holder.get_submodule(path) for each in stacks for path, _ in each.values()]
         inside = (each.modules() if _tracing.builtin_class(each) else [each] for each in entered)
-        return list(dict.fromkeys(layer for layers in inside for layer in layers))
+        return list(dict.fromkeys(stand_in.originals[each] for layers in inside for each in layers))
 
 
 def _takes(function: Callable[..., Any], count: int) -> bool:
@@ -81,7 +82,7 @@ def _answers(survey: Survey, layers: list[nn.Module], selector: object) -> dict[
         raise SelectorError(
             f"a selector is a name, a list of names or a function, not {selector!r}"
         )
-    if _takes(selector, 2) and (survey.sample is not None or not _takes(selector, 1)):
+    if _takes(selector, 2) and not _takes(selector, 1):
         shapes = {
             layer: given[0].shape for layer, given in survey.inputs.items() if layer in layers
         }
@@ -122,18 +123,27 @@ def _try_convolution(layer: nn.Conv1d | nn.Conv2d, algorithm: str) -> None:
         )
 
 
+def _place_of(model: nn.Module) -> str:
+    device = _tracing.type_and_device(model)[1]
+    return "cpu" if device.type == "meta" else device_name(device)
+
+
+def check_name(model: nn.Module, layer_class: type[nn.Module], algorithm: str) -> str:
+    """Returns it as the registry has it."""
+    if kind := kind_of(layer_class):
+        return resolved(kind.operator, algorithm, _place_of(model))
+    if algorithm not in ("direct", DEFAULT):
+        raise SelectorError(f"{layer_class.__name__} has only 'direct', not {algorithm!r}")
+    return ""
+
+
 def check(survey: Survey, chosen: dict[nn.Module, str]) -> None:
     """Throws now, and with the layer's name, what would otherwise be thrown when it runs."""
-    device = _tracing.type_and_device(survey.model)[1]
-    place = "cpu" if device.type == "meta" else device_name(device)
     for layer, algorithm in chosen.items():
-        kind = kind_of(type(layer))
         try:
-            if kind is None and algorithm not in ("direct", DEFAULT):
-                raise SelectorError(f"its one algorithm is 'direct', not {algorithm!r}")
-            name = "" if kind is None else resolved(kind.operator, algorithm, place)
+            name = check_name(survey.model, type(layer), algorithm)
             # A plug-in may decline the tiny input of a trial, and take the real one.
-            is_builtin = name not in ("", *WAYS) and not offered("conv2d", place).get(name)
+            is_builtin = name not in ("", *WAYS) and not offered("conv2d").get(name)
             if is_builtin and isinstance(layer, nn.Conv1d | nn.Conv2d):
                 _try_convolution(layer, algorithm)
         except (SelectorError, UnsupportedError) as error:

@@ -4,37 +4,49 @@ import warnings
 from collections.abc import Callable
 
 from torch import nn
+from torch.nn.utils import parametrize
 
 from sprat import _checks
-from sprat.torch._algorithms import TORCH
+from sprat.torch._algorithms import DEFAULT, TORCH
 from sprat.torch._errors import SelectorError
 from sprat.torch._kinds import KINDS, class_of_operation, kind_of, swapped_class
 from sprat.torch._layers import Swapped
-from sprat.torch._selectors import AlgorithmicSelector, Survey, check, select
+from sprat.torch._selectors import AlgorithmicSelector, Survey, check, check_name, select
 from sprat.torch._tracing import Sample, builtin_class
 
 Replacement = Callable[..., nn.Module]
 
+_SAVED_FLAG = "_shortcut_before_swapping"
+
+
+def _set_class(layer: nn.Module, new: type[nn.Module]) -> None:
+    """A parametrization has a class of its own, which must stay on top."""
+    if parametrize.is_parametrized(layer):
+        new = type(type(layer).__name__, (new,), dict(vars(type(layer))))
+    layer.__class__ = new
+
 
 def _set_algorithm(layer: nn.Module, algorithm: str) -> None:
-    # A class that was derived from a swapped one, as for a parametrization, must stay.
-    original = vars(type(layer)).get("original_class")
-    if algorithm == TORCH and original is not None:
-        layer.__class__ = original
-        del layer.algorithm
-        vars(layer).pop("last_inputs", None)
-    elif algorithm != TORCH or isinstance(layer, Swapped):
+    if algorithm != TORCH:
         if not isinstance(layer, Swapped):
-            layer.__class__ = swapped_class(type(layer))
+            _set_class(layer, swapped_class(parametrize.type_before_parametrizations(layer)))
         vars(layer)["algorithm"] = algorithm
+    elif isinstance(layer, Swapped):
+        _set_class(layer, layer.original_class)
+        for name in ("algorithm", "last_inputs"):
+            vars(layer).pop(name, None)
 
 
-def _close_shortcuts(survey: Survey) -> None:
+def _set_shortcuts(survey: Survey) -> None:
     """In evaluation, PyTorch's encoders would run a fused kernel and call none of their layers."""
     for layer in survey.layers((nn.TransformerEncoder, nn.TransformerEncoderLayer)):
+        is_stack = isinstance(layer, nn.TransformerEncoder)
+        flag, members = "use_nested_tensor" if is_stack else "activation_relu_or_gelu", vars(layer)
         if any(isinstance(inner, Swapped) for inner in layer.modules()):
-            is_stack = isinstance(layer, nn.TransformerEncoder)
-            setattr(layer, "use_nested_tensor" if is_stack else "activation_relu_or_gelu", False)
+            members.setdefault(_SAVED_FLAG, members[flag])
+            members[flag] = False
+        elif _SAVED_FLAG in members:
+            members[flag] = members.pop(_SAVED_FLAG)
 
 
 def _swap(survey: Survey, layer_class: type[nn.Module], algos: AlgorithmicSelector | None) -> None:
@@ -50,12 +62,15 @@ def _swap(survey: Survey, layer_class: type[nn.Module], algos: AlgorithmicSelect
                 f"{survey.label(layer)} is lazy; run the model once before swapping"
             )
     chosen = select(survey, layers, algos)
+    if not layers:
+        check_name(survey.model, layer_class, algos if isinstance(algos, str) else DEFAULT)
+        warnings.warn(f"the model has no {layer_class.__name__} to swap", stacklevel=3)
     check(survey, chosen)
     for layer, algorithm in chosen.items():
         _set_algorithm(layer, algorithm)
         if isinstance(layer, Swapped) and layer in inputs:
             layer.last_inputs = inputs[layer]
-    _close_shortcuts(survey)
+    _set_shortcuts(survey)
 
     doubtful = {
         type(each).__name__ for each in layers if chosen[each] != TORCH and not builtin_class(each)
@@ -100,7 +115,7 @@ def swap_operation(
     """Gives every layer of one kind an algorithm. If it throws, nothing has changed.
 
     Args:
-        op_type: A class of torch.nn, or a key of SUPPORTED_ALGORITHMS.
+        op_type: A class of torch.nn, or its name, such as "conv2d" or "maxpool2d".
         algos: "auto" measures, and "torch" leaves a layer to PyTorch or gives it back.
         sample_input_shape: With its batch, or else the input itself, or a tuple of inputs. The
             model runs once on it, in evaluation.
