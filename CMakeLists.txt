@@ -68,18 +68,26 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions
   LINKER:--build-id)
 set_target_properties(sprat PROPERTIES LINK_DEPENDS ${exports})
-set_source_files_properties(src/sprat/base/strings.cpp src/cli/main.cpp src/cli/parser.cpp
+set_source_files_properties(src/sprat/base/strings.cpp src/cli/main.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(src/sprat/sprat.cpp PROPERTIES
   COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+# What the command shares with the lab.
+set(parsing_sources src/cli/lab_command.cpp src/cli/parser.cpp src/cli/terminal.cpp)
+add_library(cli_parsing OBJECT ${parsing_sources})
+target_link_libraries(cli_parsing PRIVATE sprat sprat_options deps::cli11)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/cli/*.cpp)
+list(REMOVE_ITEM cli_sources ${parsing_sources})
 add_executable(sprat_cli ${cli_sources})
-target_link_libraries(sprat_cli PRIVATE sprat sprat_options deps::cli11 deps::edit_headers)
+target_link_libraries(sprat_cli PRIVATE sprat sprat_options cli_parsing deps::edit_headers)
 set_target_properties(sprat_cli PROPERTIES OUTPUT_NAME sprat ${unity})
 # Nothing in the command is hot, and this halves the time that CLI11 takes to compile.
 target_compile_options(sprat_cli PRIVATE -O1)
+target_compile_options(cli_parsing PRIVATE -O1)
 
+include(cmake/lab.cmake)
 include(cmake/gpu.cmake)
 include(cmake/install.cmake)
 if(EXISTS "${Python_EXECUTABLE}")  # which pip names, as does scripts/build for the tests

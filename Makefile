@@ -9,6 +9,7 @@ run: program
 	@scripts/run
 
 build: program
+	@scripts/build release sprat_lab
 	@scripts/build-backends
 
 program:

@@ -7,8 +7,9 @@ include(GNUInstallDirs)
 # The writer of completion scripts is the program's own objects with another main function, so the
 # scripts describe exactly the commands that were built.
 add_executable(completion_writer src/completion/main.cpp
-  "$<FILTER:$<TARGET_OBJECTS:sprat_cli>,EXCLUDE,/cli/main\\.cpp>")
-target_link_libraries(completion_writer PRIVATE $<TARGET_PROPERTY:sprat_cli,LINK_LIBRARIES>)
+  "$<FILTER:$<TARGET_OBJECTS:sprat_cli>,EXCLUDE,/cli/main\\.cpp>"
+  $<TARGET_OBJECTS:cli_parsing>)
+target_link_libraries(completion_writer PRIVATE sprat sprat_options)
 target_compile_options(completion_writer PRIVATE -O0)
 add_dependencies(completion_writer sprat_cli)
 
@@ -33,6 +34,7 @@ file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTA
 set_target_properties(sprat_cli PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/${program_to_library}")
 install(TARGETS sprat_cli)
+install(TARGETS sprat_lab DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
 install(FILES ${builtin_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/sprat-builtin)
 
 # Only a back end of the very same build is loaded, so each is first brought up to date.

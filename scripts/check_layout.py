@@ -23,7 +23,7 @@ LAYERS = [
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
 BUILTINS = "sprat/backends/builtins.h"
-INCLUDE = re.compile(r'\s*#\s*include\s*["<]((?:sprat|cli|\.\.)/[^">]+)[">]')
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]((?:sprat|cli|lab|\.\.)/[^">]+)[">]')
 COLUMNS = 100
 
 
@@ -53,7 +53,7 @@ def include_faults(library: Path) -> Iterator[str]:
 
 
 def width_faults(root: Path) -> Iterator[str]:
-    for folder in ("bench", "cmake", "plugins", "python", "scripts", "src", "tests"):
+    for folder in ("bench", "cmake", "lab", "plugins", "python", "scripts", "src", "tests"):
         for path in sorted((root / folder).rglob("*")):
             if path.is_file() and path.suffix in ("", ".c", ".cmake", ".cpp", ".h", ".sh", ".txt"):
                 for number, line in enumerate(path.read_text(encoding="utf-8").split("\n"), 1):

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/lab_command.h"
 
 namespace sprat::cli {
 
@@ -33,6 +34,7 @@ Commands all_commands() {
   commands.push_back(make_perplexity_command());
   commands.push_back(make_finetune_command());
   commands.push_back(make_train_command());
+  commands.push_back(std::make_unique<LabCommand>());
   commands.push_back(make_ops_command());
   commands.push_back(make_devices_command());
   commands.push_back(make_tokenize_command());

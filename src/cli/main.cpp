@@ -1,31 +1,12 @@
-#include <exception>
-#include <new>
+#include <string_view>
 
-#include "cli/command.h"
+#include "cli/lab_command.h"
 #include "cli/parser.h"
-#include "cli/terminal.h"
-
-namespace {
-
-int report(std::string_view message, int status) {
-  sprat::cli::print_error(message);
-  return status;
-}
-
-}  // namespace
 
 int main(int count, char** arguments) {
   using namespace sprat::cli;
-  reserve_standard_streams();
-  try {
-    const Commands commands = all_commands();
-    if (Command* command = parse_arguments(commands, count, arguments)) command->run();
-    return 0;
-  } catch (const UsageError& error) {
-    return report(error.what(), 2);
-  } catch (const std::bad_alloc&) {
-    return report("out of memory; try a smaller model, --context or --batch", 1);
-  } catch (const std::exception& error) {
-    return report(error.what(), 1);
+  if (count > 1 && std::string_view(arguments[1]) == "lab") {
+    return status_of([&] { become_lab(arguments); });
   }
+  return run_command_line(all_commands(), count, arguments);
 }

@@ -73,8 +73,7 @@ std::string examples_text(const std::vector<std::string>& examples) {
   return examples.empty() ? "" : "Examples:\n  " + join(examples, "\n  ");
 }
 
-}  // namespace
-
+// Null if there is nothing to run.
 Command* parse_arguments(const Commands& commands, int count, const char* const* arguments) {
   CLI::App app("sprat runs language models on your own machine.", "sprat");
   app.set_version_flag("--version", formatted("sprat {}", version()), "Print the version");
@@ -118,6 +117,33 @@ Command* parse_arguments(const Commands& commands, int count, const char* const*
   }
   if (chosen == nullptr) print(app.help());
   return chosen;
+}
+
+int report(std::string_view message, int status) {
+  print_error(message);
+  return status;
+}
+
+}  // namespace
+
+int status_of(FunctionRef<void()> work) {
+  try {
+    work();
+    return 0;
+  } catch (const UsageError& error) {
+    return report(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory; try a smaller model, --context or --batch", 1);
+  } catch (const std::exception& error) {
+    return report(error.what(), 1);
+  }
+}
+
+int run_command_line(const Commands& commands, int count, const char* const* arguments) {
+  reserve_standard_streams();
+  return status_of([&] {
+    if (Command* command = parse_arguments(commands, count, arguments)) command->run();
+  });
 }
 
 }  // namespace sprat::cli

@@ -1,0 +1,43 @@
+#include "cli/lab_command.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "sprat/base/error.h"
+#include "sprat/base/shared_library.h"
+#include "sprat/base/thread_pool.h"
+
+namespace sprat::cli {
+
+Usage LabCommand::usage() {
+  return {
+      .name = "lab",
+      .summary = "Run experiments that show an idea working, in a browser or here",
+      .options = {{.names = "ACTION",
+                   .target = &action_,
+                   .help = "Without one, it serves the page",
+                   .choices = {"list", "run", "data"}},
+                  {"NAME", &name_, "An experiment, quick or all; a topic; or a data set"},
+                  {"--seed", &seed_, "For all random numbers (default: 42)", "N", 0, UINT32_MAX},
+                  {"--steps,--epochs", &steps_, "How long to train", "N", 1},
+                  {"--device", &device_, "As 'sprat devices' lists it (default: auto)", "NAME"},
+                  {"--data", &data_, "The folder of a data set, or for all, of several", "DIR"},
+                  {.names = "--format",
+                   .target = &format_,
+                   .help = "Text, or an event on each line",
+                   .choices = {"human", "ndjson"}},
+                  {"--json", &json_, "List the experiments as JSON"},
+                  {"-t,--threads", &threads_, "Threads (default: the cores)", "N", 1, max_threads}},
+      .examples = {"sprat lab", "sprat lab list", "sprat lab run xor-training --seed 7",
+                   "sprat lab run xor-training --help", "sprat lab data mnist"}};
+}
+
+void become_lab(char** arguments) {
+  const std::string program = beside_libsprat("sprat-lab");
+  execv(program.c_str(), arguments);
+  if (errno != ENOENT) fail_system("start", program);
+  fail(Fault::file, "the lab is not built; 'make build' adds it as {}", program);
+}
+
+}  // namespace sprat::cli
