@@ -179,7 +179,10 @@ Value json_of(const Experiment& experiment) {
                           {"step", is_integer ? Value(1) : Value()}});
   }
   Value evidence = Value::array();
-  for (const Condition& condition : experiment.evidence) {
+  const bool needs_data = !experiment.data.empty() && experiment.evidence_without_data.empty();
+  const bool makes_data = !experiment.evidence_without_data.empty();
+  for (const auto& condition :
+       makes_data ? experiment.evidence_without_data : experiment.evidence) {
     evidence.push_back({{"name", condition.name}, {"demand", condition.demand()}});
   }
   return {{"id", experiment.name},
@@ -192,7 +195,7 @@ Value json_of(const Experiment& experiment) {
           {"parameters", parameters},
           {"evidence", evidence},
           {"devices", devices[static_cast<int>(experiment.devices)]},
-          {"data", experiment.data.empty() ? Value() : Value(experiment.data)},
+          {"data", needs_data ? Value(experiment.data) : Value()},
           {"quick", experiment.is_quick}};
 }
 

@@ -86,8 +86,10 @@ struct Experiment {
   /// The `kind` of its snapshots.
   std::string picture;
   std::vector<Condition> evidence;
+  /// For an experiment that can make up its own data: what is then asked instead.
+  std::vector<Condition> evidence_without_data;
   Devices devices = Devices::cpu;
-  /// The data set that it cannot run without, as `sprat lab data` names it.
+  /// The data set that it reads, by the name of its folder.
   std::string data;
   bool is_quick = false;
   void (*run)(Run&) = nullptr;

@@ -33,7 +33,9 @@ bool Run::perform(const Experiment& experiment, const Settings& settings, Audien
 // A condition that the experiment left unanswered fails.
 std::vector<Finding> Run::judged() const {
   std::vector<Finding> all = findings_;
-  for (const Condition& condition : experiment_.evidence) {
+  const bool is_made_up = !experiment_.data.empty() && data().empty();
+  for (const auto& condition :
+       is_made_up ? experiment_.evidence_without_data : experiment_.evidence) {
     const auto found = std::ranges::find(all, condition.name, &Finding::name);
     (found != all.end() ? *found : all.emplace_back(condition.name, NAN)).condition = condition;
   }

@@ -26,7 +26,7 @@ std::optional<std::string> complete(const Experiment& experiment, Settings& sett
   }
   if (experiment.data.empty() || !settings.data.empty()) return {};
   settings.data = fetched_data_set(experiment.data).value_or("");
-  if (!settings.data.empty()) return {};
+  if (!settings.data.empty() || !experiment.evidence_without_data.empty()) return {};
   return formatted("it needs data; give --data, or run 'sprat lab data {}'", experiment.data);
 }
 

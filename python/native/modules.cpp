@@ -103,6 +103,25 @@ void bind_layers(nb::module_& module) {
   module.def("load_state", load_state);
 }
 
+template <class Conv>
+void bind_conv(nb::module_& module, const char* name) {
+  const auto make = [](Conv* conv, int64_t channels, int64_t filters, int64_t size, int stride,
+                       int padding, int dilation, int groups, bool causal, bool bias) {
+    new (conv) Conv(channels, filters, size, {stride, padding, dilation, groups, causal, bias});
+  };
+  module_class<Conv>(module, name).def("__init__", make);
+}
+
+void bind_sliding_layers(nb::module_& module) {
+  using namespace nn;
+  bind_conv<Conv1d>(module, "Conv1d");
+  bind_conv<Conv2d>(module, "Conv2d");
+  module_class<MaxPool2d>(module, "MaxPool2d").def(nb::init<int, int, int>());
+  module_class<GRU>(module, "GRU")
+      .def(nb::init<int64_t, int64_t>())
+      .def("run", nb::overload_cast<const Tensor&, const Tensor&>(&GRU::operator(), nb::const_));
+}
+
 void bind_attention(nb::module_& module) {
   using namespace nn;
   using Masks = const AttentionMasks&;
@@ -174,6 +193,7 @@ void bind_optimisers(nb::module_& module) {
 
 void bind_modules(nb::module_& module) {
   bind_layers(module);
+  bind_sliding_layers(module);
   bind_attention(module);
   bind_functional(module);
   bind_optimisers(module);

@@ -160,7 +160,8 @@ void bind_tensor_functions(nb::module_& module) {
       .def("matmul", matmul)
       .def("cat", cat)
       .def("stack", stack)
-      .def("gather", gather);
+      .def("gather", gather)
+      .def("index_add", index_add);
 }
 
 void bind_creation(nb::module_& module) {

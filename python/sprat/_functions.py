@@ -15,7 +15,7 @@ __all__ = ["DType", "Tensor", "bfloat16", "bool", "float16", "float32", "int32",
 __all__ += ["from_dlpack", "from_numpy", "load_file", "manual_seed", "no_grad", "save_file"]
 __all__ += ["arange", "eye", "full", "linspace", "ones", "ones_like", "tensor", "zeros"]
 __all__ += ["rand", "randint", "randn", "randn_like", "randperm", "zeros_like"]
-__all__ += ["cat", "gather", "matmul", "maximum", "minimum", "stack", "where"]
+__all__ += ["cat", "gather", "index_add", "matmul", "maximum", "minimum", "stack", "where"]
 __all__ += ["abs", "clamp", "cos", "exp", "log", "pow", "relu", "sigmoid", "sin", "sqrt", "tanh"]
 __all__ += ["amax", "amin", "argmax", "argmin", "log_softmax", "logsumexp", "mean", "softmax"]
 __all__ += ["max", "min", "multinomial", "rsqrt", "std", "sum", "topk", "tril", "triu", "var"]
@@ -242,3 +242,9 @@ def load_file(path: str | os.PathLike[str]) -> dict[str, Tensor]:
         if each.dtype == DType.bool and ((each < 0) | (each > 1)).sum() > 0:
             tensors[name] = each.int()
     return tensors
+
+
+def index_add(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    """x, with slice i of `source` along a dimension added to its slice index[i]."""
+    along = _checks.integer(dim, "dim")
+    return wrap(_native.index_add(native(x), along, native(index), native(source)))

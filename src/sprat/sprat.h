@@ -10,6 +10,7 @@
 #include <optional>
 #include <string_view>
 
+#include "sprat/api/convolution.h"
 #include "sprat/api/creation.h"
 #include "sprat/api/functional.h"
 #include "sprat/api/layers.h"
@@ -17,6 +18,7 @@
 #include "sprat/api/math.h"
 #include "sprat/api/module.h"
 #include "sprat/api/optim.h"
+#include "sprat/api/recurrent.h"
 #include "sprat/api/schedule.h"
 #include "sprat/api/transformer.h"
 #include "sprat/base/fault.h"

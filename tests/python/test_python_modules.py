@@ -67,6 +67,39 @@ def test_an_embedding_matches_pytorch():
     check_module(lambda lib: lib.nn.Embedding(6, 5), lambda lib, table: table(lib.tensor(rows)))
 
 
+@pytest.mark.parametrize("settings", [(3,), (3, 2, 1), (2, 1, 2, 2, 2, False)])
+def test_convolution_and_pooling_match_pytorch(settings):
+    def images(lib):
+        return lib.nn.Sequential(lib.nn.Conv2d(4, 6, *settings), lib.nn.MaxPool2d(*settings[:2]))
+
+    check_module(images, lambda lib, layer, x: layer(x.transpose(2, 3)), (2, 4, 11, 9))
+    check_module(lambda lib: lib.nn.Conv1d(4, 6, *settings), lambda _, f, x: f(x), (2, 4, 9))
+
+
+def test_a_causal_convolution_is_one_that_is_cut_short():
+    def make(lib):
+        return lib.nn.Conv1d(2, 3, 3, padding="causal" if lib is sprat else 4, dilation=2)
+
+    check_module(make, lambda _, layer, x: layer(x)[:, :, :9], (2, 2, 9))
+
+
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_a_gru_matches_pytorch(batch_first):
+    def make(lib):
+        return lib.nn.GRU(3, 5, batch_first=batch_first)
+
+    check_module(make, lambda _, gru, x: gru(x)[0], (4, 6, 3))
+    check_module(make, lambda _, gru, x, h: gru(x, h)[1], (4, 4, 3), (1, 4, 5))
+
+
+@pytest.mark.parametrize(("dim", "source"), [(0, (5, 4, 2)), (-2, (3, 5, 2))])
+def test_index_add_matches_pytorch(dim, source):
+    def add(lib, x, y):
+        return lib.index_add(x, dim, lib.tensor([2, 0, 2, 2, 1]), y)
+
+    check_function(add, (3, 4, 2), source)
+
+
 def later(lib, length):
     return lib.arange(length) > lib.arange(length)[:, None]
 

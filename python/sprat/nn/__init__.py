@@ -20,6 +20,7 @@ from sprat.nn._layers import (
 )
 from sprat.nn._losses import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, MSELoss
 from sprat.nn._module import Module, ModuleList, Parameter, Sequential
+from sprat.nn._sliding import GRU, Conv1d, Conv2d, MaxPool2d
 from sprat.nn._transformer import (
     MultiheadAttention,
     TransformerDecoderLayer,
@@ -29,9 +30,12 @@ from sprat.nn._transformer import (
 __all__ = [
     "GELU",
     "GLU",
+    "GRU",
     "MLP",
     "BCELoss",
     "BCEWithLogitsLoss",
+    "Conv1d",
+    "Conv2d",
     "CrossEntropyLoss",
     "Dropout",
     "Embedding",
@@ -40,6 +44,7 @@ __all__ = [
     "LayerNorm",
     "Linear",
     "MSELoss",
+    "MaxPool2d",
     "Module",
     "ModuleList",
     "MultiheadAttention",

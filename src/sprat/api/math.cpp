@@ -12,6 +12,7 @@
 #include "sprat/ops/general.h"
 #include "sprat/ops/no_grad.h"
 #include "sprat/ops/reorder.h"
+#include "sprat/ops/scatter.h"
 
 namespace sprat {
 namespace {
@@ -249,6 +250,20 @@ Tensor gather(const Tensor& x, int64_t dim, const Tensor& indices) {
     place = static_cast<int32_t>(offset);
   }
   return x.flatten()[Tensor::of(places).reshaped(wanted)];
+}
+
+Tensor index_add(const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source) {
+  const size_t dimension = dimension_of(x, dim);
+  const Shape& listed = checked_indices(indices, "index_add's indices").shape();
+  if (listed.rank() != 1 || checked(source).shape() != x.shape().with_size(dimension, listed[0])) {
+    fail(Fault::argument, "index_add: indices {} and a source {} do not fit dimension {} of {}",
+         listed.text(), source.shape().text(), dim, x.shape().text());
+  }
+  const Shape turned = x.transpose(0, dim).shape();
+  const Tensor rows =
+      as_f32(source).transpose(0, dim).reshape({listed[0], turned.with_rows(1).count()});
+  const Tensor sums = call(ops::ScatterRows(turned[0]), {rows, indices.on(x.device())})[0];
+  return as_f32(x) + sums.reshaped(turned).transpose(0, dim);
 }
 
 }  // namespace sprat

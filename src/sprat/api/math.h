@@ -76,5 +76,8 @@ Tensor stack(const std::vector<Tensor>& tensors, int64_t dim = 0);
 /// For dim 1 of a matrix, result[i][j] = x[i][indices[i][j]], and so for the others. The i32
 /// indices are read on the CPU.
 Tensor gather(const Tensor& x, int64_t dim, const Tensor& indices);
+/// x, with slice i of `source` along a dimension added to its slice indices[i]. Those i32 may
+/// repeat, and a negative one is skipped.
+Tensor index_add(const Tensor& x, int64_t dim, const Tensor& indices, const Tensor& source);
 
 }  // namespace sprat

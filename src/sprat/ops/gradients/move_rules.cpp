@@ -2,6 +2,7 @@
 #include "sprat/ops/arithmetic.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/columns.h"
+#include "sprat/ops/general.h"
 #include "sprat/ops/gradients/rule.h"
 #include "sprat/ops/reorder.h"
 #include "sprat/ops/scatter.h"
@@ -41,6 +42,17 @@ Backward take_rows_rule(const TakeRows& /*op*/, Recording& made) {
   };
 }
 
+Backward scatter_rows_rule(const ScatterRows& /*op*/, Recording& made) {
+  return [indices = made.save(made.in[ScatterRows::indices])](const Tensors& arriving) -> Tensors {
+    // A negative index was skipped, so its row gets nothing.
+    const Tensor places = call(Convert(DType::f32), {indices})[0];
+    const Tensor rows = call(Convert(DType::i32), {unary(Unary::Function::relu, places)})[0];
+    const Tensor counts = binary(Binary::Function::add, places, 1).reshaped({rows.shape()[0], 1});
+    return {binary(Binary::Function::keep, call(TakeRows(), {arriving[0], rows})[0],
+                   unary(Unary::Function::relu, counts))};
+  };
+}
+
 // Both pad with zeros and drop padding, so each is the gradient of the other.
 template <class Op, class Inverse>
 Backward folding_rule(const Op& op, Recording& /*made*/) {
@@ -57,6 +69,7 @@ GradientRules move_rules() {
           rule_of<JoinColumns, join_columns_rule>(),
           rule_of<GatherColumns, gather_columns_rule>(),
           rule_of<TakeRows, take_rows_rule>(),
+          rule_of<ScatterRows, scatter_rows_rule>(),
           rule_of<Fold, folding_rule<Fold, Unfold>>(),
           rule_of<Unfold, folding_rule<Unfold, Fold>>()};
 }

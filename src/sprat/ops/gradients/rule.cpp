@@ -25,8 +25,8 @@ const GradientRule* gradient_rule(std::string_view op) {
   static const auto by_name = [] {
     using namespace ops;
     std::map<std::string_view, GradientRule> all;
-    for (const auto rules : {elementwise_rules, general_rules, move_rules, product_rules,
-                             recurrence_rules, routing_rules, row_rules}) {
+    for (const auto rules : {elementwise_rules, general_rules, image_rules, move_rules,
+                             product_rules, recurrence_rules, routing_rules, row_rules}) {
       for (const GradientRule& rule : rules()) all[rule.op] = rule;
     }
     return all;

@@ -60,6 +60,7 @@ GradientRule rule_of(std::vector<size_t> closed_inputs = {},
 namespace ops {
 GradientRules elementwise_rules();
 GradientRules general_rules();
+GradientRules image_rules();
 GradientRules move_rules();
 GradientRules product_rules();
 GradientRules recurrence_rules();
