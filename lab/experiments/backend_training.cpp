@@ -28,10 +28,10 @@ Experiment experiment() {
           .about =
               "One linear unit learns to double. Its weights, gradients and momentum all stay "
               "on the device, so a step only queues work. Watch momentum overshoot and return.",
-          .parameters = {steps(32, 500), rate(0.05, 0.2)},
+          .parameters = {steps(64, 500), rate(0.05, 0.2)},
           .metrics = {"loss"},
           .picture = "fitted_line",
-          .evidence = {below("loss, last over first", 0.1), below("error at x = 2", 1)},
+          .evidence = {below("loss, last over first", 0.01), below("error at x = 2", 0.25)},
           .devices = Devices::resident,
           .is_quick = true,
           .run = perform};

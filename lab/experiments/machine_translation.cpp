@@ -31,19 +31,26 @@ struct Corpus {
   Tensor target;  // after the full stop of an earlier sentence
 };
 
-// The words so far decide where to look, and what is seen there alone decides the next.
+// The last word written decides where to look, and what is seen there alone decides the next.
 struct Translator : nn::Module {
   nn::Members members() override {
-    return {{"read", read}, {"written", written}, {"attention", attention}, {"head", head}};
+    return {{"keys", keys}, {"values", values}, {"queries", queries}, {"head", head}};
   }
 
-  Tensor operator()(const Tensor& source, const Tensor& so_far) const {
-    return head(attention(written(so_far), read(source), read(source)));
+  Tensor attention(const Tensor& source, const Tensor& so_far) const {
+    return softmax(matmul(queries[so_far], keys(source).transpose(-1, -2)) / 4, -1);
   }
 
-  nn::Embedding read{16, width};
-  nn::Embedding written{16, width};
-  nn::MultiheadAttention attention{width, 1};
+  // Noise drowns a blend of several words, which would otherwise do nearly as well as the right
+  // one.
+  Tensor operator()(const Tensor& source, const Tensor& so_far, double noise = 0) const {
+    const Tensor seen = matmul(attention(source, so_far), unit_rows(values(source)));
+    return head(noise > 0 ? seen + noise * randn(seen.shape()) : seen);
+  }
+
+  nn::Embedding keys{16, width};
+  nn::Embedding values{16, width};
+  Tensor queries = zeros({16, width}).requires_grad_();  // so at first it looks everywhere alike
   nn::Linear head{width, 16};
 };
 
@@ -64,15 +71,12 @@ void perform(Run& run) {
 
   // It is given the right words so far, whatever it would have said.
   const auto step = [&] {
-    const Tensor logits = model(source, target.slice(1, 0, 6)).flatten(0, 1);
+    const Tensor logits = model(source, target.slice(1, 0, 6), 0.2).flatten(0, 1);
     return descend(optimizer, nn::functional::cross_entropy(logits, target.slice(1, 1).flatten()));
   };
   const Tensor unseen = corpus.source.slice(0, 200);
   const Tensor wanted = corpus.target.slice(0, 200);
-  const auto alignments = [&] {
-    return model.attention.weights(model.written(wanted.slice(1, 0, 6)), model.read(unseen))
-        .squeeze(1);
-  };
+  const auto alignments = [&] { return model.attention(unseen, wanted.slice(1, 0, 6)); };
   const Losses losses = run.train(step, [&]() -> Picture {
     const Words english = corpus.english.decode(unseen[0].to_vector<int32_t>());
     const Words spanish = corpus.spanish.decode(wanted[0].slice(0, 1).to_vector<int32_t>());

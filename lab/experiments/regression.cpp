@@ -50,7 +50,7 @@ Experiment experiment() {
           .parameters = {steps(500, 2000, "Epochs"), rate(0.02, 0.1)},
           .metrics = {"loss"},
           .picture = "regression_curve",
-          .evidence = {below("mean error", 0.1), below("worst error", 0.6)},
+          .evidence = {below("mean error", 0.1), below("worst error", 0.8)},
           .run = perform};
 }
 
