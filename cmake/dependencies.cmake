@@ -76,6 +76,10 @@ sprat_headers(edit_headers HEADER histedit.h PACKAGE libedit-dev)
 # Only the two hash functions are taken from OpenSSL's archive.
 sprat_archive(crypto HEADER openssl/sha.h LIBRARY crypto PACKAGE libssl-dev)
 
+# Only the lab has these, for its data sets.
+sprat_archive(zlib HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)
+sprat_archive(minizip HEADER minizip/unzip.h LIBRARY minizip PACKAGE libminizip-dev)
+
 set(PCRE2_SUPPORT_JIT ON CACHE BOOL "" FORCE)
 sprat_archive(pcre2 HEADER pcre2.h LIBRARY pcre2-8 PACKAGE libpcre2-dev TARGET pcre2-8-static
   URL https://github.com/PCRE2Project/pcre2/archive/refs/tags/pcre2-10.44.tar.gz

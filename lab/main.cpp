@@ -4,8 +4,10 @@
 #include "cli/lab_command.h"
 #include "cli/parser.h"
 #include "cli/terminal.h"
+#include "lab/core/data_sets.h"
 #include "lab/core/drawing.h"
 #include "lab/core/running.h"
+#include "lab/web/serving.h"
 #include "sprat/base/error.h"
 
 namespace sprat::lab {
@@ -49,13 +51,27 @@ class Lab final : public cli::LabCommand {
   }
 
   void run() override {
+    if (!action_) return serve();
+    if (port_) throw UsageError("--port is for the page, which 'sprat lab' alone serves");
     if (threads_) set_thread_count(static_cast<int>(*threads_));
     if (action_ == "list") return list();
     if (action_ == "run") return run_experiments();
-    throw UsageError("say list or run; see 'sprat lab --help'");
+    if (!name_) throw UsageError("say which data to fetch: mnist or speech-commands");
+    cli::print(fetch_data_set(*name_) + "\n");
   }
 
  private:
+  void serve() const {
+    if (seed_ || steps_ || format_ || json_) {
+      throw UsageError("the page takes only --port, --device, --data and --threads");
+    }
+    PageOptions options = {.device = device_.value_or(environment("SPRAT_DEVICE").value_or("")),
+                           .data = data_.value_or(""),
+                           .threads = threads_};
+    if (port_) options.port = static_cast<int>(*port_);
+    serve_page(options);
+  }
+
   void list() const {
     if (json_) return cli::print(experiments_json() + "\n");
     Table table;

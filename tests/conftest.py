@@ -174,6 +174,14 @@ def terminal(tmp_path_factory):
     terminal.tmux("kill-server")
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
 def pytest_terminal_summary(terminalreporter):
     for report in terminalreporter.stats.get("skipped", []):
         terminalreporter.line(f"SKIPPED {report.nodeid}: {report.longrepr[2]}")

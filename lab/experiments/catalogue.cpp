@@ -10,6 +10,7 @@ namespace gated_network { Experiment experiment(); }
 namespace regression { Experiment experiment(); }
 namespace optimizer_lab { Experiment experiment(); }
 namespace binary_classification { Experiment experiment(); }
+namespace network_visualisation { Experiment experiment(); }
 
 // text
 namespace tokenizer_lab { Experiment experiment(); }
@@ -30,6 +31,7 @@ namespace ctc_alignment { Experiment experiment(); }
 // vision and sound
 namespace cnn { Experiment experiment(); }
 namespace autoencoder { Experiment experiment(); }
+namespace mnist { Experiment experiment(); }
 
 // search and graphs
 namespace semantic_search { Experiment experiment(); }
@@ -54,6 +56,7 @@ std::span<const Experiment> experiments() {
       // foundations
       simple_xor::experiment(), gated_network::experiment(), regression::experiment(),
       optimizer_lab::experiment(), binary_classification::experiment(),
+      network_visualisation::experiment(),
 
       // text
       tokenizer_lab::experiment(), word2vec::experiment(), text_classifier::experiment(),
@@ -65,7 +68,7 @@ std::span<const Experiment> experiments() {
       ctc_alignment::experiment(),
 
       // vision and sound
-      cnn::experiment(), autoencoder::experiment(),
+      cnn::experiment(), autoencoder::experiment(), mnist::experiment(),
 
       // search and graphs
       semantic_search::experiment(), ann_search::experiment(), node_classification::experiment(),

@@ -21,6 +21,7 @@ class LabCommand : public Command {
   std::optional<int64_t> seed_;
   std::optional<int64_t> steps_;
   std::optional<int64_t> threads_;
+  std::optional<int64_t> port_;
   bool json_ = false;
 };
 

@@ -1,9 +1,7 @@
 """The chat page, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.models import END, edit_json, save_scripted
 from support.server import Server
 
@@ -17,12 +15,6 @@ SCRIPT = [
     "| Sea | Length |\n|---|---|\n| Baltic | 12 cm |\n\n> Quoted\n\n",
     f"{HOSTILE} [bad](javascript:alert(1)) ![image](https://example.com/a.png) snake_case_name",
 ]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(scope="module")

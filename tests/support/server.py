@@ -30,9 +30,9 @@ class Response:
 class Server:
     """As a context manager, it also checks that SIGTERM ends it cleanly."""
 
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, subcommand="serve"):
         self.errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        command = [SPRAT, "serve", *map(str, arguments), "--port", "0"]
+        command = [SPRAT, subcommand, *map(str, arguments), "--port", "0"]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=self.errors, env=os.environ | (env or {})
         )

@@ -3,15 +3,20 @@
 namespace sprat::server {
 namespace {
 
-constexpr std::pair<std::string_view, std::string_view> page_files[] = {
+constexpr PageFile page_files[] = {
 #include "page_files.inc"
 };
 
 }  // namespace
 
 std::optional<HttpResponse> chat_page_file(std::string_view path) {
+  return page_file(page_files, path);
+}
+
+std::optional<HttpResponse> page_file(std::span<const PageFile> files, std::string_view path) {
+  if (path != "/" && !path.starts_with(page_folder)) return std::nullopt;
   const std::string_view wanted = path == "/" ? "index.html" : path.substr(page_folder.size());
-  for (const auto& [name, text] : page_files) {
+  for (const auto& [name, text] : files) {
     if (name != wanted) continue;
     const std::string type = name.ends_with(".js")    ? "javascript"
                              : name.ends_with(".css") ? "css"
