@@ -21,6 +21,7 @@ foreach(source IN LISTS test_sources)
     add_dependencies(${name} backend_emulated)
   endif()
 endforeach()
+target_sources(history_test PRIVATE ../lab/web/history.cpp)
 
 add_custom_target(test_tools DEPENDS sprat_cli sprat_lab backend_emulated)
 # Python cannot load a library that was built with a sanitizer.

@@ -73,7 +73,7 @@ void perform(Run& run) {
     for (const auto& [name, model] : {std::pair("MLP", &mlp), std::pair("CNN", &cnn)}) {
       logits = logits_of(*model, validation.images);
       run.measure("validation accuracy", accuracy(logits, validation.labels), name);
-      picture.emplace_back(Heatmap{formatted("The {} on the validation digits", name),
+      picture.emplace_back(Heatmap{formatted("The {} on held-out digits", name),
                                    confusion(logits, validation.labels), "written", names,
                                    "read as", names});
     }

@@ -95,23 +95,25 @@ export function curves(series, width, steps, shown) {
 }
 
 /**
- * Writes labels beside their points, moving each up or down until it is clear of the others.
+ * Writes labels beside their points, each in the nearest free place. One with none is left out.
  * @param {Axes} frame @param {{text: string, x: number, y: number}[]} wanted
  */
 function addLabels({ drawing, box }, wanted) {
-  /** @type {{left: number, right: number, y: number}[]} */
-  const taken = [];
+  const taken = wanted.map(({ x, y }) => ({ left: x - 4, right: x + 4, y }));
   for (const { text, x, y } of wanted) {
     const width = text.length * 6.5;
-    const left = x + 7 + width < box.x + box.width ? x + 7 : x - 7 - width;
-    const right = left + width;
-    const isFree = (/** @type {number} */ at) =>
-      at > box.y + 4 &&
-      at < box.y + box.height - 4 &&
-      taken.every((it) => it.right < left || it.left > right || Math.abs(it.y - at) >= 11.5);
-    const at = [0, -12, 12, -24, 24, -36, 36, -48, 48].map((shift) => y + shift).find(isFree);
-    if (at === undefined) continue;
-    taken.push({ left, right, y: at });
+    const places = [0, -12, 12, -24, 24, -36, 36, -48, 48].flatMap((shift) =>
+      [x + 7, x - 7 - width].map((left) => ({ left, right: left + width, y: y + shift })),
+    );
+    const place = places.find(
+      ({ left, right, y: at }) =>
+        Math.min(left - box.x, box.x + box.width - right) > 0 &&
+        Math.min(at - box.y, box.y + box.height - at) > 5 &&
+        taken.every((it) => it.right < left || it.left > right || Math.abs(it.y - at) >= 11.5),
+    );
+    if (!place) continue;
+    taken.push(place);
+    const { left, right, y: at } = place;
     const [end, anchor] = left > x ? [left, "start"] : [right, "end"];
     if (at !== y) drawing.append(svg("line", { class: "wire", x1: x, y1: y, x2: end, y2: at }));
     drawing.append(label(text, end, at, anchor, { class: "label" }));
@@ -130,7 +132,11 @@ export function scatter({ points, classes, labels, field, reach }, room) {
   const frame = axes(width, height, across, up);
   if (field) {
     const href = raster([...field].reverse(), (chance) => tint(0.36 - 0.72 * chance));
-    frame.drawing.append(svg("image", { href, preserveAspectRatio: "none", ...frame.box }));
+    // The outermost values lie on the edges, so half of each of their pixels is cut off.
+    const [side, stretched] = [Math.max(field.length, 2), { preserveAspectRatio: "none" }];
+    const image = svg("image", { href, width: side, height: side, ...stretched });
+    const viewBox = `0.5 0.5 ${side - 1} ${side - 1}`;
+    frame.drawing.append(svg("svg", { viewBox, ...stretched, ...frame.box }, image));
   }
   const r = all.length > 100 ? Math.max(2, width / 140) : 4.5;
   const wanted = all.flatMap(([a, b], i) => {

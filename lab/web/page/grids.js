@@ -13,7 +13,7 @@ import { raster, tint } from "./raster.js";
  */
 
 const LETTER = 6.6;
-const MOST_LETTERS = 24;
+const MOST_LETTERS = 32;
 
 /** @param {string} text */
 function clipped(text) {
@@ -33,7 +33,8 @@ export function heatmap({ values, row_title, row_labels, column_title, column_la
   const across = Math.min(Math.max(room - left - 2, 120) / columns, 52);
   const down = Math.min(Math.max(across, 12), 400 / rows);
   const turns = widthOf(column_labels) > across - 2;
-  const top = (turns ? widthOf(column_labels) + 8 : 18) + (column_title ? 18 : 0);
+  const heading = turns ? widthOf(column_labels) + 8 : column_labels.length > 0 ? 18 : 1;
+  const top = heading + (column_title ? 18 : 0);
   const box = { x: left, y: top, width: across * columns, height: down * rows };
   const [least, most] = extent(values.flat());
   const peak = Math.max(-least, most) || 1;

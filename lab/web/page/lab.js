@@ -74,8 +74,10 @@ function showExperiment() {
   byId("about").textContent = experiment.about;
   refill(byId("fields"), ...fieldsOf(experiment, runs.get(experiment.name)));
   for (const link of byId("list").querySelectorAll("a")) {
-    if (link.text === experiment.name) link.setAttribute("aria-current", "page");
-    else link.removeAttribute("aria-current");
+    link.removeAttribute("aria-current");
+    if (link.text !== experiment.name) continue;
+    link.setAttribute("aria-current", "page");
+    link.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
   draw();
 }

@@ -32,7 +32,7 @@ export function showCards(parent, cards) {
       html("figure", { class: `card ${kind}` }, html("figcaption", {}, title), bodies[i]),
     ),
   );
-  const widths = bodies.map((body) => body.clientWidth - 1);
+  const widths = bodies.map((body) => Math.max(body.clientWidth - 1, 120));
   cards.forEach(({ title, draw }, i) => {
     bodies[i].append(...draw(widths[i]));
     bodies[i].querySelector("svg")?.setAttribute("aria-label", title);

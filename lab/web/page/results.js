@@ -48,7 +48,7 @@ function showCounters(backend, counters) {
   const entries = Object.entries(counters ?? {}).map(([name, count]) =>
     html("div", {}, html("dt", {}, name.replace("_", " ")), html("dd", {}, figure(count))),
   );
-  refill(byId("counters"), ...entries);
+  refill(byId("counters"), ...(Object.values(counters ?? {}).some(Boolean) ? entries : []));
 }
 
 /** @type {import("./run.js").Snapshot | undefined} */
