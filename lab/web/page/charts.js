@@ -69,6 +69,8 @@ export function plot({ series, x_label, y_label }, width) {
   const across = linearRange(xs, width / 90);
   if (bars.length > 0) {
     ys.push(0);
+    const places = [...new Set(bars.flatMap(finitePoints).map(([x]) => x))];
+    if (((across.most - across.least) / spacing(bars) + 1) * 40 < width) across.ticks = places;
     across.least -= spacing(bars) / 2;
     across.most += spacing(bars) / 2;
   }
