@@ -52,8 +52,8 @@ target_compile_features(sprat INTERFACE cxx_std_20)
 install(TARGETS sprat EXPORT sprat INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES src/sprat/c_api.h src/sprat/plugin.h src/sprat/sprat.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat)
-foreach(name convolution creation functional layers losses math module optim recurrent schedule
-    transformer)
+foreach(name convolution creation dense_network functional layers losses math module optim
+    recurrent schedule transformer)
   install(FILES src/sprat/api/${name}.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat/api)
 endforeach()
 install(FILES src/sprat/ops/no_grad.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sprat/ops)

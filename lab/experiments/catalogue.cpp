@@ -11,6 +11,7 @@ namespace regression { Experiment experiment(); }
 namespace optimizer_lab { Experiment experiment(); }
 namespace binary_classification { Experiment experiment(); }
 namespace network_visualisation { Experiment experiment(); }
+namespace xor_training { Experiment experiment(); }
 
 // text
 namespace tokenizer_lab { Experiment experiment(); }
@@ -18,6 +19,7 @@ namespace word2vec { Experiment experiment(); }
 namespace text_classifier { Experiment experiment(); }
 namespace decoding_lab { Experiment experiment(); }
 namespace machine_translation { Experiment experiment(); }
+namespace tiny_gpt { Experiment experiment(); }
 
 // sequences
 namespace padding_masks { Experiment experiment(); }
@@ -48,39 +50,63 @@ namespace gpu_arithmetic { Experiment experiment(); }
 namespace gpu_benchmark { Experiment experiment(); }
 
 // serving
+namespace inference_predict { Experiment experiment(); }
+namespace serving { Experiment experiment(); }
+namespace tiny_gpt_openai { Experiment experiment(); }
 
 // clang-format on
 
 std::span<const Experiment> experiments() {
   static const Experiment all[] = {
       // foundations
-      simple_xor::experiment(), gated_network::experiment(), regression::experiment(),
-      optimizer_lab::experiment(), binary_classification::experiment(),
+      simple_xor::experiment(),
+      gated_network::experiment(),
+      regression::experiment(),
+      optimizer_lab::experiment(),
+      binary_classification::experiment(),
       network_visualisation::experiment(),
+      xor_training::experiment(),
 
       // text
-      tokenizer_lab::experiment(), word2vec::experiment(), text_classifier::experiment(),
-      decoding_lab::experiment(), machine_translation::experiment(),
+      tokenizer_lab::experiment(),
+      word2vec::experiment(),
+      text_classifier::experiment(),
+      decoding_lab::experiment(),
+      machine_translation::experiment(),
+      tiny_gpt::experiment(),
 
       // sequences
-      padding_masks::experiment(), time_series::experiment(), gru_sequence::experiment(),
-      transformer_encoder::experiment(), seq2seq::experiment(), sequence_tagging::experiment(),
+      padding_masks::experiment(),
+      time_series::experiment(),
+      gru_sequence::experiment(),
+      transformer_encoder::experiment(),
+      seq2seq::experiment(),
+      sequence_tagging::experiment(),
       ctc_alignment::experiment(),
 
       // vision and sound
-      cnn::experiment(), autoencoder::experiment(), mnist::experiment(),
+      cnn::experiment(),
+      autoencoder::experiment(),
+      mnist::experiment(),
 
       // search and graphs
-      semantic_search::experiment(), ann_search::experiment(), node_classification::experiment(),
+      semantic_search::experiment(),
+      ann_search::experiment(),
+      node_classification::experiment(),
 
       // control
       dqn::experiment(),
 
       // systems
-      backend_demo::experiment(), backend_training::experiment(), gpu_arithmetic::experiment(),
+      backend_demo::experiment(),
+      backend_training::experiment(),
+      gpu_arithmetic::experiment(),
       gpu_benchmark::experiment(),
 
       // serving
+      inference_predict::experiment(),
+      serving::experiment(),
+      tiny_gpt_openai::experiment(),
   };
   return all;
 }

@@ -28,7 +28,7 @@ Answer generate_answer(Sequence& sequence, std::span<const Token> prompt,
   answer.write_seconds = stopwatch.seconds() - answer.read_seconds;
   answer.completion = generation.completion();
   answer.filled_context =
-      answer.completion.finish_reason == FinishReason::length &&
+      answer.completion.finish_reason == FinishReason::length && !engine.slides_context() &&
       std::ssize(prompt) + std::ssize(answer.completion.tokens) == engine.context();
   return answer;
 }

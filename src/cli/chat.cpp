@@ -65,7 +65,8 @@ void answer(Conversation& conversation, Sequence& sequence, const std::string& m
   const TypeAheadGuard type_ahead;
   try {
     const Conversation::Prompt prompt = conversation.prompt_for(message);
-    if (const int64_t context = sequence.engine().context(); std::ssize(prompt.tokens) >= context) {
+    const int64_t context = sequence.engine().context();
+    if (std::ssize(prompt.tokens) >= context && !sequence.engine().slides_context()) {
       fail(Fault::argument,
            "with that message the conversation has {} tokens, and the context holds {}; shorten "
            "it, or start again with /clear",

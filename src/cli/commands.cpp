@@ -8,6 +8,7 @@ std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_serve_command();
 std::unique_ptr<Command> make_embed_command();
 std::unique_ptr<Command> make_rerank_command();
+std::unique_ptr<Command> make_predict_command();
 std::unique_ptr<Command> make_bench_command();
 std::unique_ptr<Command> make_inspect_command();
 std::unique_ptr<Command> make_quantize_command();
@@ -28,6 +29,7 @@ Commands all_commands() {
   commands.push_back(make_serve_command());
   commands.push_back(make_embed_command());
   commands.push_back(make_rerank_command());
+  commands.push_back(make_predict_command());
   commands.push_back(make_bench_command());
   commands.push_back(make_inspect_command());
   commands.push_back(make_quantize_command());

@@ -9,6 +9,8 @@
 #include "cli/terminal.h"
 #include "sprat/base/strings.h"
 #include "sprat/base/utf8.h"
+#include "sprat/io/dense_files.h"
+#include "sprat/runtime/predictor.h"
 
 namespace sprat::cli {
 namespace {
@@ -27,7 +29,7 @@ std::string id_of(const std::string& name) {
 Option ServedModelArguments::model_option() {
   Option option = model_.model_option();
   option.target = &names_;
-  option.help += "; there may be several, embedding models and rerankers too";
+  option.help += "; there may be several, embedding models, rerankers and dense networks too";
   return option;
 }
 
@@ -69,34 +71,35 @@ std::vector<ServedModelArguments::NamedAdapter> ServedModelArguments::named_adap
 std::vector<server::ServedModel> ServedModelArguments::load() const {
   const std::vector<NamedAdapter> adapters = named_adapters();
   std::vector<server::ServedModel> served;
-  std::vector<Checkpoint> checkpoints;
+  // Each by its place among the served.
+  std::map<size_t, Checkpoint> encoders, decoders;
   for (const std::string& name : names_) {
     if (std::ranges::count(served, id_of(name), &server::ServedModel::id) != 0) {
       throw UsageError(
           formatted("two of the models would both be called {}; rename one", id_of(name)));
     }
     served.push_back({{}, id_of(name)});
+    if (is_dense_network(name)) continue;
     LocateOptions options = showing_progress(Needs::weights);
     options.model_type = model_.model_type().value_or("");
-    const Checkpoint& checkpoint = checkpoints.emplace_back(open_any_model(name, options));
+    const Checkpoint checkpoint = open_any_model(name, options);
     if (!is_encoder(checkpoint))
       check_engine_options(describe_decoder(checkpoint.config()), model_.engine());
+    (is_encoder(checkpoint) ? encoders : decoders).emplace(served.size() - 1, checkpoint);
   }
-  const auto first_decoder =
-      static_cast<size_t>(std::ranges::find_if_not(checkpoints, is_encoder) - checkpoints.begin());
-  if (!adapters.empty() && first_decoder == served.size()) {
+  if (!adapters.empty() && decoders.empty()) {
     throw UsageError("--lora needs a model that generates text");
   }
-  // Encoders first, since a decoder's cache is fitted to the memory that is left.
+  // Decoders last, since their caches are fitted to the memory that is left.
   for (size_t i = 0; i < served.size(); ++i) {
-    if (is_encoder(checkpoints[i])) load_encoder(checkpoints[i], served[i]);
+    if (is_dense_network(names_[i])) load_dense(names_[i], served[i]);
   }
-  for (size_t i = 0; i < served.size(); ++i) {
-    if (!is_encoder(checkpoints[i]))
-      served[i].text = load_decoder(checkpoints[i], i == first_decoder);
+  for (const auto& [i, checkpoint] : encoders) load_encoder(checkpoint, served[i]);
+  for (const auto& [i, checkpoint] : decoders) {
+    served[i].text = load_decoder(checkpoint, i == decoders.begin()->first);
   }
   for (int32_t number = 1; const NamedAdapter& adapter : adapters) {
-    const server::ServedModel parent = served[first_decoder];
+    const server::ServedModel parent = served[decoders.begin()->first];
     served.push_back({{.text = parent.text}, adapter.id, number++, parent.id});
   }
   return served;
@@ -144,6 +147,14 @@ void ServedModelArguments::load_encoder(const Checkpoint& checkpoint,
   note(formatted("Loaded {}: {}; up to {} tokens; {}", checkpoint.location().name,
                  served.embedder ? embedding_summary(served.embedder->settings()) : "a reranker",
                  served.context(), describe_device(served.device())));
+}
+
+void ServedModelArguments::load_dense(const std::string& path, server::ServedModel& served) const {
+  model_.use_thread_count();
+  served.predictor = std::make_shared<Predictor>(path, device());
+  note(formatted("Loaded {}: a dense network of widths {}, for /predict; {}", path,
+                 join(served.predictor->network().widths(), "-"),
+                 describe_device(served.predictor->device())));
 }
 
 }  // namespace sprat::cli

@@ -25,6 +25,7 @@ class ServedModelArguments {
   /// The first decoder takes the draft model and the adapters.
   std::shared_ptr<TextModel> load_decoder(const Checkpoint& checkpoint, bool is_first) const;
   void load_encoder(const Checkpoint& checkpoint, server::ServedModel& served) const;
+  void load_dense(const std::string& path, server::ServedModel& served) const;
 
   std::vector<std::string> names_;
   std::vector<std::string> loras_;

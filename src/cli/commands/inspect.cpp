@@ -2,9 +2,12 @@
 #include "cli/locate.h"
 #include "cli/model_arguments.h"
 #include "cli/terminal.h"
+#include "sprat/api/finite.h"
 #include "sprat/base/error.h"
 #include "sprat/generate/sampling.h"
+#include "sprat/io/dense_files.h"
 #include "sprat/models/inspection.h"
+#include "sprat/runtime/predictor.h"
 
 namespace sprat::cli {
 namespace {
@@ -170,6 +173,7 @@ std::vector<Fact> facts_of(const Checkpoint& checkpoint, const Inspection& model
                    encoder->settings.limit);
   }
   const bool drafts = model.weights && model.spec && model.spec->draft_layer;
+  const bool slides = model.spec && model.spec->slides_context;
   const char* chats = model.has_chat_template ? "yes" : "no";
   const std::string container = location.is_gguf ? checkpoint.gguf()->container() : "safetensors";
   return {
@@ -187,6 +191,8 @@ std::vector<Fact> facts_of(const Checkpoint& checkpoint, const Inspection& model
       experts_fact(model),
       count_fact("Vocabulary", "vocabulary", vocabulary),
       count_fact("Context", "context", context),
+      {"Window", "slides_context", slides ? "slides, so a text may outgrow the context" : "",
+       formatted("{}", slides)},
       rope_fact(model),
       encoder_fact(model),
       {"Draft head", "draft_head", drafts ? "yes" : "", formatted("{}", drafts)},
@@ -194,6 +200,31 @@ std::vector<Fact> facts_of(const Checkpoint& checkpoint, const Inspection& model
       {"Chat template", "chat_template", model.encoder ? "" : chats,
        formatted("{}", model.has_chat_template)},
       memory_fact(model),
+      unsupported_fact(model),
+  };
+}
+
+std::vector<Fact> dense_facts(const std::string& path) {
+  const nn::DenseNetwork network = nn::DenseNetwork::load(path);
+  Inspection model;
+  try {
+    nn::expect_finite(network, path);
+  } catch (const Error& error) {
+    model.unsupported.emplace_back(error.what());
+  }
+  const std::string container = dense_container(path);
+  const std::vector<int64_t> widths = network.widths();
+  return {
+      {"Model", "model", path, json_quote(path)},
+      {"Container", "container", container, json_quote(container)},
+      {"Architecture", "architecture", "dense_network, for 'sprat predict'", R"("dense_network")"},
+      count_fact("Parameters", "parameters", count_parameters(network)),
+      count_fact("Layers", "layers", std::ssize(network.layers())),
+      count_fact("Inputs", "inputs", widths.front()),
+      count_fact("Outputs", "outputs", widths.back()),
+      {"Widths", "widths", join(widths), "[" + join(widths) + "]"},
+      {"Activations", "activations", join(network.activations()),
+       "[\"" + join(network.activations(), "\", \"") + "\"]"},
       unsupported_fact(model),
   };
 }
@@ -210,15 +241,8 @@ class InspectCommand final : public Command {
   }
 
   void run() override {
-    const Checkpoint checkpoint(locate_model(*model_, Needs::description, model_type_));
-    Inspection model = inspect(checkpoint, find_mix("q8_0"));
-    try {
-      default_sampling(checkpoint.generation_config());
-    } catch (const Error& error) {
-      model.unsupported.emplace_back(error.what());
-    }
     std::vector<std::string> lines;
-    for (const Fact& fact : facts_of(checkpoint, model)) {
+    for (const Fact& fact : is_dense_network(*model_) ? dense_facts(*model_) : model_facts()) {
       if (json_) {
         lines.push_back(formatted(R"("{}": {})", fact.key, fact.json));
       } else if (!fact.text.empty()) {
@@ -230,6 +254,17 @@ class InspectCommand final : public Command {
   }
 
  private:
+  std::vector<Fact> model_facts() const {
+    const Checkpoint checkpoint(locate_model(*model_, Needs::description, model_type_));
+    Inspection model = inspect(checkpoint, find_mix("q8_0"));
+    try {
+      default_sampling(checkpoint.generation_config());
+    } catch (const Error& error) {
+      model.unsupported.emplace_back(error.what());
+    }
+    return facts_of(checkpoint, model);
+  }
+
   std::optional<std::string> model_;
   std::optional<std::string> model_type_;
   bool json_ = false;

@@ -78,9 +78,9 @@ class RunCommand final : public Command {
     if (!interactive) {
       // Checked before the weights are loaded, which can take a while.
       prompt = conversation.prompt_for(read_message(conversation.has_template()));
-      check_prompt_fits(
-          std::ssize(prompt->tokens),
-          model_.engine().context.value_or(describe_decoder(checkpoint.config()).context));
+      const DecoderSpec spec = describe_decoder(checkpoint.config());
+      check_prompt_fits(std::ssize(prompt->tokens), model_.engine().context.value_or(spec.context),
+                        spec.slides_context);
     }
 
     const Decoder decoder = model_.load(checkpoint, model_.engine());
@@ -106,7 +106,10 @@ class RunCommand final : public Command {
   Conversation start_conversation(const Checkpoint& checkpoint) const {
     const Tokenizer tokenizer = checkpoint.tokenizer();
     for (const std::string& warning : tokenizer.warnings()) note(warning);
-    auto chat_template = raw_ ? std::nullopt : checkpoint.chat_template(template_);
+    // A few words of roles would push the prompt out of a TGPT model's window.
+    const bool is_raw =
+        raw_ || (!system_ && !template_ && describe_decoder(checkpoint.config()).slides_context);
+    auto chat_template = is_raw ? std::nullopt : checkpoint.chat_template(template_);
     if (system_ && !chat_template) {
       fail(Fault::argument,
            "{} has no chat template for --system to go in; give one with --template",

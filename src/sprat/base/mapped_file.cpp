@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <functional>
 #include <utility>
 
 #include "sprat/base/error.h"
@@ -48,6 +49,11 @@ MappedFile::~MappedFile() {
 }
 
 void MappedFile::release(std::span<const std::byte> part) const {
+  // A reader may have converted a tensor, and advice on its copy would erase that.
+  if (std::less()(part.data(), bytes_.data()) ||
+      !std::less()(part.data(), bytes_.data() + bytes_.size())) {
+    return;
+  }
   const size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
   madvise(const_cast<std::byte*>(part.data()) - into_page, part.size() + into_page, MADV_DONTNEED);
 }

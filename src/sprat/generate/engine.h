@@ -22,6 +22,7 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
 
   int64_t context() const { return capacity_.context; }
+  bool slides_context() const { return decoder_.spec().slides_context; }
   int64_t vocabulary() const { return decoder_.spec().vocabulary; }
   /// How many tokens have gone through the model.
   int64_t evaluated_tokens() const { return evaluated_tokens_; }

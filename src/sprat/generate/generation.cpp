@@ -13,9 +13,9 @@ std::string_view name_of(FinishReason reason) {
   return names[static_cast<int>(reason)];
 }
 
-void check_prompt_fits(int64_t length, int64_t context) {
+void check_prompt_fits(int64_t length, int64_t context, bool slides) {
   if (length == 0) fail(Fault::argument, "the prompt is empty; give some text to continue");
-  if (length >= context) {
+  if (length >= context && !slides) {
     fail(Fault::argument,
          "the prompt has {} tokens, which leaves no room in a context of {}; shorten it or use a "
          "longer context",
@@ -30,7 +30,15 @@ Generation::Generation(Sequence& sequence, std::span<const Token> prompt, Genera
       stream_(options_.stops),
       most_tokens_(std::min(options_.max_tokens.value_or(INT64_MAX),
                             sequence.engine().context() - std::ssize(prompt))) {
-  check_prompt_fits(std::ssize(prompt), sequence.engine().context());
+  const Engine& engine = sequence.engine();
+  check_prompt_fits(std::ssize(prompt), engine.context(), engine.slides_context());
+  if (engine.slides_context()) {
+    most_tokens_ = options_.max_tokens.value_or(usual_sliding_tokens);
+    dropped_ = std::max<int64_t>(0, std::ssize(prompt) - engine.context());
+    prompt = prompt.subspan(dropped_);
+    options_.marks.clear();
+    options_.drafter = nullptr;  // each guess would need a window of its own
+  }
   if (most_tokens_ <= 0) {
     completion_.finish_reason = FinishReason::length;
     return;
@@ -91,7 +99,17 @@ void Generation::receive(int64_t position, FunctionRef<Token()> choose) {
   if (done()) sequence_.truncate(position + 1);  // drops any drafts, and their logits
 }
 
+// Every token that stays moves to another position, so nothing in the cache is of use.
+void Generation::slide_to(Token token) {
+  std::vector<Token> window = sequence_.tokens();
+  window.push_back(token);
+  ++dropped_;
+  sequence_.truncate(0);
+  request(std::span(window).subspan(1), 1);
+}
+
 void Generation::request_after(int64_t position, Token token) {
+  if (position + 1 == sequence_.engine().context()) return slide_to(token);
   if (position + 1 < sequence_.size() && sequence_.tokens()[position + 1] == token) {
     ++completion_.accepted_drafts;
     return;  // its logits are already on their way
@@ -110,7 +128,8 @@ void Generation::request_after(int64_t position, Token token) {
 }
 
 Token Generation::sample(int64_t position, std::span<const float> logits) {
-  const Token token = sampler_.sample(logits, position, matcher_ ? &matcher_->allowed() : nullptr);
+  const Token token =
+      sampler_.sample(logits, dropped_ + position, matcher_ ? &matcher_->allowed() : nullptr);
   if (options_.logprobs) completion_.logprobs.push_back(log_probability(logits, token));
   if (options_.on_token) options_.on_token(token, logits);
   return token;

@@ -18,9 +18,12 @@ namespace sprat {
 struct TokenGrammar;
 class TokenMatcher;
 
+/// How far a model whose context slides goes unless it is told, since nothing else would end it.
+inline constexpr int64_t usual_sliding_tokens = 80;
+
 struct GenerationOptions {
   Sampling sampling;
-  /// By default, as many as the context has room for.
+  /// By default, as many as the context has room for, or usual_sliding_tokens.
   std::optional<int64_t> max_tokens;
   std::vector<Token> end_tokens;
   std::vector<std::string> stops;
@@ -61,7 +64,8 @@ struct Completion {
 class Generation {
  public:
   /// Whatever start of the prompt the sequence already holds is not evaluated again. Throws if
-  /// the prompt is empty or leaves no room in the context. The sequence must outlive this.
+  /// the prompt is empty or leaves no room in a context that does not slide. The sequence must
+  /// outlive this.
   Generation(Sequence& sequence, std::span<const Token> prompt, GenerationOptions options);
   Generation(const Generation&) = delete;
   Generation& operator=(const Generation&) = delete;
@@ -82,6 +86,7 @@ class Generation {
  private:
   void request(std::span<const Token> tokens, int64_t wanted);
   void request_after(int64_t position, Token token);
+  void slide_to(Token token);
   void receive(int64_t position, FunctionRef<Token()> choose);
   Token sample(int64_t position, std::span<const float> logits);
   void advance(int64_t position, Token token);
@@ -95,12 +100,14 @@ class Generation {
   TextStream stream_;
   int64_t most_tokens_;
   int64_t reused_tokens_ = 0;
+  /// How many tokens have slid out of the sequence.
+  int64_t dropped_ = 0;
   bool has_bytes_ = false;
   Completion completion_;
   std::exception_ptr failure_;
 };
 
 /// Throws unless a prompt of this length leaves room for at least one new token.
-void check_prompt_fits(int64_t length, int64_t context);
+void check_prompt_fits(int64_t length, int64_t context, bool slides);
 
 }  // namespace sprat

@@ -9,6 +9,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
+#include "sprat/io/old/tiny_gpt.h"
 #include "sprat/io/old/translation.h"
 
 namespace sprat {
@@ -173,6 +174,10 @@ void locate_tensors(Header& header, const std::shared_ptr<const MappedFile>& fil
   }
 }
 
+bool is_other_container(std::string_view start) {
+  return old::has_signature(start) || start.starts_with(old::tgpt_signature);
+}
+
 }  // namespace
 
 GgufFile::GgufFile(const std::string& path, FileExtent extent, std::string_view model_type) {
@@ -189,7 +194,7 @@ GgufFile::GgufFile(const std::vector<std::string>& parts, FileExtent extent) {
 
 void GgufFile::open_part(const std::string& path, FileExtent extent, std::string_view model_type) {
   file_ = std::make_shared<MappedFile>(path);
-  if (old::has_signature(file_->text())) return open_old(model_type);
+  if (is_other_container(file_->text())) return open_old(model_type);
   Header header = HeaderReader(file_->bytes(), path).read();
   if (extent == FileExtent::whole) locate_tensors(header, file_);
   metadata_ = std::move(header.metadata);
@@ -197,11 +202,18 @@ void GgufFile::open_part(const std::string& path, FileExtent extent, std::string
 }
 
 void GgufFile::open_old(std::string_view model_type) {
+  const auto adopt = [this](const GgufHeader& header, auto& contents) {
+    old_header_ = std::make_shared<std::string>(header.bytes());
+    metadata_ = HeaderReader(std::as_bytes(std::span(*old_header_)), path()).read().metadata;
+    tensors_ = std::move(contents.tensors);
+    container_ = std::move(contents.container);
+  };
+  if (file_->text().starts_with(old::tgpt_signature)) {
+    old::TgptContents contents = old::read_tgpt(file_);
+    return adopt(contents.header, contents);
+  }
   old::Contents contents = old::read_contents(file_, model_type);
-  old_header_ = std::make_shared<std::string>(old::translate_to_gguf(contents).bytes());
-  metadata_ = HeaderReader(std::as_bytes(std::span(*old_header_)), path()).read().metadata;
-  tensors_ = std::move(contents.tensors);
-  container_ = std::move(contents.container);
+  adopt(old::translate_to_gguf(contents), contents);
   old_vocabulary_ = std::make_shared<old::Vocabulary>(std::move(contents.vocabulary));
 }
 
@@ -263,7 +275,7 @@ const GgufValue& GgufFile::at(std::string_view key) const {
 }
 
 bool has_gguf_signature(std::string_view start) {
-  return start.starts_with("GGUF") || old::has_signature(start);
+  return start.starts_with("GGUF") || is_other_container(start);
 }
 
 std::vector<std::string> gguf_part_paths(const std::string& path) {

@@ -8,10 +8,12 @@
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/shared_library.h"
+#include "sprat/io/dense_files.h"
 #include "sprat/io/gguf.h"
 #include "sprat/io/hub/fetch.h"
 #include "sprat/io/hub/paths.h"
 #include "sprat/io/hub/selection.h"
+#include "sprat/io/safetensors.h"
 
 namespace sprat {
 namespace {
@@ -84,6 +86,7 @@ void expect_weights_of_folder(const std::string& path) {
   const std::string folder = parent_of(path);
   const Names files = entries_of(folder);
   if (!contains(files, config_file)) {
+    read_safetensors_metadata(path);  // a cut in its header would explain more
     fail(Fault::file, "{} has no config.json beside it; give the folder of a whole model", path);
   }
   if (base_name(path) == whole_weights(files)) return;
@@ -99,6 +102,12 @@ void expect_weights_of_folder(const std::string& path) {
 }
 
 ModelLocation locate_file(const std::string& path, const LocateOptions& options) {
+  if (is_dense_network(path)) {
+    fail(Fault::argument,
+         "{} is a dense network, which takes rows of numbers and no text; use it with 'sprat "
+         "predict' or 'sprat serve'",
+         path);
+  }
   switch (kind_of(path)) {
     case FileKind::gguf: return locate_gguf(path);
     case FileKind::pickle: refuse_pickle(path);

@@ -119,6 +119,11 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
   const std::vector<StoredTensor> stored = decoder_tensors();
   StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
   dry_run.build_decoder();
+  if (dry_run.spec().slides_context) {
+    options.notice(formatted(
+        "The window of {} slides: it sees only the last {} tokens, so no text is too long for it",
+        location_.name, dry_run.spec().context));
+  }
   std::vector<Adapter> adapters;
   adapters.reserve(options.adapters.size());
   for (const std::optional<std::string>& folder : options.adapters) {

@@ -11,7 +11,7 @@ namespace families {
 Family deepseek_v2(), deepseek_v3(), falcon(), gemma2(), gemma3(), gemma4(), gemma4_unified(),
     gpt2(), gpt_bigcode(), gpt_neox(), gpt_oss(), gptj(), lfm2(), lfm2_moe(), llama(), mistral(),
     mixtral(), mpt(), muse_glimmer(), phi3(), qwen2(), qwen3(), qwen3_5(), qwen3_5_moe(),
-    qwen3_moe(), smollm3();
+    qwen3_moe(), smollm3(), tiny_gpt();
 }  // namespace families
 
 namespace {
@@ -23,7 +23,7 @@ std::span<const Family> known_families() {
       gemma4_unified(), gpt2(),        gpt_bigcode(), gpt_neox(), gpt_oss(), gptj(),
       lfm2(),           lfm2_moe(),    llama(),       mistral(),  mixtral(), mpt(),
       muse_glimmer(),   phi3(),        qwen2(),       qwen3(),    qwen3_5(), qwen3_5_moe(),
-      qwen3_moe(),      smollm3()};
+      qwen3_moe(),      smollm3(),     tiny_gpt()};
   return known;
 }
 

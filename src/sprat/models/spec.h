@@ -45,6 +45,8 @@ struct DecoderSpec {
   int64_t width = 0;
   /// The longest sequence that the model was made for.
   int64_t context = 0;
+  /// Generation goes on past that: each token follows from the last `context`, read afresh.
+  bool slides_context = false;
   nn::NormSpec norm;
   /// For what the mixer and the feed-forward part give, before it joins the stream.
   std::optional<nn::NormSpec> output_norms;

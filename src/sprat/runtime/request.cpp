@@ -30,7 +30,7 @@ GenerationOptions checked_options(const TextModel& model, const AnswerOptions& o
 
 Task answering(const TextModel& model, Prompt prompt, GenerationOptions options,
                std::optional<uint64_t> seed) {
-  check_prompt_fits(std::ssize(prompt.tokens), model.context());
+  check_prompt_fits(std::ssize(prompt.tokens), model.context(), model.slides_context());
   expect_tokens(prompt.tokens, model.vocabulary());
   options.sampling.seed = seed ? *seed : random_seed();
   return {.prompts = {std::move(prompt)}, .options = std::move(options)};

@@ -30,6 +30,7 @@ class TextModel {
 
   const Decoder& decoder() const { return decoder_; }
   int64_t context() const { return context_; }
+  bool slides_context() const { return decoder_.spec().slides_context; }
   int64_t vocabulary() const { return decoder_.spec().vocabulary; }
   bool needs_marks() const { return needs_marks_; }
   /// GenerationOptions::spell for the continuation of a text, which shows no special token.

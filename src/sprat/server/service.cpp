@@ -2,6 +2,7 @@
 
 #include "sprat/base/percent_decoding.h"
 #include "sprat/base/strings.h"
+#include "sprat/runtime/predictor.h"
 #include "sprat/server/chat_page.h"
 #include "sprat/server/protocols/translators.h"
 
@@ -23,6 +24,7 @@ constexpr Route routes[] = {{"/v1/chat/completions", chat_completions},
                             {"/v1/messages/count_tokens", count_message_tokens},
                             {"/v1/embeddings", embeddings},
                             {"/v1/rerank", rerank},
+                            {"/predict", predict},
                             {"/tokenize", tokenize},
                             {"/detokenize", detokenize},
                             {"/v1/models"},
@@ -41,13 +43,28 @@ Dialect dialect_of(const HttpRequest& head) {
   return head.path.starts_with("/v1/messages") ? Dialect::anthropic : Dialect::openai;
 }
 
+Body parse_request(std::string_view text) {
+  try {
+    Body body = parse_body(text);
+    const Field refuses_all_but_an_object(body);
+    return body;
+  } catch (Refusal& refusal) {
+    refusal.code = refusal.status == 413 ? "request_body_too_large" : "invalid_json";
+    throw;
+  }
+}
+
 }  // namespace
 
 Service::Service(std::vector<ServedModel> models, ServiceOptions options)
     : options_(std::move(options)), started_(unix_seconds()), models_(std::move(models)) {}
 
 HttpResponse Service::refusal(const HttpRequest& head, int status, std::string message) {
-  return refused(head, {status, std::move(message)});
+  const char* code = status == 404   ? "not_found"
+                     : status == 405 ? "unsupported_method"
+                     : status == 413 ? "request_body_too_large"
+                                     : "";
+  return refused(head, {status, std::move(message), "", code});
 }
 
 HttpResponse Service::refused(const HttpRequest& head, const Refusal& why) {
@@ -112,7 +129,8 @@ HttpResponse Service::get(const HttpRequest& head) {
 HttpResponse Service::describe_models(std::string_view id) const {
   Body all = Body::array();
   for (const ServedModel& model : models_) {
-    const char* task = model.embedder              ? "embedding"
+    const char* task = model.predictor             ? "prediction"
+                       : model.embedder            ? "embedding"
                        : model.reranker            ? "reranking"
                        : model.text->chat_template ? "chat"
                                                    : "completion";
@@ -120,8 +138,14 @@ HttpResponse Service::describe_models(std::string_view id) const {
                    {"object", "model"},
                    {"created", started_},
                    {"owned_by", "sprat"},
-                   {"task", task},
-                   {"max_model_len", model.context()}});
+                   {"task", task}});
+    if (model.predictor) {
+      all.back()["inputs"] = model.predictor->inputs();
+      all.back()["outputs"] = model.predictor->outputs();
+    } else {
+      all.back()["max_model_len"] = model.context();
+    }
+    if (model.text && model.text->slides_context()) all.back()["slides_context"] = true;
     if (model.adapter != 0) all.back()["parent"] = model.parent;
     if (id == model.id || (!id.empty() && models_.size() == 1)) return {.body = dumped(all.back())};
   }
@@ -147,7 +171,7 @@ void Service::handle(HttpRequest request, std::shared_ptr<Exchange> exchange) {
   translating_.post([this, &route, visit, text = std::move(request.body)] {
     try {
       if (visit->abandoned()) return visit->respond({});
-      const Body body = parse_body(text);
+      const Body body = parse_request(text);
       route.translate({Field(body), visit, models_, encoding_});
     } catch (...) {
       visit->refuse(Refusal::of(std::current_exception()));

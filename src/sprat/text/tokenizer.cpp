@@ -61,6 +61,7 @@ std::vector<Token> Tokenizer::encode(std::string_view text, EncodeOptions option
          static_cast<unsigned char>(text[at]), at);
   }
   const Pipeline& pipeline = state_->pipeline;
+  if (text.empty() && pipeline.for_empty_text) return {*pipeline.for_empty_text};
   std::vector<Token> tokens;
   if (options.add_special) tokens = pipeline.before_text;
 

@@ -1,4 +1,5 @@
-// GPT-2 and DistilGPT2; StarCoder and SantaCoder, whose heads usually share one key and one value.
+// GPT-2 and DistilGPT2; StarCoder and SantaCoder, whose heads usually share one key and one value;
+// and zig-nn's TinyGPT.
 #include "sprat/models/family_parts.h"
 
 namespace sprat::families {
@@ -52,6 +53,14 @@ void complete_gpt_bigcode(GgufSettings& settings) {
   settings.set_flag("multi_query", settings.number("attention.head_count_kv") == 1);
 }
 
+DecoderSpec describe_tiny_gpt(const Config& config) {
+  DecoderSpec spec = with_learned_positions(config);
+  spec.output_biased = true;
+  spec.slides_context = true;
+  spec.cache_type = DType::f32;  // it is tiny, and the logits then match zig-nn's
+  return spec;
+}
+
 TensorNaming gpt2_naming() {
   return {
       .prefix = "transformer.",
@@ -75,6 +84,13 @@ Family gpt2() {
           .describe = describe_gpt2,
           .folder = {.naming = gpt2_naming(), .fuses_inputs = true, .arrange = arrange_gpt2},
           .gguf = {.architecture = "gpt2", .fuses_inputs = true}};
+}
+
+Family tiny_gpt() {
+  Family family = gpt2();
+  family.name = family.gguf.architecture = "tiny_gpt";
+  family.describe = describe_tiny_gpt;
+  return family;
 }
 
 Family gpt_bigcode() {

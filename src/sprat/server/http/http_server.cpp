@@ -1,6 +1,7 @@
 #include "sprat/server/http/http_server.h"
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 
 #include "sprat/base/error.h"
@@ -26,22 +27,34 @@ class HttpServer::State {
   tcp::endpoint endpoint() const { return acceptor_.local_endpoint(); }
 
   void run(HttpHandler& handler, FunctionRef<void()> on_ready, FunctionRef<void()> on_stopping) {
-    handler_ = &handler;
     boost::asio::signal_set signals(context_, SIGINT, SIGTERM);
     signals.async_wait([&](boost::system::error_code, int) {
       signals.clear();
       on_stopping();
-      acceptor_.close();
-      for (const auto& [address, connection] : std::map(connections_)) connection->wind_down();
+      wind_down();
     });
-    accept();
     on_ready();
+    serve(handler);
+  }
+
+  void stop() {
+    boost::asio::post(context_, [this] { wind_down(); });
+  }
+
+  void serve(HttpHandler& handler) {
+    handler_ = &handler;
+    accept();
     // A request that another thread has leaves this one nothing to wait for.
     const auto waiting = boost::asio::make_work_guard(context_);
     while (acceptor_.is_open() || !connections_.empty()) context_.run_one();
   }
 
  private:
+  void wind_down() {
+    acceptor_.close();
+    for (const auto& [address, connection] : std::map(connections_)) connection->wind_down();
+  }
+
   void accept() {
     acceptor_.async_accept([this](boost::system::error_code failure, tcp::socket socket) {
       if (!acceptor_.is_open()) return;
@@ -90,6 +103,10 @@ void HttpServer::run(HttpHandler& handler, FunctionRef<void()> on_ready,
                      FunctionRef<void()> on_stopping) {
   state_->run(handler, on_ready, on_stopping);
 }
+
+void HttpServer::run_until_stopped(HttpHandler& handler) { state_->serve(handler); }
+
+void HttpServer::stop() { state_->stop(); }
 
 bool is_ip_address(const std::string& host) {
   boost::system::error_code failure;

@@ -46,6 +46,10 @@ class HttpServer {
   /// Calls `on_ready` and serves until SIGTERM or SIGINT. Then calls `on_stopping`, and returns
   /// when the requests that had begun are answered. A second signal has its usual effect.
   void run(HttpHandler& handler, FunctionRef<void()> on_ready, FunctionRef<void()> on_stopping);
+  /// Serves until stop(), and leaves signals alone.
+  void run_until_stopped(HttpHandler& handler);
+  /// Does what a signal does to run(). Any thread may call it, at any time.
+  void stop();
 
  private:
   class State;

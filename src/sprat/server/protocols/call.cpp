@@ -16,7 +16,8 @@ uint64_t random_bits() {
 }
 
 bool serves(const ServedModel& model, Need need) {
-  return need == Need::anything || (need == Need::text && model.text) ||
+  if (model.predictor) return need == Need::prediction;
+  return need == Need::tokenizer || (need == Need::text && model.text) ||
          (need == Need::embedding && model.embedder) || (need == Need::reranking && model.reranker);
 }
 
@@ -51,8 +52,8 @@ const ServedModel& model_for(const Call& call, Need need) {
                   "model", "model_not_found");
   }
   if (found == call.models.end() || !serves(*found, need)) {
-    constexpr std::string_view kinds[] = {"", "a model that generates text", "an embedding model",
-                                          "a reranker"};
+    constexpr std::string_view kinds[] = {"a model with a tokenizer", "a model that generates text",
+                                          "an embedding model", "a reranker", "a dense network"};
     name.refuse(
         formatted("should be {} for this route; see /v1/models", kinds[static_cast<int>(need)]));
   }
@@ -109,7 +110,7 @@ std::vector<Token> read_tokens(const Field& ids, int64_t vocabulary) {
 
 void expect_room(const Prompt& prompt, const TextModel& model, const Field& field) {
   if (prompt.tokens.empty()) field.refuse("is empty; give some text to continue");
-  if (std::ssize(prompt.tokens) < model.context()) return;
+  if (std::ssize(prompt.tokens) < model.context() || model.slides_context()) return;
   // Agents know an overflow by this code, or by these words.
   throw Refusal(400,
                 formatted("prompt is too long: {} tokens > {} maximum", prompt.tokens.size(),

@@ -13,13 +13,13 @@ struct Call {
   Field body;
   std::shared_ptr<Visit> visit;
   std::span<const ServedModel> models;
-  /// Where encoders are evaluated.
+  /// Where encoders and dense networks are evaluated.
   Workers& encoding;
 
   void respond(const Body& reply) const { visit->respond({.body = dumped(reply)}); }
 };
 
-enum class Need { anything, text, embedding, reranking };
+enum class Need { tokenizer, text, embedding, reranking, prediction };
 
 /// The one that `model` names. Any name does for the only model, and none for the first that fits.
 const ServedModel& model_for(const Call& call, Need need);

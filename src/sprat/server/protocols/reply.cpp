@@ -18,6 +18,14 @@ Reply::Reply(const Call& call, const ServedModel& model, std::string id)
 
 void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
   body.expect_all_read();
+  // No context bounds its work.
+  constexpr int64_t most_sliding_tokens = 4096;
+  if (model_.text->slides_context() && task.options.max_tokens > most_sliding_tokens) {
+    throw Refusal(400,
+                  formatted("a model whose window slides gives at most {} tokens, not {}",
+                            most_sliding_tokens, *task.options.max_tokens),
+                  "max_tokens", "request_limit_exceeded");
+  }
   task.adapter = model_.adapter;
   task_ = std::make_shared<Task>(std::move(task));
   unended_ = task_->choices();

@@ -125,7 +125,8 @@ void text_completions(const Call& call) {
   Task task = read_sampling(body, *model.text, model.text->end_tokens);
   task.choices_each = body["n"].optional_integer(1, 128).value_or(1);
   task.options.stops = read_stops(body["stop"]);
-  task.options.max_tokens = body["max_tokens"].optional_integer(0, INT32_MAX).value_or(16);
+  task.options.max_tokens = body["max_tokens"].optional_integer(0, INT32_MAX);
+  if (!task.options.max_tokens && !model.text->slides_context()) task.options.max_tokens = 16;
   task.options.spell = model.text->plain_spelling();
   task.likeliest = body["logprobs"].optional_integer(0, 20);
   const bool echoes = body["echo"].boolean_or(false);

@@ -5,7 +5,7 @@ namespace sprat::server {
 
 void tokenize(const Call& call) {
   const Field& body = call.body;
-  const ServedModel& model = model_for(call, Need::anything);
+  const ServedModel& model = model_for(call, Need::tokenizer);
   const Field text = body[body["content"].present() ? "content" : "prompt"];
   const EncodeOptions options = {body["add_special_tokens"].boolean_or(true),
                                  body["parse_special"].boolean_or(true)};
@@ -15,7 +15,7 @@ void tokenize(const Call& call) {
 }
 
 void detokenize(const Call& call) {
-  const Tokenizer& tokenizer = model_for(call, Need::anything).tokenizer();
+  const Tokenizer& tokenizer = model_for(call, Need::tokenizer).tokenizer();
   const std::string text = tokenizer.decode(read_tokens(call.body["tokens"], tokenizer.size()));
   call.body.expect_all_read();
   call.respond({{"prompt", text}, {"content", text}});

@@ -12,6 +12,7 @@ void messages(const Call& call);
 void count_message_tokens(const Call& call);
 void embeddings(const Call& call);
 void rerank(const Call& call);
+void predict(const Call& call);
 void tokenize(const Call& call);
 void detokenize(const Call& call);
 

@@ -31,6 +31,8 @@ struct Pipeline {
 
   std::optional<Token> bos;
   std::optional<Token> eos;
+  /// What an empty text becomes, for a model that has nothing to start one with.
+  std::optional<Token> for_empty_text;
   std::vector<Token> turn_ends;
   std::vector<std::string> warnings;
 };

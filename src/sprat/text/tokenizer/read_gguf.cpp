@@ -1,4 +1,5 @@
 #include "sprat/io/gguf.h"
+#include "sprat/io/old/tiny_gpt.h"
 #include "sprat/text/tokenizer/bpe.h"
 #include "sprat/text/tokenizer/character_map.h"
 #include "sprat/text/tokenizer/characters.h"
@@ -287,6 +288,8 @@ class GgufReader {
 }  // namespace
 
 Pipeline read_gguf(const GgufFile& file) {
+  const GgufValue* model = file.find("tokenizer.ggml.model");
+  if (model != nullptr && model->text() == old::tgpt_family) return tiny_gpt_pipeline();
   return file.old_vocabulary() != nullptr ? read_old(file) : GgufReader(file).read();
 }
 

@@ -20,6 +20,9 @@ Pipeline read_gguf(const GgufFile& file);
 /// A file from before GGUF.
 Pipeline read_old(const GgufFile& file);
 
+/// What every TGPT model uses.
+Pipeline tiny_gpt_pipeline();
+
 /// The text of a tokenizer.json. `source` names it in errors.
 Pipeline read_tokenizer_json(std::string_view text, const std::string& source);
 

@@ -15,6 +15,9 @@ struct Record {
   std::string json;
 };
 
+/// A file's text, which must be UTF-8, with LF after every line.
+std::string with_plain_line_ends(std::string_view bytes, const std::string& path);
+
 /// Chooses between the two below by the file's extension, or else by its first character.
 std::vector<Record> read_records(const std::string& path);
 
