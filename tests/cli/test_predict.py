@@ -177,14 +177,14 @@ def test_a_damaged_znn_is_refused(tmp_path, offset, value, cause):
 @pytest.mark.parametrize(
     ("more", "settings", "cause"),
     [
-        ({}, dict(version="2"), 'version "2"'),
-        ({}, dict(activations="elu"), 'not "elu"'),
-        ({}, dict(activations="relu,relu"), "lacks the tensor layers.1.weight"),
+        ({}, {"version": "2"}, 'version "2"'),
+        ({}, {"activations": "elu"}, 'not "elu"'),
+        ({}, {"activations": "relu,relu"}, "lacks the tensor layers.1.weight"),
         ({"scale": np.ones(2)}, {}, "has the tensor scale"),
         ({"layers.0.bias": np.ones(3)}, {}, "layers.0.bias should be [2], not [3]"),
         ({"layers.0.weight": np.ones(2)}, {}, "should be [outputs, inputs]"),
-        ({"layers.0.weight": np.ones((3, 2))}, dict(activations="glu"), "[2 * outputs, inputs]"),
-        ({"layers.1.weight": np.ones((1, 3))}, dict(activations="relu,relu"), "is given 2"),
+        ({"layers.0.weight": np.ones((3, 2))}, {"activations": "glu"}, "[2 * outputs, inputs]"),
+        ({"layers.1.weight": np.ones((1, 3))}, {"activations": "relu,relu"}, "is given 2"),
     ],
 )
 def test_a_wrong_safetensors_file_is_refused(tmp_path, more, settings, cause):

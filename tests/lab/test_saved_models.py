@@ -38,7 +38,8 @@ def test_a_given_network_is_used(tmp_path):
     expected = dense_outputs(layers, np.arange(1, 7).reshape(2, 3)).ravel()
     np.testing.assert_allclose(printed["predictions"], expected, atol=1e-5)
     process = run("lab", "run", "inference-predict", *flags, "--batch-size", 3)
-    assert process.returncode == 1 and "3 numbers for each of 3 rows" in process.stderr
+    assert process.returncode == 1
+    assert "3 numbers for each of 3 rows" in process.stderr
 
 
 def test_a_given_gpt_is_served(tmp_path):

@@ -53,9 +53,11 @@ def test_the_window_slides_as_in_numpy(path, prompt, flags):
 
 def test_it_says_so_and_ends_by_itself(path):
     process = run("run", path, "a", "--json", "--seed", 1, "--temperature", 100, "--top-k", 0)
-    assert "slides" in process.stderr and "slides" in output("inspect", path)
+    assert "slides" in process.stderr
+    assert "slides" in output("inspect", path)
     text = json.loads(process.stdout)["text"]
-    assert len(text) == 80 and set(text) <= set(CHARACTERS)
+    assert len(text) == 80
+    assert set(text) <= set(CHARACTERS)
     assert len(set(text[10:])) > 30  # each position of the text has its own random number
 
 

@@ -27,7 +27,7 @@ def random_layers(widths, activations):
 
 
 def dense_outputs(layers, x):
-    plain = dict(sigmoid=sigmoid, tanh=np.tanh, relu=lambda y: y * (y > 0), softmax=softmax)
+    plain = {"sigmoid": sigmoid, "tanh": np.tanh, "relu": lambda y: y * (y > 0), "softmax": softmax}
     for name, weight, bias, *gate in layers:
         y = x @ weight + bias
         if gate:
