@@ -51,7 +51,7 @@ std::string fetch_data_set(const std::string& name) {
 }
 
 std::optional<std::string> fetched_data_set(const std::string& name) {
-  const std::string folder = place_of(name);
+  std::string folder = place_of(name);
   std::error_code unreadable;
   if (cache_folder().empty() || !std::filesystem::is_directory(folder, unreadable)) return {};
   return folder;
