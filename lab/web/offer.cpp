@@ -99,10 +99,16 @@ Body Offer::declarations() const {
                                       {"max", UINT32_MAX},
                                       {"step", 1}});
     declared["backends"] = backends_of(experiment);
+    if (folder_of(experiment)) {  // real data may have conditions of its own
+      declared["evidence"].clear();
+      for (const Condition& each : experiment.evidence) {
+        declared["evidence"].push_back({{"name", each.name}, {"demand", each.demand()}});
+      }
+    }
     declared["lack"] = nullptr;
     if (declared["backends"].empty()) {
       declared["lack"] = "It needs a GPU. Without one, start the lab with --device emulated.";
-    } else if (!experiment.data.empty() && !folder_of(experiment)) {
+    } else if (!declared["data"].is_null() && !folder_of(experiment)) {
       declared["lack"] =
           formatted("It needs data. {} the lab with --data DIR, where DIR holds a folder {}.",
                     can_fetch(experiment.data)

@@ -58,6 +58,7 @@ def test_the_declarations_are_offered(lab):
         assert offered[name]["parameters"][-1]["name"] == "seed"
     assert (offered[NAME]["backends"], offered[NAME]["lack"]) == (["cpu"], None)
     assert "sprat lab data mnist" in offered["mnist"]["lack"]
+    assert offered["node-classification"]["lack"] is None  # it can make up a graph
     capabilities = lab.get("/api/capabilities").json()
     assert (capabilities["backends"][0], capabilities["active_run"]) == ("cpu", None)
 
