@@ -68,7 +68,8 @@ def load(
             SPRAT_DEVICE, or else "auto".
         model_type: The family of an old GGML file that does not say, such as "gpt2".
         context: The most tokens in a sequence. By default the model's full length, if it fits.
-        kv: The type of the cache: "f16", "f32" or "q8_0". By default the family's.
+        kv: The type of the cache: "f16", "f32", "q8_0" or, on the CPU, "tq4". By default
+            the family's.
         gpu_layers: The most layers to put on a GPU.
         cpu_experts: Keeps routed experts on the CPU.
         template: A Jinja file to use instead of the model's chat template.

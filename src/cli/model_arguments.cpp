@@ -32,7 +32,7 @@ Option cache_type_option(std::optional<std::string>* target) {
   return {.names = "--kv",
           .target = target,
           .help = "The type of cached keys and values (default: the family's, usually f16)",
-          .choices = {"f16", "f32", "q8_0"}};
+          .choices = {"f16", "f32", "q8_0", "tq4"}};
 }
 
 Option lora_option(std::optional<std::string>* target) {
@@ -48,7 +48,7 @@ Option threads_option(std::optional<int64_t>* target) {
           .most = max_threads};
 }
 
-std::optional<DType> chosen_cache_type(const std::optional<std::string>& name) {
+std::optional<CacheType> chosen_cache_type(const std::optional<std::string>& name) {
   return name ? std::optional(cache_type_named(*name)) : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ Option lora_option(std::optional<std::string>* target);
 Option threads_option(std::optional<int64_t>* target);
 
 /// What --kv named, if it was given.
-std::optional<DType> chosen_cache_type(const std::optional<std::string>& name);
+std::optional<CacheType> chosen_cache_type(const std::optional<std::string>& name);
 /// What --lora named, if it was given.
 AdapterFolders chosen_adapter(const std::optional<std::string>& folder);
 /// Does nothing if no count was given.

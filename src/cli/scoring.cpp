@@ -74,9 +74,10 @@ void ScoredText::check_comparable(const Checkpoint& checkpoint, const Checkpoint
 
 TextScore ScoredText::score(const DeviceArguments& device, const ScoredModel& model,
                             const std::optional<ScoredModel>& reference, const Mix* mix,
-                            std::optional<DType> cache_type) const {
+                            std::optional<CacheType> cache_type) const {
   if (reference) check_comparable(model.checkpoint, reference->checkpoint);
-  const auto load = [&](const ScoredModel& each, const Mix* rounding, std::optional<DType> type) {
+  const auto load = [&](const ScoredModel& each, const Mix* rounding,
+                        std::optional<CacheType> type) {
     const std::string& name = each.checkpoint.location().name;
     LoadOptions options = showing_load_progress();
     options.place = device.placer(name, {.context = context_, .cache_type = type});

@@ -24,7 +24,7 @@ class ScoredText {
   /// family's cache, whatever `mix` and `cache_type` are.
   TextScore score(const DeviceArguments& device, const ScoredModel& model,
                   const std::optional<ScoredModel>& reference, const Mix* mix = nullptr,
-                  std::optional<DType> cache_type = {}) const;
+                  std::optional<CacheType> cache_type = {}) const;
 
   std::string describe(const TextScore& score) const;
   std::string describe_as_json(const TextScore& score) const;

@@ -40,7 +40,7 @@ TEST(Engine, LogitsAreTheSameBitsWhateverTheThreadsBatchAndMates) {
   for (const Format* format : {&formats::f32, &formats::bf16, &formats::q8_0, &formats::q4_0}) {
     const bool hybrid = format == &formats::f32 || format == &formats::q4_0;
     const Decoder decoder = tiny_decoder(*format, hybrid ? tiny_hybrid_spec() : tiny_spec());
-    for (const DType type : {DType::f16, DType::f32, DType::i8}) {
+    for (const CacheType type : {CacheType::f16, CacheType::f32, CacheType::q8_0, CacheType::tq4}) {
       set_thread_count(1);
       const auto expected = all_logits(decoder, {.cache_type = type}, tokens);
       for (const auto& [threads, batch, mates] : {std::tuple(2, 1, 0), {3, 7, 2}, {2, 100, 4}}) {
@@ -55,13 +55,13 @@ TEST(Engine, LogitsAreTheSameBitsWhateverTheThreadsBatchAndMates) {
 
 TEST(Engine, TheCacheIsOfTheFamilysTypeUnlessAnotherIsAskedFor) {
   DecoderSpec spec = tiny_spec();
-  spec.cache_type = DType::f32;
+  spec.cache_type = CacheType::f32;
   const Decoder usual = tiny_decoder(formats::f32);
   const Decoder wide = tiny_decoder(formats::f32, spec);
   const std::vector<Token> tokens = some_tokens(10);
   EXPECT_TRUE(all_logits(wide, {}, tokens) ==
-              all_logits(usual, {.cache_type = DType::f32}, tokens));
-  EXPECT_TRUE(all_logits(wide, {.cache_type = DType::f16}, tokens) ==
+              all_logits(usual, {.cache_type = CacheType::f32}, tokens));
+  EXPECT_TRUE(all_logits(wide, {.cache_type = CacheType::f16}, tokens) ==
               all_logits(usual, {}, tokens));
   EXPECT_FALSE(all_logits(wide, {}, tokens) == all_logits(usual, {}, tokens));
 }
@@ -69,9 +69,9 @@ TEST(Engine, TheCacheIsOfTheFamilysTypeUnlessAnotherIsAskedFor) {
 TEST(Engine, TheWholeModelAgreesWithItsReferences) {
   const Decoder decoder = tiny_decoder(formats::f16, tiny_hybrid_spec());
   const std::vector<Token> tokens = some_tokens(40);
-  const auto fast = all_logits(decoder, {.cache_type = DType::f32}, tokens);
+  const auto fast = all_logits(decoder, {.cache_type = CacheType::f32}, tokens);
   for (const Algorithm* each : registry().algorithms()) registry().choose(each->op, "reference");
-  const auto slow = all_logits(decoder, {.cache_type = DType::f32}, tokens);
+  const auto slow = all_logits(decoder, {.cache_type = CacheType::f32}, tokens);
   for (const Algorithm* each : registry().algorithms()) registry().choose(each->op, std::nullopt);
   EXPECT_FALSE(fast == slow);
   EXPECT_THAT(fast, testing::Pointwise(testing::FloatNear(1e-4), slow));

@@ -130,7 +130,7 @@ INSTANTIATE_TEST_SUITE_P(, GpuDecoder, testing::Values("dense", "expert", "hybri
                          [](const auto& test) { return test.param; });
 
 // In small steps, with float weights and an f32 cache, neither side rounds anything.
-const EngineOptions exact = {.batch = 4, .cache_type = DType::f32};
+const EngineOptions exact = {.batch = 4, .cache_type = CacheType::f32};
 
 TEST_P(GpuDecoder, MatchesTheCpuCloselyWhereNothingIsRounded) {
   const Logits expected = prompt_and_steps(tiny_decoder(formats::f32, spec), exact);
@@ -139,10 +139,10 @@ TEST_P(GpuDecoder, MatchesTheCpuCloselyWhereNothingIsRounded) {
 }
 
 TEST_P(GpuDecoder, MatchesTheCpuInOtherFormatsAndCaches) {
-  for (const auto& [format, cache, median] : {std::tuple(&formats::f16, DType::f16, 0.003),
-                                              {&formats::bf16, DType::i8, 0.015},
-                                              {&formats::q8_0, DType::f16, 0.05},
-                                              {&formats::q4_0, DType::f32, 0.05}}) {
+  for (const auto& [format, cache, median] : {std::tuple(&formats::f16, CacheType::f16, 0.003),
+                                              {&formats::bf16, CacheType::q8_0, 0.015},
+                                              {&formats::q8_0, CacheType::f16, 0.05},
+                                              {&formats::q4_0, CacheType::f32, 0.05}}) {
     const EngineOptions options = {.cache_type = cache};
     const Decoder on_cpu = tiny_decoder(*format, spec);
     const Logits expected = reference_logits(on_cpu, options);
@@ -259,7 +259,7 @@ TEST(GpuSteps, SpeculationKeepsTheTokensWholeOrSplit) {
       generate(tiny_decoder(formats::f32, spec), options, exact).tokens;
   for (const int64_t layers : {2, 1}) {
     const Decoder decoder = tiny_decoder(formats::f32, spec, {&test_device(), layers});
-    options.drafter = std::make_shared<HeadDrafter>(decoder, 32, DType::f32);
+    options.drafter = std::make_shared<HeadDrafter>(decoder, 32, CacheType::f32);
     EXPECT_EQ(generate(decoder, options, exact).tokens, expected);
     options.drafter = std::make_shared<ModelDrafter>(decoder, exact);
     const Completion drafted = generate(decoder, options, exact);

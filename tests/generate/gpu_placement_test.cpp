@@ -35,7 +35,7 @@ TEST(Placement, PutsTheLastLayersAndTheOutputOnTheGpu) {
 
 TEST(GpuCache, ByDefaultTakesMoreThanAQuarterOnlyForAUsualContext) {
   const DecoderSpec spec = tiny_spec(1 << 20);
-  const int64_t token = spec.cache_bytes(DType::f16, 1);
+  const int64_t token = spec.cache_bytes(CacheType::f16, 1);
   const auto context = [&](int64_t room, std::optional<int64_t> asked = {}) {
     return fit_cache(spec, {.context = asked}, {0, room * token}, {&test_device()}).context;
   };
@@ -48,7 +48,7 @@ TEST(GpuCache, ByDefaultTakesMoreThanAQuarterOnlyForAUsualContext) {
 
 TEST(GpuCache, OfASplitModelMustFitOnBothSides) {
   const DecoderSpec spec = tiny_spec();
-  const int64_t layer_page = spec.cache_bytes(DType::f16, page_positions) / 2;
+  const int64_t layer_page = spec.cache_bytes(CacheType::f16, page_positions) / 2;
   const Placement split = {&test_device(), 1};
   EXPECT_EQ(fit_cache(spec, {}, {3 * layer_page, plenty}, split).context, 3 * page_positions);
   EXPECT_EQ(fit_cache(spec, {}, {plenty, 2 * layer_page}, split).context, 2 * page_positions);

@@ -127,7 +127,7 @@ TEST(Window, MemoryStopsGrowing) {
   const int64_t early = bytes_after(32);
   const int64_t full = bytes_after(224);
   EXPECT_GT(full, early);
-  EXPECT_LE(full, spec.cache_bytes(DType::f16, 100) * 2);
+  EXPECT_LE(full, spec.cache_bytes(CacheType::f16, 100) * 2);
   EXPECT_EQ(bytes_after(5000), full);
 }
 
@@ -135,8 +135,8 @@ TEST(Capacity, AWindowLetsTheContextOutgrowTheMemory) {
   DecoderSpec spec = tiny_spec(1 << 20);
   constexpr int64_t budget = 1 << 20;
   const int64_t fitted = fit_cache(spec, {}, {budget}).context;
-  EXPECT_LE(spec.cache_bytes(DType::f16, fitted), budget);
-  EXPECT_GT(spec.cache_bytes(DType::f16, fitted), budget * 0.95);
+  EXPECT_LE(spec.cache_bytes(CacheType::f16, fitted), budget);
+  EXPECT_GT(spec.cache_bytes(CacheType::f16, fitted), budget * 0.95);
   EXPECT_THAT(error_of([&] { fit_cache(spec, {.context = 2 * fitted}, {budget}); }),
               testing::HasSubstr("ask for less"));
   for (LayerSpec& layer : spec.layers)
@@ -146,7 +146,7 @@ TEST(Capacity, AWindowLetsTheContextOutgrowTheMemory) {
 
 TEST_F(Snapshots, TheDraftHeadSeesOnlyTheTokensThatWereKept) {
   const auto guess_after = [&](const std::vector<Token>& tokens, bool with_detours) {
-    HeadDrafter drafter(decoder, engine.context(), DType::f16);
+    HeadDrafter drafter(decoder, engine.context(), CacheType::f16);
     Sequence watched(engine);
     watched.watch(drafter.watcher());
     for (size_t at = 0; with_detours && at + 20 < tokens.size(); at += 17) {

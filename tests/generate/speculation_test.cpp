@@ -65,7 +65,8 @@ TEST_P(Speculation, NeverChangesTheOutput) {
       std::vector<std::shared_ptr<Drafter>> drafters = {
           fallible, std::make_shared<NgramDrafter>(),
           std::make_shared<ModelDrafter>(tiny_decoder(formats::q4_0, spec(50)), EngineOptions())};
-      if (GetParam()) drafters.push_back(std::make_shared<HeadDrafter>(decoder, 100, DType::f16));
+      if (GetParam())
+        drafters.push_back(std::make_shared<HeadDrafter>(decoder, 100, CacheType::f16));
       for (const auto& drafter : drafters) {
         options.drafter = drafter;
         for (const int64_t batch : {512, 2}) {

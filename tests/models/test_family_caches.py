@@ -19,7 +19,10 @@ DROPS_REASONING = (
 
 
 @pytest.mark.parametrize("name", FAMILIES)
-@pytest.mark.parametrize(("quant", "kv"), [("none", "f32"), ("q8_0", "f16")])
+@pytest.mark.parametrize(
+    ("quant", "kv"),
+    [("none", "f32"), ("q8_0", "f16"), pytest.param("none", "tq4", marks=pytest.mark.slow)],
+)
 def test_threads_batches_and_mates_change_no_bit(saved, name, quant, kv):
     under = functools.partial(logits, saved(name)[0], TOKENS, quant, kv)
     plain = under(threads=1)

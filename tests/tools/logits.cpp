@@ -26,7 +26,7 @@ void write(std::span<const float> logits) {
 
 // The draft head's guess after each token but the first.
 void write_draft_logits(const Decoder& decoder, Sequence& sequence, std::span<const Token> tokens) {
-  HeadDrafter drafter(decoder, sequence.engine().context(), DType::f32);
+  HeadDrafter drafter(decoder, sequence.engine().context(), CacheType::f32);
   sequence.watch(drafter.watcher());
   for (size_t length = 2; length <= tokens.size(); ++length) {
     sequence.append(tokens.subspan(length - 2, 1));

@@ -18,7 +18,7 @@ struct EngineOptions {
   /// The most tokens in one step. By default 512 on the CPU, and 2048 on a GPU.
   std::optional<int64_t> batch;
   /// By default the family's own, which is f16 unless that would spoil its results.
-  std::optional<DType> cache_type;
+  std::optional<CacheType> cache_type;
   /// How many full contexts the cache may grow to, memory allowing. Any number of sequences may
   /// be open: they take turns when it is full.
   int64_t cached_contexts = 1;
@@ -28,7 +28,7 @@ struct EngineOptions {
   int64_t batch_for(const Placement& placement) const {
     return batch.value_or(placement.of_output().is_host() ? 512 : 2048);
   }
-  DType cache_type_for(const DecoderSpec& spec) const {
+  CacheType cache_type_for(const DecoderSpec& spec) const {
     return cache_type.value_or(spec.cache_type);
   }
 };

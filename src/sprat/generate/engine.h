@@ -28,6 +28,7 @@ class Engine {
   int64_t evaluated_tokens() const { return evaluated_tokens_; }
   /// The memory that the cache has taken so far.
   int64_t cache_bytes() const;
+  const CacheStorage& cache() const { return cache_; }
   /// Of all groups together.
   int64_t pages() const;
   int64_t free_pages() const;

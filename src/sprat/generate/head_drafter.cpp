@@ -14,7 +14,7 @@ Tensor counting_from(int64_t first, int64_t count, Device& device) {
   return Tensor::of(values, device);
 }
 
-CacheStorage head_cache(const Decoder& decoder, int64_t context, DType type) {
+CacheStorage head_cache(const Decoder& decoder, int64_t context, CacheType type) {
   const CacheSpec specs[] = {decoder.spec().draft_layer.value().cache(type)};
   std::vector<CacheGroup> groups = cache_groups(specs);
   groups.front().pages = ceil_div(context, page_positions);
@@ -23,7 +23,7 @@ CacheStorage head_cache(const Decoder& decoder, int64_t context, DType type) {
 
 }  // namespace
 
-HeadDrafter::HeadDrafter(Decoder decoder, int64_t context, DType cache_type)
+HeadDrafter::HeadDrafter(Decoder decoder, int64_t context, CacheType cache_type)
     : decoder_(std::move(decoder)),
       context_(context),
       cache_(head_cache(decoder_, context, cache_type)) {

@@ -10,7 +10,7 @@ namespace sprat {
 class HeadDrafter final : public Drafter {
  public:
   /// The decoder must have a draft layer.
-  HeadDrafter(Decoder decoder, int64_t context, DType cache_type);
+  HeadDrafter(Decoder decoder, int64_t context, CacheType cache_type);
 
   std::vector<Token> draft(std::span<const Token> tokens, int64_t most) override;
   HiddenHandler watcher() override;

@@ -131,7 +131,7 @@ TextChunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, in
   return chunks;
 }
 
-TextScore score_chunks(const Decoder& decoder, std::optional<DType> cache_type,
+TextScore score_chunks(const Decoder& decoder, std::optional<CacheType> cache_type,
                        const Decoder* reference, const TextChunks& chunks,
                        FunctionRef<void(int64_t)> progress) {
   const int64_t context = std::ssize(chunks.at(0));

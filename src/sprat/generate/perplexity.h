@@ -35,7 +35,7 @@ struct TextScore {
 
 /// Scores the predictions made in the second half of each chunk, which needs at least 3 tokens.
 /// `reference` may be null; if not, it must have the same vocabulary, and has its family's cache.
-TextScore score_chunks(const Decoder& decoder, std::optional<DType> cache_type,
+TextScore score_chunks(const Decoder& decoder, std::optional<CacheType> cache_type,
                        const Decoder* reference, const TextChunks& chunks,
                        FunctionRef<void(int64_t chunks_done)> progress);
 

@@ -14,18 +14,18 @@ const nn::ExpertsSpec* LayerSpec::experts() const {
   return both != nullptr ? &both->experts : std::get_if<nn::ExpertsSpec>(&feed_forward);
 }
 
-CacheSpec LayerSpec::cache(DType type) const {
+CacheSpec LayerSpec::cache(CacheType type) const {
   return std::visit([type](const auto& spec) { return spec.cache(type); }, mixer);
 }
 
-std::vector<CacheSpec> DecoderSpec::caches(DType type) const {
+std::vector<CacheSpec> DecoderSpec::caches(CacheType type) const {
   std::vector<CacheSpec> specs;
   specs.reserve(layers.size());
   for (const LayerSpec& layer : layers) specs.push_back(layer.cache(type));
   return specs;
 }
 
-int64_t DecoderSpec::cache_bytes(DType type, int64_t length) const {
+int64_t DecoderSpec::cache_bytes(CacheType type, int64_t length) const {
   int64_t bytes = 0;
   for (const auto& [retention, page_bytes, pages] : cache_groups(caches(type))) {
     const int64_t kept = retention.window != 0 ? std::min(length, retention.window) : length;

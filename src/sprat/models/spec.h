@@ -29,7 +29,7 @@ struct LayerSpec {
   const nn::MlpSpec* mlp() const;
   const nn::ExpertsSpec* experts() const;
 
-  CacheSpec cache(DType type) const;
+  CacheSpec cache(CacheType type) const;
   bool operator==(const LayerSpec&) const = default;
 };
 
@@ -63,7 +63,7 @@ struct DecoderSpec {
   bool normalises_embedding = false;
 
   /// The cache that the model gets unless another is asked for.
-  DType cache_type = DType::f16;
+  CacheType cache_type = CacheType::f16;
 
   /// The embedding is also the output matrix.
   bool tied = false;
@@ -80,9 +80,9 @@ struct DecoderSpec {
   int64_t extra_layers = 0;
 
   /// One for each layer.
-  std::vector<CacheSpec> caches(DType type) const;
+  std::vector<CacheSpec> caches(CacheType type) const;
   /// The bytes of cache that one sequence of this length has in use.
-  int64_t cache_bytes(DType type, int64_t length) const;
+  int64_t cache_bytes(CacheType type, int64_t length) const;
   /// The layers, and then the draft layer if there is one.
   std::vector<LayerSpec> all_layers() const;
 

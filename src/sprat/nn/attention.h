@@ -50,7 +50,7 @@ struct AttentionSpec {
   /// An earlier layer whose keys and values this one reads, having none of its own.
   std::optional<size_t> borrows_from;
 
-  CacheSpec cache(DType type) const {
+  CacheSpec cache(CacheType type) const {
     if (borrows_from) return {};
     return {KvLayout{type, kv_heads, head_size}, scoring.window};
   }

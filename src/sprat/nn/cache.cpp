@@ -16,18 +16,18 @@ size_t group_of(const CacheSpec& spec, std::span<const CacheGroup> groups) {
 
 std::vector<std::pair<DType, int64_t>> page_types(const CacheSpec& spec) {
   std::vector<std::pair<DType, int64_t>> types;
-  if (spec.layout) types.emplace_back(spec.layout->type, spec.layout->page_elements());
+  if (spec.layout) types.emplace_back(spec.layout->stored(), spec.layout->page_elements());
   for (const int64_t floats : spec.states) types.emplace_back(DType::f32, floats);
   return types;
 }
 
 }  // namespace
 
-DType cache_type_named(std::string_view name) {
-  if (name == "f32") return DType::f32;
-  if (name == "f16") return DType::f16;
-  if (name == "q8_0") return DType::i8;
-  fail(Fault::argument, "a cache is of f32, f16 or q8_0, not '{}'", name);
+CacheType cache_type_named(std::string_view name) {
+  for (const CacheType type : {CacheType::f32, CacheType::f16, CacheType::q8_0, CacheType::tq4}) {
+    if (name == name_of(type)) return type;
+  }
+  fail(Fault::argument, "a cache is of f32, f16, q8_0 or tq4, not '{}'", name);
 }
 
 std::vector<CacheGroup> cache_groups(std::span<const CacheSpec> specs) {

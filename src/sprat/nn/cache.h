@@ -9,8 +9,8 @@
 
 namespace sprat {
 
-/// For "f32", "f16" and "q8_0". Throws on any other name.
-DType cache_type_named(std::string_view name);
+/// The inverse of name_of(). Throws on any other name.
+CacheType cache_type_named(std::string_view name);
 
 /// How much of a sequence's past a cache must keep.
 struct Retention {

@@ -16,7 +16,7 @@ struct GatedDeltaSpec {
   int64_t taps = 0;
   NormSpec norm;
 
-  CacheSpec cache(DType) const {
+  CacheSpec cache(CacheType) const {
     return {.states = {CausalConv::state_size(heads.input_width(), taps), heads.state_size()}};
   }
   bool operator==(const GatedDeltaSpec&) const = default;

@@ -23,7 +23,7 @@ struct LatentAttentionSpec {
   /// The checkpoint's RoPE turns neighbouring elements.
   bool paired = true;
 
-  CacheSpec cache(DType type) const {
+  CacheSpec cache(CacheType type) const {
     return {KvLayout{type, 1, rotary_size + latent_size, latent_size}};
   }
   bool operator==(const LatentAttentionSpec&) const = default;

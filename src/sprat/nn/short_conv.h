@@ -14,7 +14,7 @@ struct ShortConvSpec {
   int64_t taps = 0;
   bool biased = false;
 
-  CacheSpec cache(DType) const { return {.states = {CausalConv::state_size(channels, taps)}}; }
+  CacheSpec cache(CacheType) const { return {.states = {CausalConv::state_size(channels, taps)}}; }
   bool operator==(const ShortConvSpec&) const = default;
 };
 

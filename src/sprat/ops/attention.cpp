@@ -10,8 +10,8 @@ namespace {
 
 void expect_whole_groups(const Operator& op, const KvLayout& layout, const Shape& queries) {
   const int64_t kv_width = layout.heads * layout.head_size;
-  if (layout.type == DType::i32 || kv_width <= 0 || layout.latent_size > layout.head_size ||
-      queries[1] == 0 || queries[1] % kv_width != 0) {
+  if (kv_width <= 0 || layout.latent_size > layout.head_size || queries[1] == 0 ||
+      queries[1] % kv_width != 0) {
     fail(Fault::argument, "{}: queries {} do not fit a cache of {} {} heads of size {}", op.name(),
          queries.text(), layout.heads, name_of(layout.type), layout.head_size);
   }
@@ -37,7 +37,7 @@ std::vector<TensorType> RotateAndStore::infer(Inputs in) const {
     if (!layout.latent()) expect_tensor(in[values], "values", DType::f32, {shape[0], width});
     expect_tensor(in[slots], "slots", DType::i32, {shape[0]});
   }
-  expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
+  expect_tensor(in[cache], "cache", layout.stored(), {any, layout.page_elements()});
   if (in[rotations].present()) {
     const int64_t pairs =
         expect_tensor(in[rotations], "rotations", DType::f32, {shape[0], 2, any})[2];
@@ -83,7 +83,7 @@ std::vector<TensorType> PagedAttention::infer(Inputs in) const {
   expect_tensor(in[positions], "positions", DType::i32, {shape[0]});
   expect_tensor(in[sequences], "sequences", DType::i32, {shape[0]});
   expect_tensor(in[page_table], "page_table", DType::i32, {any, any});
-  expect_tensor(in[cache], "cache", layout.type, {any, layout.page_elements()});
+  expect_tensor(in[cache], "cache", layout.stored(), {any, layout.page_elements()});
   const int64_t heads = shape[1] / layout.head_size;
   if (in[sinks].present()) expect_tensor(in[sinks], "sinks", DType::f32, {heads});
   if (in[slopes].present()) expect_tensor(in[slopes], "slopes", DType::f32, {heads});

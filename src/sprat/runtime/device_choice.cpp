@@ -85,6 +85,12 @@ Placement DeviceChoice::place(const StoredWeights& dry_run, const std::string& m
   const Placement wanted = {&open(), asked_.layers.value_or(max_layers), asked_.cpu_experts};
   const Device& device = wanted.of_output();
   if (device.is_host()) return {};
+  if (engine.cache_type == CacheType::tq4) {
+    if (settle_for_cpu("a tq4 cache runs only on the CPU")) return {};
+    fail(Fault::argument,
+         "a tq4 cache runs only on the CPU, not on {}; use --device cpu, or --kv q8_0",
+         device.name());
+  }
   const int64_t free = device.free_bytes();
   const GpuNeeds needs = gpu_needs(dry_run, engine, wanted);
   if (needs.total() <= free) return wanted;

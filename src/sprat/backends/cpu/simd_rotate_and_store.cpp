@@ -23,11 +23,11 @@ void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in,
   const int64_t slot = checked_index(in[Store::slots].data<int32_t>()[token],
                                      in[Store::cache].shape()[0] * page_positions, "slot");
   auto* cache = in[Store::cache].data<std::byte>();
-  const auto store = layout.type == DType::f16 ? kernels.store_f16 : kernels.store_f32;
+  const auto store = layout.type == CacheType::f16 ? kernels.store_f16 : kernels.store_f32;
   for (int64_t head = 0; head < layout.heads; ++head) {
     const int64_t at = (token * layout.heads + head) * size;
     const float* value = layout.latent() ? nullptr : in[Store::values].data<float>() + at;
-    if (layout.type == DType::i8) {
+    if (layout.stored() == DType::i8) {
       const Scratch<float> key(size);
       kernels.rotate(in[Store::keys].data<float>() + at, rotation, pairs, size, key.get());
       layout.write(in[Store::cache].tensor(), slot, head, key.get(), value);
@@ -38,8 +38,8 @@ void store_token(const FloatKernels& kernels, const KvLayout& layout, Inputs in,
            .rotation = rotation,
            .pairs = pairs,
            .size = size,
-           .key_target = cache + layout.key_index(slot, head, 0) * size_of(layout.type),
-           .value_target = cache + layout.value_index(slot, head, 0) * size_of(layout.type)});
+           .key_target = cache + layout.key_index(slot, head, 0) * size_of(layout.stored()),
+           .value_target = cache + layout.value_index(slot, head, 0) * size_of(layout.stored())});
   }
 }
 

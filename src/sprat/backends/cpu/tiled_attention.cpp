@@ -35,10 +35,12 @@ class Attention {
         op_(op),
         in_(in),
         out_(out),
+        queries_(in[Attend::queries].data<float>()),
         size_(op.layout.head_size),
         stride_(op.layout.value_stride()),
         group_(in[Attend::queries].shape()[1] / size_ / op.layout.heads) {
     find_blocks();
+    if (op.layout.type == CacheType::tq4) rotate_queries();
   }
 
   void run() const {
@@ -69,6 +71,18 @@ class Attention {
         most_rows_ = std::max(most_rows_, blocks_.back().tokens * group_);
       }
     }
+  }
+
+  void rotate_queries() {
+    const int64_t rows = in_[Attend::queries].shape().count() / size_;
+    rotated_queries_ = Scratch<float>(rows * size_);
+    parallel_ranges(rows, 256, [&](int64_t first, int64_t end) {
+      for (int64_t at = first * size_; at < end * size_; at += size_) {
+        std::copy_n(queries_ + at, size_, rotated_queries_.get() + at);
+        op_.layout.rotate_key(rotated_queries_.get() + at);
+      }
+    });
+    queries_ = rotated_queries_.get();
   }
 
   // Partial results lie in scratch memory, each on cache lines of its own.
@@ -103,8 +117,7 @@ class Attention {
       };
       std::fill_n(hidden + row, group_, in_span(op_.scoring.first_seen(position)));
       std::fill_n(visible + row, group_, in_span(position + 1));
-      const float* source =
-          in_[Attend::queries].data<float>() + first_head_of(block, token) * size_;
+      const float* source = queries_ + first_head_of(block, token) * size_;
       kernels_.scaled_sum(source, nullptr, op_.scoring.scale, group_ * size_,
                           queries + row * size_);
     }
@@ -127,11 +140,12 @@ class Attention {
     for (int64_t i = hidden[0] / page_positions; i * page_positions < visible[rows - 1]; ++i) {
       const int64_t page = Attend::page_of(in_, block.first_token, start + i * page_positions);
       span.pages[i] = in_[Attend::cache].data<std::byte>() +
-                      layout.head_start(page, block.head) * size_of(layout.type);
+                      layout.head_start(page, block.head) * size_of(layout.stored());
     }
-    const auto kernel = layout.type == DType::f16  ? kernels_.attend_f16
-                        : layout.type == DType::i8 ? kernels_.attend_i8
-                                                   : kernels_.attend_f32;
+    const auto kernel = layout.type == CacheType::f16    ? kernels_.attend_f16
+                        : layout.type == CacheType::q8_0 ? kernels_.attend_i8
+                        : layout.type == CacheType::tq4  ? kernels_.attend_tq4
+                                                         : kernels_.attend_f32;
     kernel(span, partial_at(result, skipped * group_));
   }
 
@@ -150,8 +164,9 @@ class Attention {
       }
       const int64_t width = op_.layout.value_size();
       const int64_t head = first_head_of(block, row / group_) + row % group_;
-      kernels_.scaled_sum(result.values + row * stride_, nullptr, 1 / total, width,
-                          out_.data<float>() + head * width);
+      float* target = out_.data<float>() + head * width;
+      kernels_.scaled_sum(result.values + row * stride_, nullptr, 1 / total, width, target);
+      if (op_.layout.type == CacheType::tq4) op_.layout.restore_value(target);
     }
   }
 
@@ -195,6 +210,8 @@ class Attention {
   const Attend& op_;
   Inputs in_;
   const Tensor& out_;
+  const float* queries_;
+  Scratch<float> rotated_queries_;
   int64_t size_;
   int64_t stride_;
   int64_t group_;

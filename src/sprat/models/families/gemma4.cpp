@@ -36,8 +36,8 @@ void share_gemma4_caches(const Config& config, DecoderSpec& spec) {
   for_each_attention(spec, [&](AttentionSpec& attention, int64_t layer) {
     if (layer < owners) return;
     for (int64_t owner = owners - 1; owner >= 0 && !attention.borrows_from; --owner) {
-      const CacheSpec theirs = spec.layers[owner].cache(DType::f16);
-      const CacheSpec ours = attention.cache(DType::f16);
+      const CacheSpec theirs = spec.layers[owner].cache(CacheType::f16);
+      const CacheSpec ours = attention.cache(CacheType::f16);
       if (theirs.window == ours.window && theirs.layout == ours.layout)
         attention.borrows_from = owner;
     }

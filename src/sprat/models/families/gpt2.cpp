@@ -57,7 +57,7 @@ DecoderSpec describe_tiny_gpt(const Config& config) {
   DecoderSpec spec = with_learned_positions(config);
   spec.output_biased = true;
   spec.slides_context = true;
-  spec.cache_type = DType::f32;  // it is tiny, and the logits then match zig-nn's
+  spec.cache_type = CacheType::f32;  // it is tiny, and the logits then match zig-nn's
   return spec;
 }
 

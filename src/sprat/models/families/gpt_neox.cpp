@@ -22,7 +22,7 @@ DecoderSpec describe_gpt_neox(const Config& given) {
   add_rope(spec, config, PartialRope::allowed);
   set_biases(spec, {.attention = config["attention_bias"].boolean_or(true), .mlp = true});
   // Pythia's scores are small differences between large products.
-  spec.cache_type = DType::f32;
+  spec.cache_type = CacheType::f32;
   for_each_attention(spec,
                      [](AttentionSpec& attention, int64_t) { attention.input_outliers = true; });
   return spec;

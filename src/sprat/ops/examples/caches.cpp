@@ -10,14 +10,14 @@ namespace {
 
 // Full of NaN, as a page that another sequence has used may be.
 Tensor dirty_cache(const KvLayout& layout, int64_t pages) {
-  Tensor cache(layout.type, {pages, layout.page_elements()});
+  Tensor cache(layout.stored(), {pages, layout.page_elements()});
   std::fill_n(cache.data<uint8_t>(), cache.bytes(), 0xFF);
   return cache;
 }
 
 Examples rotate_and_store_examples(Random& random) {
   Examples all;
-  for (const DType type : {DType::f32, DType::f16, DType::i8}) {
+  for (const CacheType type : {CacheType::f32, CacheType::f16, CacheType::q8_0, CacheType::tq4}) {
     for (const auto& [size, pairs] : {std::pair(64, 32), {22, 5}, {6, 0}, {40, 4}}) {
       const KvLayout layout = {type, 2, size, size == 40 ? 32 : 0};
       constexpr int64_t tokens = 41;
@@ -82,7 +82,7 @@ Example with_slopes(Example example, int64_t heads) {
 
 Examples paged_attention_examples(Random& random) {
   Examples all;
-  for (const DType type : {DType::f32, DType::f16, DType::i8}) {
+  for (const CacheType type : {CacheType::f32, CacheType::f16, CacheType::q8_0, CacheType::tq4}) {
     all.push_back(attention_example(random, {type, 1, 64}, 3, {{600, 601}}));
     all.push_back(attention_example(random, {type, 2, 6}, 1, {{0, 70}, {70, 71}, {0, 1}}));
     all.push_back(attention_example(random, {type, 1, 40}, 5, {{249, 262}, {511, 513}}));
@@ -104,7 +104,7 @@ Examples paged_attention_examples(Random& random) {
 
 Examples rotate_and_store_benchmarks(Random& random) {
   Examples all;
-  const KvLayout layout = {DType::f16, 8, 128};
+  const KvLayout layout = {CacheType::f16, 8, 128};
   for (const int64_t tokens : {1, 512}) {
     std::vector<int32_t> slots(tokens);
     std::iota(slots.begin(), slots.end(), 0);
@@ -119,12 +119,12 @@ Examples rotate_and_store_benchmarks(Random& random) {
 
 Examples paged_attention_benchmarks(Random& random) {
   Examples all;
-  for (const DType type : {DType::f16, DType::i8}) {
+  for (const CacheType type : {CacheType::f16, CacheType::q8_0, CacheType::tq4}) {
     for (const auto& [first, end] : {std::pair(511, 512), {4095, 4096}, {0, 512}}) {
       Example example =
           attention_example(random, {type, 8, 128}, 2, {{first, end}}, {.scale = 0.088F});
-      example.label =
-          formatted("{} over {} x 16/8 heads of 128, {}", end - first, end, name_of(type));
+      example.label = formatted("{} over {} x 16/8 heads of 128, {}", end - first, end,
+                                type == CacheType::q8_0 ? "i8" : name_of(type));
       example.flops = 2.0 * 2048 * (end - first) * (first + end + 1);
       all.push_back(std::move(example));
     }

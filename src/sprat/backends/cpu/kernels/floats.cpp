@@ -46,6 +46,7 @@ extern constinit const FloatKernels floats = {
     .attend_f32 = attend_span<FloatPages<float>>,
     .attend_f16 = attend_span<FloatPages<F16>>,
     .attend_i8 = attend_span<QuantisedPages>,
+    .attend_tq4 = attend_span<TurboPages>,
     .merge = merge_partials,
     .copy_matrix = copy_matrix,
     .multiply_matrices = multiply_matrices,

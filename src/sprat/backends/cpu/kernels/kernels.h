@@ -237,6 +237,7 @@ struct FloatKernels {
   void (*attend_f32)(const AttentionSpan&, const PartialAttention& out);
   void (*attend_f16)(const AttentionSpan&, const PartialAttention& out);
   void (*attend_i8)(const AttentionSpan&, const PartialAttention& out);
+  void (*attend_tq4)(const AttentionSpan&, const PartialAttention& out);
   void (*merge)(const PartialAttention& into, const PartialAttention& next, int64_t rows,
                 int64_t value_stride);
 

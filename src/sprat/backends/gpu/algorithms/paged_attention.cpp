@@ -9,7 +9,7 @@ namespace {
 int narrow(int64_t size) { return static_cast<int>(std::min<int64_t>(size, INT32_MAX)); }
 
 PagedCache cache_of(const KvLayout& layout, const Operand& pages) {
-  return {.type = element_of(layout.type),
+  return {.type = element_of(layout.stored()),
           .pages = pages.data<void>(),
           .page_count = narrow(pages.shape()[0]),
           .heads = narrow(layout.heads),
@@ -69,17 +69,26 @@ void run_paged(const ops::PagedAttention& op, Inputs in, Outputs out, const Queu
   merge_splits(queue, call);
 }
 
+template <class Op>
+Objection refuse_tq4(const Operator& op, Inputs) {
+  if (static_cast<const Op&>(op).layout.type != CacheType::tq4) return {};
+  return "a tq4 cache runs only on the CPU";
+}
+
 }  // namespace
 
 void add_paged_attention(Algorithms& all) {
   all.push_back(gpu_algorithm(run_store));
+  all.back().objection = refuse_tq4<ops::RotateAndStore>;
   // The number of splits follows that of the tokens.
   all.push_back(gpu_algorithm("simt", {.tag = "simt", .batch_invariant = false},
                               run_paged<splits_for_lanes, attend_by_lanes>));
+  all.back().objection = refuse_tq4<ops::PagedAttention>;
   all.push_back(gpu_algorithm("tiles",
                               {.tag = "tiles", .batch_invariant = false, .rounds_factors = true},
                               run_paged<splits_for_tiles, attend_by_tiles>));
   all.back().objection = [](const Operator& op, Inputs in) -> Objection {
+    if (Objection refusal = refuse_tq4<ops::PagedAttention>(op, in)) return refusal;
     if (fits_tiles(device_of(in).card(),
                    paged_call(static_cast<const ops::PagedAttention&>(op), in)))
       return {};
