@@ -72,6 +72,7 @@ sprat_headers(beast HEADER boost/beast.hpp PACKAGE libboost-dev)
 # These are opened at their first use, so the headers must be those of the system's copy.
 sprat_headers(curl_headers HEADER curl/curl.h PACKAGE libcurl4-openssl-dev)
 sprat_headers(edit_headers HEADER histedit.h PACKAGE libedit-dev)
+sprat_headers(sndfile_headers HEADER sndfile.h PACKAGE libsndfile1-dev)
 
 # Only the two hash functions are taken from OpenSSL's archive.
 sprat_archive(crypto HEADER openssl/sha.h LIBRARY crypto PACKAGE libssl-dev)

@@ -8,6 +8,7 @@ namespace sprat::lab {
 namespace simple_xor { Experiment experiment(); }
 namespace gated_network { Experiment experiment(); }
 namespace regression { Experiment experiment(); }
+namespace spectral_learning { Experiment experiment(); }
 namespace optimizer_lab { Experiment experiment(); }
 namespace binary_classification { Experiment experiment(); }
 namespace network_visualisation { Experiment experiment(); }
@@ -34,6 +35,7 @@ namespace ctc_alignment { Experiment experiment(); }
 namespace cnn { Experiment experiment(); }
 namespace autoencoder { Experiment experiment(); }
 namespace mnist { Experiment experiment(); }
+namespace speech_commands { Experiment experiment(); }
 
 // search and graphs
 namespace semantic_search { Experiment experiment(); }
@@ -48,6 +50,7 @@ namespace backend_demo { Experiment experiment(); }
 namespace backend_training { Experiment experiment(); }
 namespace gpu_arithmetic { Experiment experiment(); }
 namespace gpu_benchmark { Experiment experiment(); }
+namespace turboquant { Experiment experiment(); }
 
 // serving
 namespace inference_predict { Experiment experiment(); }
@@ -62,6 +65,7 @@ std::span<const Experiment> experiments() {
       simple_xor::experiment(),
       gated_network::experiment(),
       regression::experiment(),
+      spectral_learning::experiment(),
       optimizer_lab::experiment(),
       binary_classification::experiment(),
       network_visualisation::experiment(),
@@ -88,6 +92,7 @@ std::span<const Experiment> experiments() {
       cnn::experiment(),
       autoencoder::experiment(),
       mnist::experiment(),
+      speech_commands::experiment(),
 
       // search and graphs
       semantic_search::experiment(),
@@ -102,6 +107,7 @@ std::span<const Experiment> experiments() {
       backend_training::experiment(),
       gpu_arithmetic::experiment(),
       gpu_benchmark::experiment(),
+      turboquant::experiment(),
 
       // serving
       inference_predict::experiment(),
