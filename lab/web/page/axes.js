@@ -48,7 +48,7 @@ function scale({ least, most, logarithmic }, start, end) {
  */
 export function axes(width, height, across, up, xTitle = "", yTitle = "") {
   const widest = Math.max(...up.ticks.map((tick) => figure(tick).length), 2);
-  const [left, right] = [widest * 7 + (yTitle ? 26 : 8), width - 14];
+  const [left, right] = [widest * 7 + (yTitle ? 26 : 8), width - 20];
   const [top, bottom] = [8, height - (xTitle ? 36 : 20)];
   const [x, y] = [scale(across, left, right), scale(up, bottom, top)];
   const drawing = svg("svg", { width, height, role: "img" });

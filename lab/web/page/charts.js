@@ -92,7 +92,7 @@ export function curves(series, width, steps, shown) {
     const [at, { y, height }] = [frame.x(shown), frame.box];
     frame.drawing.append(svg("line", { class: "cursor", x1: at, x2: at, y1: y, y2: y + height }));
   }
-  const last = series.map(({ name, y }) => `${name} ${figure(y[y.length - 1])}`.trim());
+  const last = series.map(({ name, y }) => (name && `${name}: `) + figure(y[y.length - 1]));
   return [frame.drawing, legend(last)];
 }
 
