@@ -5,32 +5,57 @@
 #include <ranges>
 
 #include "sprat/base/error.h"
-#include "sprat/base/json.h"
-#include "sprat/train/data/records.h"
+#include "sprat/base/mapped_file.h"
+#include "sprat/train/data/table_cursor.h"
 
 namespace sprat::lab {
 namespace {
 
-using train::data::Record;
+using train::data::Cells;
 
 // One row of a table, whose faults are reported with its line.
 class TableRow {
  public:
-  TableRow(const Record& record, const std::string& path)
-      : cells_(Json::parse(record.json, path)), path_(path), line_(record.line) {}
+  static std::vector<TableRow> all_in(const std::string& path) {
+    const std::string text = train::data::with_plain_line_ends(read_file(path), path);
+    std::vector<TableRow> rows;
+    Cells header;
+    for (train::data::TableCursor cursor = {.rest = text, .separator = '\t'};
+         !cursor.rest.empty();) {
+      TableRow row(path, cursor.line);
+      const Cells cells = cursor.expect_row(path);
+      if (std::ranges::all_of(cells, train::data::is_blank_cell)) continue;
+      if (header.empty()) {
+        header = cells;
+        continue;
+      }
+      if (cells.size() != header.size()) {
+        row.refuse(formatted("it has {} cells between tabs, and the header {}", cells.size(),
+                             header.size()));
+      }
+      for (size_t i = 0; i < cells.size(); ++i) {
+        row.cells_[hub::lower_case(hub::trimmed(header[i]))] =
+            hub::lower_case(hub::trimmed(cells[i]));
+      }
+      rows.push_back(std::move(row));
+    }
+    return rows;
+  }
 
   [[noreturn]] void refuse(std::string_view cause) const {
     train::data::fail_at(path_, line_, cause);
   }
 
-  std::string text(std::string_view column) const {
-    if (!cells_.contains(column)) refuse(formatted("there is no column '{}'", column));
-    return cells_[column].text_or("");
+  const std::string& text(std::string_view column) const {
+    const auto found = cells_.find(column);
+    if (found == cells_.end())
+      refuse(formatted("the header, split at tabs, has no column '{}'", column));
+    return found->second;
   }
 
   std::vector<int32_t> numbers(std::string_view column, int64_t limit) const {
     std::vector<int32_t> all;
-    const std::string cell = text(column);
+    const std::string& cell = text(column);
     for (const auto part : std::views::split(std::string_view(cell), ' ')) {
       if (part.empty()) continue;
       int32_t& number = all.emplace_back(-1);
@@ -49,8 +74,10 @@ class TableRow {
   }
 
  private:
-  Json cells_;
-  const std::string& path_;
+  TableRow(std::string path, int64_t line) : path_(std::move(path)), line_(line) {}
+
+  std::map<std::string, std::string, std::less<>> cells_;
+  std::string path_;
   int64_t line_;
 };
 
@@ -58,8 +85,7 @@ class TableRow {
 
 LabelledGraph read_citations(const std::string& folder) {
   const std::string nodes_path = folder + "/nodes.tsv";
-  const std::string edges_path = folder + "/edges.tsv";
-  const std::vector<Record> nodes = train::data::read_records(nodes_path);
+  const std::vector<TableRow> nodes = TableRow::all_in(nodes_path);
   const int64_t count = std::ssize(nodes);
   std::vector<int32_t> labels(count, -1);
   std::vector<int32_t> train;
@@ -67,8 +93,7 @@ LabelledGraph read_citations(const std::string& folder) {
   std::vector<int32_t> rows;
   std::vector<int32_t> columns;
   std::vector<float> values;
-  for (const Record& record : nodes) {
-    const TableRow row(record, nodes_path);
+  for (const TableRow& row : nodes) {
     const int32_t node = row.number("node", count);
     if (labels[node] >= 0) row.refuse(formatted("node {} was listed before", node));
     labels[node] = row.number("label", 1 << 10);
@@ -84,8 +109,7 @@ LabelledGraph read_citations(const std::string& folder) {
   }
 
   std::vector<Edge> edges;
-  for (const Record& record : train::data::read_records(edges_path)) {
-    const TableRow row(record, edges_path);
+  for (const TableRow& row : TableRow::all_in(folder + "/edges.tsv")) {
     edges.emplace_back(row.number("from", count), row.number("to", count));
   }
   return {.features = {count, tensor(rows), tensor(columns), tensor(values)},

@@ -12,6 +12,7 @@
 
 #include "sprat/api/convolution.h"
 #include "sprat/api/creation.h"
+#include "sprat/api/dense_network.h"
 #include "sprat/api/functional.h"
 #include "sprat/api/layers.h"
 #include "sprat/api/losses.h"
