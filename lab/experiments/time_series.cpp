@@ -42,7 +42,7 @@ Experiment experiment() {
           .about =
               "A sine obeys x[t+1] = 2 cos(w) x[t] - x[t-1]. A filter of two taps, which sees "
               "only the past, should find those very numbers: -1 and 1.8421.",
-          .parameters = {steps(300, 2000), rate(0.25)},
+          .parameters = {steps(300, 2000), rate(0.25, 2)},
           .metrics = {"loss"},
           .picture = "forecast",
           .evidence = {below("loss, last over first", 0.05),

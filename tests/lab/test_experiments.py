@@ -1,5 +1,6 @@
 """Walks the lab's list, so a new experiment needs no test of its own."""
 
+import re
 import shutil
 
 import pytest
@@ -118,7 +119,7 @@ def test_a_damaged_graph_is_refused(test_data, tmp_path, file, old, new, message
     for name in ("nodes.tsv", "edges.tsv"):
         shutil.copyfile(test_data / "cora" / name, tmp_path / name)
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new, 1))
-    assert message in refusal("lab", "run", "node-classification", "--data", tmp_path)
+    assert message in run("lab", "run", "node-classification", "--data", tmp_path).stderr
 
 
 def test_a_seed_decides_everything_and_events_keep_their_cadence():
@@ -133,8 +134,9 @@ def test_a_seed_decides_everything_and_events_keep_their_cadence():
 def test_a_person_is_shown_what_failed():
     process = run("lab", "run", "time-series", "--steps", 3)
     assert process.returncode == 1
-    assert "below 0.05  FAILED" in process.stdout
+    assert re.search("below 0.05 +FAILED", process.stdout.decode())
     assert "the evidence failed in time-series" in process.stderr
+    assert "try a lower --rate" in run("lab", "run", "time-series", "--rate", 2).stderr
 
 
 @pytest.mark.parametrize(
@@ -146,7 +148,6 @@ def test_a_person_is_shown_what_failed():
         (["cnn", "--bands", 3], "'--bands' was not expected"),
         (["cnn", "--device", "emulated"], "only on the CPU"),
         (["gpu-benchmark"], "needs a GPU"),
-        (["time-series", "--rate", 1, "--steps", 2000], "try a lower --rate"),
         (["all", "--data", "/no/such/folder"], "not a folder"),
     ],
 )

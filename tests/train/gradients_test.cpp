@@ -138,17 +138,24 @@ struct Slopes {
   Slopes(const Trial& trial, const Tensor& memory, const Values& direction, double step,
          double size_of_results)
       : noise(3e-7 * size_of_results / step) {
+    const Values middle = trial.results(memory, direction, 0);
+    // Twice the bend over one step, less that over two. A kink at the very point leaves it large.
+    Values jumps(middle.size());
     const auto central = [&](double length) {
       Values ahead = trial.results(memory, direction, length);
       const Values behind = trial.results(memory, direction, -length);
-      for (size_t i = 0; i < ahead.size(); ++i) ahead[i] = (ahead[i] - behind[i]) / (2 * length);
+      for (size_t i = 0; i < ahead.size(); ++i) {
+        jumps[i] += (length == step ? 2 : -1) * (ahead[i] + behind[i] - 2 * middle[i]) / length;
+        ahead[i] = (ahead[i] - behind[i]) / (2 * length);
+      }
       return ahead;
     };
     const Values coarse = central(2 * step);
     values = central(step);
     const double allowed = 1e-3 * root_mean_square(values) + 3 * noise;
     for (size_t i = 0; i < values.size(); ++i) {
-      smooth.push_back(std::abs(values[i] - coarse[i]) <= allowed);
+      smooth.push_back(std::abs(values[i] - coarse[i]) <= allowed &&
+                       std::abs(jumps[i]) <= 10 * allowed);
       values[i] = smooth.back() ? values[i] + (values[i] - coarse[i]) / 3 : 0;
     }
   }
