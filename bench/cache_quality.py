@@ -23,8 +23,8 @@ def main() -> None:
     rows = {}
     flags = f"--context {CONTEXT} --chunks {arguments.chunks} --threads {arguments.threads} --json"
     for kind in ("q8_0", "tq4"):
-        command = [SPRAT, "perplexity", folder, text, "--against", folder, "--kv", kind]
-        score = json.loads(output_of(*command, *flags.split()))
+        words = ["--against", str(folder), "--kv", kind, *flags.split()]
+        score = json.loads(output_of(SPRAT, "perplexity", folder, text, *words))
         rows["`f16`"] = score["against_perplexity"], 0.0
         rows[f"`{kind}`"] = score["perplexity"], score["kl_divergence"]
     plain = perplexities(folder, text, arguments.chunks, {"none": None, **PLAIN_ROUNDINGS})
