@@ -117,6 +117,7 @@ void perform(Run& run) {
   const auto epoch = [&] {
     const double left = 1 - static_cast<double>(run.step() - 1) / run.number("steps");
     std::vector<Tensor> losses;
+    losses.reserve(learners.size());
     for (Learner& learner : learners)
       losses.push_back(learner.epoch(x, y, run.number("rate") * left));
     return losses;
