@@ -97,8 +97,11 @@ LabelledGraph read_citations(const std::string& folder) {
     const int32_t node = row.number("node", count);
     if (labels[node] >= 0) row.refuse(formatted("node {} was listed before", node));
     labels[node] = row.number("label", 1 << 10);
-    if (row.text("split") == "train") train.push_back(node);
-    if (row.text("split") == "test") test.push_back(node);
+    if (const std::string& split = row.text("split"); split == "train" || split == "test") {
+      (split == "train" ? train : test).push_back(node);
+    } else if (split != "valid" && split != "none") {
+      row.refuse(formatted("split should be train, test, valid or none, not '{}'", split));
+    }
     const std::vector<int32_t> words = row.numbers("words", 1 << 20);
     columns.insert(columns.end(), words.begin(), words.end());
     rows.resize(columns.size(), node);

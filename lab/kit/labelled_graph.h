@@ -17,7 +17,7 @@ struct LabelledGraph {
 };
 
 /// Reads Cora, or any graph in two tables with tabs and a header. nodes.tsv has `node` (from 0),
-/// `label`, `split` (train, test or anything else) and `words` (their numbers, between spaces).
+/// `label`, `split` (train, test, valid or none) and `words` (their numbers, between spaces).
 /// edges.tsv has `from` and `to`. A node's features share 1 among its words.
 LabelledGraph read_citations(const std::string& folder);
 

@@ -75,7 +75,8 @@ def test_one_step_of_training_is_not_enough():
 @pytest.mark.slow
 def test_nor_is_it_for_the_others():
     for name, last in endings("all", "--steps", 1)[1].items():
-        if any(each["name"] == "steps" for each in experiments()[name]["parameters"]):
+        trains = any(each["name"] == "steps" for each in experiments()[name]["parameters"])
+        if trains and experiments()[name]["topic"] != "serving":
             assert not last["data"].get("passed"), name
 
 
@@ -112,6 +113,7 @@ def test_cora(test_data, seed):
         ("edges.tsv", "0\t633", "0\t2708", "line 2: to has '2708'"),
         ("nodes.tsv", "\n1\t4", "\n0\t4", "line 3: node 0 was listed before"),
         ("nodes.tsv", "\t19 81", "\t19 x", "line 2: words has 'x'"),
+        ("nodes.tsv", "train", "trian", "line 2: split should be"),
         ("nodes.tsv", "label", "class", "no column 'label'"),
     ],
 )

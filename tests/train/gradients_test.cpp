@@ -139,7 +139,7 @@ struct Slopes {
          double size_of_results)
       : noise(3e-7 * size_of_results / step) {
     const Values middle = trial.results(memory, direction, 0);
-    // Twice the bend over one step, less that over two. A kink at the very point leaves it large.
+    // Twice the bend over one step, less that over two. A kink close by leaves it large.
     Values jumps(middle.size());
     const auto central = [&](double length) {
       Values ahead = trial.results(memory, direction, length);
@@ -154,8 +154,9 @@ struct Slopes {
     values = central(step);
     const double allowed = 1e-3 * root_mean_square(values) + 3 * noise;
     for (size_t i = 0; i < values.size(); ++i) {
-      smooth.push_back(std::abs(values[i] - coarse[i]) <= allowed &&
-                       std::abs(jumps[i]) <= 10 * allowed);
+      // Exactly on a kink, as at a tie, both steps give the mean slope, and so does the gradient.
+      const bool is_at_kink = std::abs(jumps[i]) > 10 * allowed;
+      smooth.push_back(std::abs(values[i] - coarse[i]) <= (is_at_kink ? noise : allowed));
       values[i] = smooth.back() ? values[i] + (values[i] - coarse[i]) / 3 : 0;
     }
   }
