@@ -24,7 +24,8 @@ def save_svg(path: Path, width: int, height: int, parts: list[str]) -> None:
 
 def main() -> None:
     cases: dict[str, dict[str, float]] = {}
-    for model, work, setting, figure in ROW.findall((DOCS / "performance.md").read_text("utf-8")):
+    first_table = (DOCS / "performance.md").read_text("utf-8").partition("\n### ")[0]
+    for model, work, setting, figure in ROW.findall(first_table):
         cases.setdefault(model + setting, {})[work] = float(figure)
     unit = (WIDTH - LEFT - 50) / max(max(ratios.values()) for ratios in cases.values())
     bottom = TOP + STEP * len(cases)
