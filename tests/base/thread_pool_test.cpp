@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "sprat/base/borrowed_threads.h"
 #include "support/errors.h"
 
 namespace sprat {
@@ -62,6 +63,38 @@ TEST(ThreadPool, RethrowsAndStaysUsable) {
   EXPECT_THROW(parallel_for(100, task), std::out_of_range);
   EXPECT_TRUE(runs_each_once(100));
   EXPECT_THAT(error_of([] { set_thread_count(0); }), testing::HasSubstr("from 1 to"));
+}
+
+thread_local int team_member = 0;
+std::atomic<int> teams_started = 0;
+
+// Like a real one, it may give fewer threads than were asked for.
+constexpr OpenMp small_team = {[](void (*body)(void*), void* data, unsigned threads, unsigned) {
+                                 ++teams_started;
+                                 std::vector<std::jthread> team;
+                                 for (unsigned i = 1; i + 1 < threads; ++i) {
+                                   team.emplace_back([=] {
+                                     team_member = static_cast<int>(i);
+                                     body(data);
+                                   });
+                                 }
+                                 body(data);
+                               },
+                               [] { return team_member; }};
+
+TEST(ThreadPool, BorrowedThreadsTakeItsPlaceForAWhile) {
+  set_thread_count(2);
+  {
+    const BorrowedThreads loan(small_team, 4);
+    meet();
+    std::atomic<int> good = 0;
+    parallel_for(50, [&](int64_t) { good += thread_count() == 4 && runs_each_once(9); });
+    EXPECT_EQ(good, 50);
+    EXPECT_THROW(parallel_for(9, [](int64_t) { throw std::out_of_range(""); }), std::out_of_range);
+  }
+  meet();
+  EXPECT_EQ(thread_count(), 2);
+  EXPECT_EQ(teams_started, 3);
 }
 
 #ifndef __SANITIZE_THREAD__  // which does not support threads after a fork
