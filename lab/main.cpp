@@ -32,12 +32,12 @@ class Lab final : public cli::LabCommand {
     all.examples = {"sprat lab run " + named_->name};
     std::erase_if(all.options, [](const auto& each) { return each.names.starts_with("--steps"); });
     for (const Parameter& parameter : named_->parameters) {
-      cli::Option& option = all.options.emplace_back(cli::Option{
-          .names = "--" + parameter.name + (parameter.name == "steps" ? ",--epochs" : ""),
-          .help = formatted("{} (default: {:g})", parameter.meaning, parameter.initial),
-          .value_name = "N",
-          .least = parameter.least,
-          .most = parameter.most});
+      cli::Option& option = all.options.emplace_back(
+          cli::Option{.names = (parameter.name == "steps" ? "--epochs,--" : "--") + parameter.name,
+                      .help = formatted("{} (default: {:g})", parameter.meaning, parameter.initial),
+                      .value_name = "N",
+                      .least = parameter.least,
+                      .most = parameter.most});
       if (parameter.kind == Parameter::Kind::integer) {
         option.target = &integers_[parameter.name];
       } else {
@@ -73,15 +73,21 @@ class Lab final : public cli::LabCommand {
   }
 
   void list() const {
+    if (json_ && name_) throw UsageError("--json lists every experiment, and takes no topic");
     if (json_) return cli::print(experiments_json() + "\n");
     Table table;
+    Words topics;
     for (const Experiment& experiment : experiments()) {
+      if (topics.empty() || topics.back() != experiment.topic) topics.push_back(experiment.topic);
       if (name_ && experiment.topic != *name_) continue;
       const bool opens_topic = experiment.topic != table.title;
       table.title = experiment.topic;
       table.rows.push_back({opens_topic ? table.title : "", experiment.name, experiment.question});
     }
-    if (table.rows.empty()) throw UsageError(formatted("there is no topic '{}'", *name_));
+    if (table.rows.empty()) {
+      throw UsageError(
+          formatted("there is no topic '{}'; there are '{}'", *name_, join(topics, "', '")));
+    }
     table.title = "Run one with 'sprat lab run NAME', or see them all with 'sprat lab'.\n";
     cli::print(drawn(table));
   }
@@ -105,6 +111,7 @@ class Lab final : public cli::LabCommand {
 
   void run_experiments() const {
     if (!name_) throw UsageError("say which to run: a name from 'sprat lab list', quick or all");
+    if (json_) throw UsageError("--json is for the list; a run takes --format ndjson");
     const auto audience = format_ == "ndjson" ? event_audience() : human_audience();
     Words failed;
     if (name_ == "quick" || name_ == "all") {

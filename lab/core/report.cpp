@@ -1,4 +1,7 @@
 // A run for a person to read: its question, some of its metrics, its last picture and its evidence.
+#include <cstdio>
+#include <sstream>
+
 #include "cli/terminal.h"
 #include "lab/core/audience.h"
 #include "lab/core/drawing.h"
@@ -10,8 +13,29 @@ std::string emphasised(std::string_view text, cli::Style style) {
   return cli::styled(text, style, cli::Stream::output);
 }
 
+std::string wrapped(const std::string& paragraph) {
+  constexpr size_t columns = 100;
+  Words lines;
+  std::istringstream words(paragraph);
+  for (std::string word; words >> word;) {
+    if (lines.empty() || lines.back().size() + 1 + word.size() > columns) {
+      lines.push_back(word);
+    } else {
+      lines.back() += ' ' + word;
+    }
+  }
+  return join(lines, "\n");
+}
+
 class HumanAudience final : public Audience {
  public:
+  // The error of a run that threw should not join its last line of metrics.
+  ~HumanAudience() override {
+    if (printed_step_ < 0) return;
+    std::fputc('\n', stdout);
+    std::fflush(stdout);
+  }
+
   void start(const Experiment& experiment, const Settings& settings) override {
     Words values = {formatted("seed {}", settings.seed), settings.device};
     for (const Parameter& parameter : experiment.parameters) {
@@ -20,10 +44,10 @@ class HumanAudience final : public Audience {
     }
     const auto steps = settings.parameters.find("steps");
     total_steps_ = steps == settings.parameters.end() ? 1 : static_cast<int64_t>(steps->second);
-    printed_step_ = -1;
     picture_.clear();
-    cli::print(formatted("{}: {}\n{}\n", emphasised(experiment.name, cli::Style::bold),
-                         experiment.question, emphasised(join(values), cli::Style::dim)));
+    cli::print(formatted("{}: {}\n{}\n{}\n", emphasised(experiment.name, cli::Style::bold),
+                         experiment.question, wrapped(experiment.about),
+                         emphasised(join(values), cli::Style::dim)));
   }
 
   // A line for each fifth of the way.
@@ -55,6 +79,7 @@ class HumanAudience final : public Audience {
     const std::string verdict = passed ? "Passed" : emphasised("Failed", cli::Style::red);
     cli::print(formatted("{}{}\n{}{} in {:.1f} s\n\n", printed_step_ >= 0 ? "\n" : "", picture_,
                          cli::printable(drawn(table), "\n"), verdict, seconds));
+    printed_step_ = -1;
   }
 
   void skip(const Experiment& experiment, std::string_view reason) override {
@@ -64,6 +89,7 @@ class HumanAudience final : public Audience {
   void fail(const Experiment& experiment, std::string_view message) override {
     cli::print(formatted("\n{}: {}: {}\n\n", experiment.name, emphasised("Failed", cli::Style::red),
                          cli::printable(message)));
+    printed_step_ = -1;
   }
 
  private:

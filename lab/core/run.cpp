@@ -16,6 +16,12 @@ bool is_among(int64_t count, int64_t step, int64_t total) {
   return step == 1 || step * count / total != (step - 1) * count / total;
 }
 
+// A short axis that has a title and no labels gets its places as labels.
+void number_axis(const std::string& title, int64_t places, Words& labels) {
+  if (title.empty() || !labels.empty() || places > 12) return;
+  for (int64_t place = 0; place < places; ++place) labels.push_back(std::to_string(place));
+}
+
 }  // namespace
 
 bool Run::perform(const Experiment& experiment, const Settings& settings, Audience& audience) {
@@ -102,7 +108,14 @@ void Run::measure(std::string_view metric, double value, std::string_view series
 }
 
 void Run::show(const Picture& picture) {
-  audience_.show(step_, picture, open_device(device()).counters());
+  Picture labelled = picture;
+  for (Panel& panel : labelled) {
+    if (auto* map = std::get_if<Heatmap>(&panel)) {
+      number_axis(map->row_title, map->values.size(0), map->row_labels);
+      number_axis(map->column_title, map->values.size(1), map->column_labels);
+    }
+  }
+  audience_.show(step_, labelled, open_device(device()).counters());
 }
 
 void Run::find(const std::string& name, double value) {

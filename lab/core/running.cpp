@@ -34,6 +34,11 @@ std::optional<std::string> complete(const Experiment& experiment, Settings& sett
 
 bool run_one(const Experiment& experiment, const Settings& asked, Audience& audience) {
   Settings settings = asked;
+  // The folder that suits `all` suits each of its experiments.
+  std::error_code unreadable;
+  const std::string inner = asked.data + "/" + experiment.data;
+  const bool is_given = !asked.data.empty() && !experiment.data.empty();
+  if (is_given && std::filesystem::is_directory(inner, unreadable)) settings.data = inner;
   if (const auto lack = complete(experiment, settings)) {
     fail(Fault::argument, "cannot run {}: {}", experiment.name, *lack);
   }

@@ -50,11 +50,12 @@ Experiment experiment() {
       .question = "What survives when an image must pass through two numbers?",
       .about =
           "Sixteen noisy pixels go in, and the clean ones must come out. There is no room "
-          "for the noise, so the code keeps only which line it was.",
+          "for the noise, so the code keeps only which line it was. Merely copying the input would "
+          "get 96% of the pixels right.",
       .parameters = {steps(300, 2000), rate(0.025)},
       .metrics = {"loss"},
       .picture = "embeddings",
-      .evidence = {below("loss, last over first", 0.25), at_least("held-out pixels right", 0.95)},
+      .evidence = {below("loss, last over first", 0.25), at_least("held-out pixels right", 0.97)},
       .devices = Devices::resident,
       .run = perform};
 }

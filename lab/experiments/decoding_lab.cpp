@@ -27,7 +27,7 @@ void perform(Run& run) {
   run.show({Heatmap{"The share of 1,000 draws that each token gets",
                     stack({plain, greedy, top_k, top_p, penalised}),
                     "",
-                    {"plain", "greedy", "top-k 3", "top-p 0.75", "greedy after token 0, penalty 2"},
+                    {"plain", "greedy", "top-k 3", "top-p 0.75", "greedy, 0 penalised"},
                     "logit",
                     {"4.2", "3.7", "3", "2", "1", "0"}}});
   run.find("greedy's share for token 0", greedy[0]);
@@ -45,7 +45,8 @@ Experiment experiment() {
       .question = "How do a sampler's settings change what a model says?",
       .about =
           "Six fixed logits are sampled under five settings. Top-k keeps a number of "
-          "tokens, top-p a mass of probability, and a penalty demotes what was said.",
+          "tokens, top-p a mass of probability, and a penalty demotes what was said. The evidence "
+          "is for a temperature of 1: raise it, and top-p lets more tokens in.",
       .parameters = {{"temperature", "Temperature", Parameter::Kind::number, 1, 0.05, 5}},
       .picture = "distributions",
       .evidence = {equals("greedy's share for token 0", 1), equals("tokens that top-k draws", 3),

@@ -1,12 +1,17 @@
+#include <numbers>
+
 #include "lab/core/run.h"
 #include "lab/kit/training.h"
 
 namespace sprat::lab::gru_sequence {
 
-// Random bits, of which the first is flagged, and is the answer.
+// Random bits, of which the first is flagged, and is the answer. The last is chosen to give the
+// distractors a `parity`, so that sets of unlike parity share no sequence.
 struct Bits {
-  Bits(int64_t count, int64_t length, const std::string& device) {
-    const Tensor bits = randint(0, 2, {count, length}) * 1.0;
+  Bits(int64_t count, int64_t length, int parity, const std::string& device) {
+    const Tensor drawn = randint(0, 2, {count, length - 1}) * 1.0;
+    const Tensor is_odd = cos(std::numbers::pi * (drawn.slice(1, 1).sum(1, true) + parity)) < 0;
+    const Tensor bits = cat({drawn, is_odd * 1.0}, 1);
     const Tensor flags = (arange(length) == 0) + zeros({count, 1});
     x = stack({2 * bits - 1, flags}, 2).to(device);
     y = bits.slice(1, 0, 1).to(device);
@@ -18,8 +23,8 @@ struct Bits {
 
 void perform(Run& run) {
   const int64_t length = 1 + run.integer("distractors");
-  const Bits train(64, length, run.device());
-  const Bits test(32, length, run.device());
+  const Bits train(64, length, 0, run.device());
+  const Bits test(32, length, 1, run.device());
   nn::Sequential model(nn::GRU(2, 6), nn::Linear(6, 1));
   model.to(run.device());
   optim::AdamW optimizer(model.parameters(), run.number("rate"));
@@ -46,10 +51,11 @@ Experiment experiment() {
           .question = "How does a recurrent network keep one bit while others go by?",
           .about =
               "The answer is the first bit, and is asked for after the last. A GRU learns to "
-              "write while the flag is up, and then to shut its update gates.",
+              "write while the flag is up, and then to hold on: the two pictures should stay "
+              "unlike to their ends.",
           .parameters = {steps(120, 1000),
                          rate(0.02),
-                         {"distractors", "Bits to ignore", Parameter::Kind::integer, 5, 1, 50}},
+                         {"distractors", "Bits to ignore", Parameter::Kind::integer, 5, 3, 50}},
           .metrics = {"loss"},
           .picture = "states",
           .evidence = {below("loss, last over first", 0.1), equals("held-out accuracy", 1)},

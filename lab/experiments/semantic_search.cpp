@@ -54,7 +54,9 @@ Experiment experiment() {
           .question = "Can a query find a document with which it shares no word?",
           .about =
               "Two encoders map queries and documents into one space. The InfoNCE loss asks each "
-              "to pick its partner from the batch, so every other pair is a free negative.",
+              "to pick its partner from the batch, so every other pair is a free negative. The "
+              "queries of the test are those of training, less a word: what links them to the "
+              "titles is learned from the pairs alone.",
           .parameters = {steps(40, 200), rate(0.12)},
           .metrics = {"loss"},
           .picture = "semantic_similarity",

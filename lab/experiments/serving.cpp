@@ -2,7 +2,7 @@
 #include "lab/kit/local_server.h"
 #include "lab/kit/scratch_folder.h"
 #include "lab/kit/xor_network.h"
-#include "sprat/api/dense_network.h"
+#include "sprat/runtime/predictor.h"
 
 namespace sprat::lab::serving {
 
@@ -14,7 +14,8 @@ void perform(Run& run) {
   const ScratchFolder scratch;
   const std::optional<std::string> given = run.option("model");
   const std::string path = given ? *given : save_xor_network(scratch.file("xor.safetensors"));
-  const nn::DenseNetwork network = nn::DenseNetwork::load(path);
+  const Predictor model(path, DeviceChoice([](const std::string&) {}, {.name = "cpu"}));
+  const nn::DenseNetwork& network = model.network();
   const Tensor rows = (rand({2, network.widths().front()}) < 0.5) * 1.0;
   LocalServer server(path);
 

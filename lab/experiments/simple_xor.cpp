@@ -8,8 +8,8 @@ void perform(Run& run) {
   const Tensor y = tensor({0, 1, 1, 0}, {4, 1});
   nn::MLP model({2, 3, 1});
   const auto picture_of = [&](const std::string& title) {
-    const Tensor field = sigmoid(model(field_points(32, 1) + 0.5)).reshape({32, 32});
-    return Scatter{title, x - 0.5, y, {"0, 0", "0, 1", "1, 0", "1, 1"}, field};
+    const Tensor field = sigmoid(model(field_points(32, 1.5))).reshape({32, 32});
+    return Scatter{title, x, y, {}, field, 1.5};
   };
 
   const Tensor guessed = sigmoid(model(x));

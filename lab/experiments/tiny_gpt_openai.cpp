@@ -3,6 +3,8 @@
 #include "lab/kit/local_server.h"
 #include "lab/kit/scratch_folder.h"
 #include "lab/kit/training.h"
+#include "sprat/base/error.h"
+#include "sprat/io/dense_files.h"
 
 namespace sprat::lab::tiny_gpt_openai {
 
@@ -21,6 +23,9 @@ Json choice_of(const Json& reply) { return reply["choices"].items().at(0); }
 void perform(Run& run) {
   const ScratchFolder scratch;
   const std::optional<std::string> given = run.option("model");
+  if (given && is_dense_network(*given)) {
+    fail(Fault::argument, "{} is a dense network, for 'sprat lab run serving'", *given);
+  }
   LocalServer server(given ? *given : save_trained_model(run, scratch.file("toy.tgpt")));
   const auto complete = [&](std::string_view prompt, std::string_view more = "") {
     return server.post("/v1/completions",
@@ -69,7 +74,7 @@ void perform(Run& run) {
 Experiment experiment() {
   return {.name = "tiny-gpt-openai",
           .topic = "serving",
-          .question = "Can OpenAI's clients talk to a model trained a moment ago?",
+          .question = "Can a model that was trained a moment ago answer in OpenAI's protocol?",
           .about =
               "A character GPT is trained, saved, and given to the server of 'sprat serve' on a "
               "free port of this machine. It writes 48 characters with a window of 16, which "

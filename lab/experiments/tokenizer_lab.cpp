@@ -28,7 +28,7 @@ void perform(Run& run) {
   run.find("tokens a byte", tokens_a_byte(tokenizer));
   const std::string strange = "the bäcker bakes 🥖, 面包!";
   run.find("a strange text comes back", tokenizer.decode(tokenizer.encode(strange)) == strange);
-  run.find("a second reading agrees",
+  run.find("learning again gives the same tokens",
            learned(run.integer("merges")).encode(strange) == tokenizer.encode(strange));
 
   std::vector<float> merges;
@@ -38,31 +38,32 @@ void perform(Run& run) {
     lengths.push_back(static_cast<float>(tokens_a_byte(learned(count))));
   }
   Words pieces;
-  for (const Token token : tokenizer.encode("the miller buys fresh bread")) {
+  for (const Token token : tokenizer.encode(" the miller buys fresh bread")) {
     pieces.emplace_back(tokenizer.piece(token));
   }
   run.show({Plot{"Each merge shortens the text",
                  "merges",
                  "tokens a byte",
                  {{"length", tensor(merges), tensor(lengths)}}},
-            Text{"Known words are whole, and a new one is spelled", join(pieces, "|")}});
+            Text{"Common words are whole, each with its space, and a new one is spelled",
+                 join(pieces, "|")}});
 }
 
 Experiment experiment() {
-  return {
-      .name = "tokenizer-lab",
-      .topic = "text",
-      .question = "Where do a tokenizer's tokens come from?",
-      .about =
-          "Byte-pair encoding starts from single bytes, and again and again joins the "
-          "commonest pair of neighbours. The bytes stay, so any text can still be spelled. "
-          "The result is written as a tokenizer.json, and used as read back from that.",
-      .parameters = {{"merges", "Most merges", Parameter::Kind::integer, 64, 1, 256}},
-      .picture = "compression",
-      .evidence = {above("merges", 20), below("tokens a byte", 0.5),
-                   equals("a strange text comes back", 1), equals("a second reading agrees", 1)},
-      .is_quick = true,
-      .run = perform};
+  return {.name = "tokenizer-lab",
+          .topic = "text",
+          .question = "Where do a tokenizer's tokens come from?",
+          .about =
+              "Byte-pair encoding starts from single bytes, and again and again joins the "
+              "commonest pair of neighbours. The bytes stay, so any text can still be spelled. "
+              "The result is written as a tokenizer.json, and used as read back from that.",
+          .parameters = {{"merges", "Most merges", Parameter::Kind::integer, 64, 1, 256}},
+          .picture = "compression",
+          .evidence = {above("merges", 20), below("tokens a byte", 0.5),
+                       equals("a strange text comes back", 1),
+                       equals("learning again gives the same tokens", 1)},
+          .is_quick = true,
+          .run = perform};
 }
 
 }  // namespace sprat::lab::tokenizer_lab

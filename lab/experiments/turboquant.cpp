@@ -89,7 +89,7 @@ void perform(Run& run) {
              real.uniform.wasted_bits() - real.codebook.wasted_bits());
   }
 
-  Plot plot = {.title = "One spiky vector, and what 4 bits miss", .x_label = "element"};
+  Plot plot = {.title = "What 4 bits miss of one spiky vector", .x_label = "element"};
   const Tensor one = spiky.slice(0, 0, 1);
   for (const VectorCodec codec :
        {VectorCodec{Method::uniform, 4}, {Method::codebook, 4, run.seed()}}) {

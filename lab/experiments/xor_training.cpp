@@ -44,7 +44,7 @@ Experiment experiment() {
               "XOR is 1 when its two inputs differ. A 2-6-4-1 network follows the gradient of "
               "its squared error. The loss first rests at 0.25, where every answer is a half, "
               "and falls once the hidden units have found two cuts.",
-          .parameters = {steps(10000, 20000, "Epochs"), rate(0.3)},
+          .parameters = {steps(2000, 20000, "Epochs"), rate(0.3)},
           .options = {{"output", "A safetensors file to save the network in, for 'sprat predict'"}},
           .metrics = {"loss"},
           .picture = "xor_predictions",
