@@ -80,8 +80,9 @@ def test_the_documented_operators_and_settings_are_the_open_ones(plugin):
     activations = {quoted(row[0])[0] for row in documented_rows("| `activation` | Of x |")}
     for operator, inputs, _, settings in rows:
         names = quoted(settings)
-        env = {"OP": quoted(operator)[0], "TEXTS": "activation" * ("activation" in names)}
-        env["NUMBERS"] = " ".join(name for name in names if name != "activation")
+        texts = {"activation", "kind", "padding_mode"}.intersection(names)
+        env = {"OP": quoted(operator)[0], "TEXTS": " ".join(texts)}
+        env["NUMBERS"] = " ".join(name for name in names if name not in texts)
         command = ["ops", "check", env["OP"], "--plugin", plugin("curious")]
         # Its first line is all that is needed, and the other algorithms take long.
         process = run(

@@ -149,13 +149,13 @@ CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorith
                             Device& device) {
   CheckReport report;
   const int threads = thread_count();
-  std::string last_objection = "its operator has none";
+  std::string first_objection = "its operator has none";
   for (const Example& on_host : examples_of(algorithm.op)) {
     try {
       const Example example = on_host.on(device);
       if (const Objection objection = algorithm.objects_to(*example.op, example.operands())) {
         if (report.accepted == 0 && says_unavailable(*objection)) return {.absence = objection};
-        last_objection = *objection;
+        if (report.declined == 0) first_objection = *objection;
         ++report.declined;
         check_refusal(algorithm, example, *objection);
         continue;
@@ -168,7 +168,7 @@ CheckReport check_algorithm(const Algorithm& algorithm, std::span<const Algorith
     }
   }
   set_thread_count(threads);
-  if (report.accepted == 0) report.faults.push_back("it accepts no example: " + last_objection);
+  if (report.accepted == 0) report.faults.push_back("it accepts no example: " + first_objection);
   return report;
 }
 
