@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/terminal.h"
 #include "lab/core/data_sets.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
@@ -51,6 +52,8 @@ Words run_several(bool only_quick, const Settings& asked, Audience& audience) {
     fail(Fault::file, "--data {} is not a folder", asked.data);
   }
   Words failed;
+  Words skipped;
+  int64_t tried = 0;
   for (const Experiment& experiment : experiments()) {
     if (only_quick && !experiment.is_quick) continue;
     Settings settings = asked;
@@ -59,8 +62,10 @@ Words run_several(bool only_quick, const Settings& asked, Audience& audience) {
     if (!is_given || !std::filesystem::is_directory(settings.data, unreadable)) settings.data = "";
     if (const auto lack = complete(experiment, settings)) {
       audience.skip(experiment, *lack);
+      skipped.push_back(experiment.name);
       continue;
     }
+    ++tried;
     try {
       if (!Run::perform(experiment, settings, audience)) failed.push_back(experiment.name);
     } catch (const Error& error) {
@@ -68,6 +73,8 @@ Words run_several(bool only_quick, const Settings& asked, Audience& audience) {
       failed.push_back(experiment.name);
     }
   }
+  cli::note(formatted("{} of {} passed{}{}", tried - std::ssize(failed), tried,
+                      skipped.empty() ? "" : "; skipped ", join(skipped)));
   return failed;
 }
 

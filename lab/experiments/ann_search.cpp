@@ -8,7 +8,8 @@ namespace sprat::lab::ann_search {
 
 void perform(Run& run) {
   const auto around = [&](const Tensor& clusters) {
-    return eye(8)[clusters] + run.number("spread") * randn({clusters.size(0), 8});
+    const Tensor offsets = run.number("spread") * randn({clusters.size(0), 8});
+    return (eye(8)[clusters] + offsets).to(run.device());
   };
   const Tensor clusters = (arange(256) / 32).to(DType::i32);
   const Tensor vectors = around(clusters);
@@ -60,6 +61,7 @@ Experiment experiment() {
           .picture = "embeddings",
           .evidence = {above("recall from 1 list", 0.95), below("vectors compared in 1 list", 64),
                        at_least("recall gained from 3", 0), above("further vectors compared", 0)},
+          .devices = Devices::any,
           .is_quick = true,
           .run = perform};
 }

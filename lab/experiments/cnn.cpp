@@ -5,10 +5,10 @@ namespace sprat::lab::cnn {
 
 // One bar on noise, at any place: upright in class 0, and lying in class 1.
 struct Bars {
-  explicit Bars(int64_t count) : labels(randint(0, 2, {count})) {
+  Bars(int64_t count, const std::string& device) : labels(randint(0, 2, {count})) {
     const Tensor upright = eye(6)[randint(0, 6, {count})].reshape({count, 1, 1, 6}) + zeros({6, 1});
     const Tensor bars = where(labels.reshape({count, 1, 1, 1}), upright.transpose(2, 3), upright);
-    images = bars + uniform(bars.shape(), -0.3, 0.3);
+    images = (bars + uniform(bars.shape(), -0.3, 0.3)).to(device);
   }
 
   Tensor labels;
@@ -16,11 +16,12 @@ struct Bars {
 };
 
 void perform(Run& run) {
-  const Bars train(96);
-  const Bars test(48);
-  const nn::Conv2d filters(1, 4, 3, {.padding = 1});
-  const nn::Sequential model(filters, nn::ReLU(), nn::MaxPool2d(2), nn::Flatten(),
-                             nn::Linear(36, 2));
+  const Bars train(96, run.device());
+  const Bars test(48, run.device());
+  nn::Conv2d filters(1, 4, 3, {.padding = 1});
+  filters.to(run.device());
+  nn::Sequential model(filters, nn::ReLU(), nn::MaxPool2d(2), nn::Flatten(), nn::Linear(36, 2));
+  model.to(run.device());
   optim::SGD optimizer(model.parameters(), run.number("rate"));
 
   const auto epoch = [&] {
@@ -53,6 +54,7 @@ Experiment experiment() {
           .picture = "filters",
           .evidence = {below("loss, last over first", 0.1), equals("accuracy in training", 1),
                        at_least("held-out accuracy", 0.95)},
+          .devices = Devices::any,
           .run = perform};
 }
 

@@ -7,7 +7,7 @@ namespace sprat::lab::ctc_alignment {
 void perform(Run& run) {
   const Words letters = {"blank", "a", "e", "s", "t"};
   const Spelling see = {3, 2, 2};
-  const Tensor logits = (randn({7, 5}) * 0.5).requires_grad_();
+  const Tensor logits = (randn({7, 5}, run.device()) * 0.5).requires_grad_();
   optim::SGD optimizer({logits}, run.number("rate"));
 
   const Losses losses =
@@ -35,6 +35,7 @@ Experiment experiment() {
       .picture = "alignment",
       .evidence = {below("loss, last over first", 0.1), equals("the likeliest path spells it", 1),
                    equals("beam search spells it", 1)},
+      .devices = Devices::any,
       .is_quick = true,
       .run = perform};
 }

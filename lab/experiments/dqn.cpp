@@ -16,9 +16,11 @@ Transition move(int32_t cell, int32_t action) {
 }
 
 void perform(Run& run) {
-  const Tensor cells = eye(goal + 1);
-  const nn::MLP values({goal + 1, 12, 2});
+  const Tensor cells = eye(goal + 1).to(run.device());
+  nn::MLP values({goal + 1, 12, 2});
   nn::MLP frozen({goal + 1, 12, 2});
+  values.to(run.device());
+  frozen.to(run.device());
   optim::AdamW optimizer(values.parameters(), run.number("rate"));
   ReplayBuffer memory(256);
   const auto best_action = [&](int32_t cell) {
@@ -72,6 +74,7 @@ Experiment experiment() {
           .picture = "values",
           .evidence = {equals("share of starts that arrive", 1), at_most("mean moves", 2.5),
                        equals("cells that choose right", 4), above("updates", 100)},
+          .devices = Devices::any,
           .run = perform};
 }
 

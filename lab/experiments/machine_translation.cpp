@@ -45,7 +45,7 @@ struct Translator : nn::Module {
   // one.
   Tensor operator()(const Tensor& source, const Tensor& so_far, double noise = 0) const {
     const Tensor seen = matmul(attention(source, so_far), unit_rows(values(source)));
-    return head(noise > 0 ? seen + noise * randn(seen.shape()) : seen);
+    return head(noise > 0 ? seen + noise * randn(seen.shape(), seen.device_name()) : seen);
   }
 
   nn::Embedding keys{16, width};
@@ -66,7 +66,8 @@ void perform(Run& run) {
   const Corpus corpus;
   const Tensor source = corpus.source.slice(0, 0, 200);
   const Tensor target = corpus.target.slice(0, 0, 200);
-  const Translator model;
+  Translator model;
+  model.to(run.device());
   optim::AdamW optimizer(model.parameters(), run.number("rate"));
 
   // It is given the right words so far, whatever it would have said.
@@ -116,6 +117,7 @@ Experiment experiment() {
                        equals("held-out sentences right, beam of 3", 1),
                        above("least attention of the first three words", 0.9),
                        above("least attention of the two that swap", 0.9)},
+          .devices = Devices::any,
           .is_quick = true,
           .run = perform};
 }

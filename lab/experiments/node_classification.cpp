@@ -54,6 +54,8 @@ void perform(Run& run) {
   const LabelledGraph graph = run.data().empty() ? two_rings(600) : read_citations(run.data());
   GraphNetwork linked(graph, graph.edges);
   GraphNetwork alone(graph, {});
+  linked.to(run.device());
+  alone.to(run.device());
   optim::AdamW of_linked(linked.parameters(), run.number("rate"), {.weight_decay = 0});
   optim::AdamW of_alone(alone.parameters(), run.number("rate"), {.weight_decay = 0});
 
@@ -97,6 +99,7 @@ Experiment experiment() {
           .evidence = {at_least("accuracy with edges", 0.79), below("accuracy without", 0.62)},
           .evidence_without_data = {above("accuracy with edges", 0.9),
                                     above("what the edges add", 0.2)},
+          .devices = Devices::any,
           .data = "cora",
           .is_quick = true,
           .run = perform};

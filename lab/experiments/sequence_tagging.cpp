@@ -16,8 +16,10 @@ void perform(Run& run) {
   const Tensor is_token = arange(5) < tensor(lengths).unsqueeze(1);
   // Seen alone, a word inside a name looks a little more like one outside.
   const Tensor looks = tensor({3, 0, 0, 0, 3, 0, 1.2, 0, 1}, {3, 3});
-  const Tensor emissions = looks[tags] + uniform({4, 5, 3}, -0.05, 0.05);
-  const Crf crf(3);
+  const Tensor scores = looks[tags] + uniform({4, 5, 3}, -0.05, 0.05);
+  const Tensor emissions = scores.to(run.device());
+  Crf crf(3);
+  crf.to(run.device());
   optim::SGD optimizer(crf.parameters(), run.number("rate"));
 
   const Words names = {"outside", "begin", "inside"};
@@ -33,10 +35,10 @@ void perform(Run& run) {
     const Tensor path = tensor(crf.viterbi(emissions[i].slice(0, 0, lengths[i])));
     right += (path == tags[i].slice(0, 0, lengths[i])).sum().item();
   }
-  const Tensor junk = where(is_token.unsqueeze(2), emissions, 1000 * randn({4, 5, 3}));
+  const Tensor junk =
+      where(is_token.unsqueeze(2), scores, 1000 * randn({4, 5, 3})).to(run.device());
   run.find("loss, last over first", losses.ratio());
-  run.find("accuracy word by word",
-           ((emissions.argmax(2) == tags) * is_token).sum() / is_token.sum());
+  run.find("accuracy word by word", ((scores.argmax(2) == tags) * is_token).sum() / is_token.sum());
   run.find("accuracy of the best path", right / is_token.sum().item());
   run.find("score of begin to inside", crf.transitions[begin][inside]);
   run.find("change with other padding", crf.negative_log_likelihood(junk, tags, lengths) -
@@ -56,6 +58,7 @@ Experiment experiment() {
           .evidence = {below("loss, last over first", 0.5), below("accuracy word by word", 0.85),
                        equals("accuracy of the best path", 1), above("score of begin to inside", 0),
                        equals("change with other padding", 0)},
+          .devices = Devices::any,
           .is_quick = true,
           .run = perform};
 }

@@ -25,10 +25,13 @@ void perform(Run& run) {
   run.find("target amplitudes, off 1/3", std::max({from_third(1), from_third(3), from_third(9)}));
 
   const Tensor x = (arange(points) / points - 0.5).unsqueeze(1);
-  const Tensor y = tensor(std::vector<float>(target.begin(), target.end()), {points, 1});
+  const Tensor y =
+      tensor(std::vector<float>(target.begin(), target.end()), {points, 1}).to(run.device());
   const Words names = {"raw", "fourier"};
-  const Tensor inputs[] = {x * 4, fourier_features(x, run.integer("bands"))};
-  const nn::MLP nets[] = {nn::MLP({1, 32, 32, 1}), nn::MLP({inputs[1].size(1), 32, 32, 1})};
+  const Tensor inputs[] = {(x * 4).to(run.device()),
+                           fourier_features(x, run.integer("bands")).to(run.device())};
+  nn::MLP nets[] = {nn::MLP({1, 32, 32, 1}), nn::MLP({inputs[1].size(1), 32, 32, 1})};
+  for (nn::MLP& net : nets) net.to(run.device());
   optim::SGD optimizers[] = {{nets[0].parameters(), run.number("rate"), {.momentum = 0.9}},
                              {nets[1].parameters(), run.number("rate"), {.momentum = 0.9}}};
   const auto curve = [&](int net) { return nets[net](inputs[net]); };
@@ -87,6 +90,7 @@ Experiment experiment() {
                    below("raw loss, last over first", 0.8),
                    below("fourier loss, last over first", 0.05),
                    below("error at 9 cycles: fourier over raw", 0.1)},
+      .devices = Devices::any,
       .run = perform};
 }
 

@@ -4,6 +4,7 @@
 
 #include "lab/core/run.h"
 #include "lab/kit/audio.h"
+#include "lab/kit/scratch_folder.h"
 #include "lab/kit/training.h"
 #include "lab/kit/word_folders.h"
 #include "sprat/base/error.h"
@@ -134,6 +135,13 @@ void perform(Run& run) {
     learners[i].model.load_state_dict(learners[i].best);
     run.find("accuracy on " + names[i], accuracy(answers(i), truth(i)));
   }
+  const ScratchFolder folder;
+  save_file(learners[0].best, folder.file("listener"));
+  Listener reloaded(std::ssize(data.words));
+  reloaded.load_state_dict(load_file(folder.file("listener")));
+  run.find("change after saving and loading",
+           abs(reloaded(x[learners[0].split.test]) - answers(0)).max());
+
   Picture picture = confusions();
   if (wav) {
     const Tensor logits = learners[0].model(heard(asked, least_rate).unsqueeze(0));
@@ -155,7 +163,8 @@ Experiment experiment() {
           .options = {{"wav", "A recording of one word, for which the likeliest three are listed"}},
           .metrics = {"loss", "accuracy"},
           .picture = "confusion_matrix",
-          .evidence = {at_least("accuracy on new clips", 0.9)},
+          .evidence = {at_least("accuracy on new clips", 0.9),
+                       equals("change after saving and loading", 0)},
           .data = "speech-commands",
           .run = perform};
 }

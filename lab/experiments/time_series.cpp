@@ -8,9 +8,10 @@ namespace sprat::lab::time_series {
 void perform(Run& run) {
   // 112 windows of 12 values, each with the values that come next.
   const Tensor times = arange(112).reshape({112, 1, 1}) + arange(12);
-  const Tensor x = sin(0.4 * times);
-  const Tensor next = sin(0.4 * (times + 1));
-  const nn::Conv1d model(1, 1, 2, {.causal = true, .bias = false});
+  const Tensor x = sin(0.4 * times).to(run.device());
+  const Tensor next = sin(0.4 * (times + 1)).to(run.device());
+  nn::Conv1d model(1, 1, 2, {.causal = true, .bias = false});
+  model.to(run.device());
   optim::SGD optimizer(model.parameters(), run.number("rate"));
 
   // A window's first position has no past, so it does not count.
@@ -32,7 +33,7 @@ void perform(Run& run) {
   run.find("loss, last over first", losses.ratio());
   run.find("error over repeating the last value", error(model(x), 80, 112) / error(x, 80, 112));
   run.find("distance from the exact taps",
-           abs(model.weight - tensor({-1, 2 * std::cos(0.4)})).max());
+           abs(model.weight.to("cpu") - tensor({-1, 2 * std::cos(0.4)})).max());
 }
 
 Experiment experiment() {
@@ -48,6 +49,7 @@ Experiment experiment() {
           .evidence = {below("loss, last over first", 0.05),
                        below("error over repeating the last value", 0.1),
                        below("distance from the exact taps", 0.05)},
+          .devices = Devices::any,
           .is_quick = true,
           .run = perform};
 }

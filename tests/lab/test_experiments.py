@@ -89,8 +89,25 @@ def test_on_a_gpu_a_step_reads_nothing_back():
         assert last["counters"]["launches"] > 0 < last["counters"]["copies_out"]
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("sequence-tagging", "ctc-alignment", "dqn", "time-series", "cnn", "spectral-learning"),
+        *("node-classification", pytest.param("machine-translation", marks=pytest.mark.slow)),
+    ],
+)
+def test_the_pieces_give_the_same_losses_on_a_gpu(name):
+    def losses(device):
+        *found, last = events(name, "--device", device, "--steps", 2)[1]
+        assert (last["data"]["counters"]["launches"] > 0) == (device != "cpu")
+        return [each["data"]["value"] for each in found if each["data"].get("name") == "loss"]
+
+    assert losses(TEST_DEVICE) == pytest.approx(losses("cpu"), rel=1e-3)
+
+
 def test_the_experiments_about_gpus():
     assert_passes("gpu", "--device", TEST_DEVICE)
+    assert_passes("ann-search", "--device", TEST_DEVICE)
     assert_passes("backend-training", "--device", TEST_DEVICE)
     assert_passes("gpu-benchmark", "--device", TEST_DEVICE, "--largest", 128)
 

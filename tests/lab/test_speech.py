@@ -41,6 +41,7 @@ def test_every_tone_is_learnt_and_long_clips_are_counted(tones):
         "clips cropped to their loudest second": 8,
         "accuracy on new clips": 1,
         "accuracy on new speakers": 1,
+        "change after saving and loading": 0,
     }
 
 
