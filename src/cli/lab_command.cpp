@@ -20,7 +20,7 @@ Usage LabCommand::usage() {
                    .choices = {"list", "run", "data"}},
                   {"NAME", &name_, "An experiment, quick or all; a topic; or a data set"},
                   {"--seed", &seed_, "For all random numbers (default: 42)", "N", 0, UINT32_MAX},
-                  {"--steps,--epochs", &steps_, "How long to train", "N", 1},
+                  {"--steps", &steps_, "How long to train", "N", 1},
                   {"--device", &device_, "As 'sprat devices' lists it (default: auto)", "NAME"},
                   {"--data", &data_, "A data set; for all or the page, a folder of them", "DIR"},
                   {.names = "--format",

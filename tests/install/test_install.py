@@ -68,6 +68,10 @@ def test_the_back_ends_that_were_built_are_found(prefix, tiny_llama):
     output(*command, program=prefix / "bin" / "sprat")
 
 
+def test_the_lab_is_installed(prefix):
+    assert "Passed" in output("lab", "run", "simple-xor", program=prefix / "bin" / "sprat", cwd="/")
+
+
 def test_the_builtin_model_is_installed(prefix):
     command = ("run", "builtin", "ROMEO:", "-n", "20", "--seed", "1")
     assert output(*command, program=prefix / "bin" / "sprat", cwd="/") == output(*command)

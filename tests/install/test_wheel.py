@@ -50,6 +50,7 @@ def test_the_installed_package_runs(request, source, smollm2, tmp_path, monkeypa
     expected = output("run", smollm2, *GREEDY)
     assert output("run", smollm2, *GREEDY, program=programs / "sprat") == expected
     assert output("run", "builtin", *GREEDY, program=programs / "sprat").strip()
+    assert "Passed" in output("lab", "run", "simple-xor", program=programs / "sprat")
     examples = "\n".join(documented_python("python.md"))
     assert output("-c", examples, program=programs / "python").startswith(expected)
     maps = output(
