@@ -165,7 +165,7 @@ def test_a_person_is_shown_what_failed():
         (["cnn", "--steps", 0], "from 1 to 500"),
         (["cnn", "--rate", "nan"], "--rate takes a number"),
         (["cnn", "--bands", 3], "'--bands' was not expected"),
-        (["cnn", "--device", "emulated"], "only on the CPU"),
+        (["decoding-lab", "--device", "emulated"], "only on the CPU"),
         (["gpu-benchmark"], "needs a GPU"),
         (["all", "--data", "/no/such/folder"], "not a folder"),
     ],
