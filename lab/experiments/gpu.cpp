@@ -14,8 +14,8 @@ void perform(Run& run) {
   Table table = {.title = "On " + run.device(), .header = {"work", "ms", "error"}};
   double worst = 0;
   const auto check = [&](const std::string& name, const auto& work, const auto& element) {
-    std::vector<float> expected;
-    for (int64_t i = 0; i < side * side; ++i) expected.push_back(element(i / side, i % side));
+    std::vector<float> expected(side * side);
+    for (int64_t i = 0; i < side * side; ++i) expected[i] = element(i / side, i % side);
     const double error = abs(work().to("cpu") - tensor(expected, {side, side})).max().item();
     worst = error <= worst ? worst : error;
     table.rows.push_back(

@@ -58,7 +58,7 @@ struct Algorithm {
 /// Describes the algorithm of `Op` that calls `run(op, inputs, outputs)`.
 template <class Op, class Run>
 Algorithm make_algorithm(std::string_view name, const Numerics& numerics, Run run) {
-  const auto prepare = [run](const Operator& op, Inputs) -> Kernel {
+  const auto prepare = [run = std::move(run)](const Operator& op, Inputs) -> Kernel {
     return [run, op = static_cast<const Op&>(op)](Inputs in, Outputs out) { run(op, in, out); };
   };
   return {.op = std::string(Op::id),

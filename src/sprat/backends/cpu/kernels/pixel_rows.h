@@ -21,8 +21,10 @@ void pool_window(const PoolWindow<T>& given, T* out) {
     });
   };
   if (!window.takes_largest) return reduce_window([](auto sum, auto next) { return sum + next; });
-  // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
-  reduce_window([](auto most, auto next) { return (next > most) | (next != next) ? next : most; });
+  reduce_window([](auto most, auto next) {
+    // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
+    return ((next > most) | (next != next)) ? next : most;
+  });
 }
 
 template <class T>
