@@ -13,8 +13,9 @@ target_compile_options(sprat_options INTERFACE -O2 -ffp-contract=off -idirafter 
 set(library ${root}/src/sprat)
 file(GLOB sources CONFIGURE_DEPENDS ${library}/quant/*.cpp ${library}/quant/formats/*.cpp
   ${library}/tensor/*.cpp ${library}/ops/*.cpp ${library}/ops/examples/*.cpp
-  ${library}/ops/gradients/*.cpp ${library}/backends/*.cpp ${library}/backends/cpu/*.cpp)
-foreach(name atomic_file error machine mapped_file strings thread_pool)
+  ${library}/ops/gradients/*.cpp ${library}/backends/*.cpp ${library}/backends/cpu/*.cpp
+  ${library}/backends/cpu/images/*.cpp)
+foreach(name atomic_file error machine mapped_file shared_library strings thread_pool)
   list(APPEND sources ${library}/base/${name}.cpp)
 endforeach()
 
