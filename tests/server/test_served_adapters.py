@@ -97,9 +97,10 @@ def test_different_adapters_share_steps_and_keep_their_bits(adapters):
                 ] == alone
                 # Neither of those that run lends its pages to a third adapter.
                 assert complete(client, "poems").usage.prompt_tokens_details.cached_tokens == 0
-                before = server.metrics()
+                # A reply can arrive before the counts of its last step are published.
+                before = server.wait_until(choices_running=2)
                 complete(client, "poems", [1], count=20)
-                after = server.metrics()
+                after = server.wait_until(choices_running=2)
         steps = after["steps_total"] - before["steps_total"]
         assert after["evaluated_tokens_total"] - before["evaluated_tokens_total"] == 2 * steps + 20
 

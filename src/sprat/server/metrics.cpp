@@ -46,12 +46,16 @@ void Metrics::count(std::string_view route, int status, double seconds) {
 std::string Metrics::text(std::span<const ServedModel> models, int64_t open_requests) const {
   std::string text = heading("requests_open", "gauge", "Requests that are running or waiting");
   text += formatted("sprat_requests_open {}\n", open_requests);
+  // Read once, so that a model's metrics are all of the same step.
+  std::vector<std::pair<std::string, BatcherCounts>> snapshots;
+  for (const ServedModel& model : models) {
+    if (!model.text || model.adapter != 0) continue;
+    snapshots.emplace_back(json_quote(model.id), model.text->batcher().counts());
+  }
   for (const auto& [name, count, help] : model_metrics) {
     text += heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
-    for (const ServedModel& model : models) {
-      if (!model.text || model.adapter != 0) continue;
-      text += formatted("sprat_{}{{model={}}} {}\n", name, json_quote(model.id),
-                        model.text->batcher().counts().*count);
+    for (const auto& [model, snapshot] : snapshots) {
+      text += formatted("sprat_{}{{model={}}} {}\n", name, model, snapshot.*count);
     }
   }
 
