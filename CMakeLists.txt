@@ -40,7 +40,7 @@ target_link_libraries(sprat PRIVATE sprat_options ${libraries} ${CMAKE_DL_LIBS})
 # Names in anonymous namespaces must therefore differ within a folder.
 set(unity UNITY_BUILD ${SPRAT_UNITY} UNITY_BUILD_BATCH_SIZE 24)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/sprat/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/backends/(cpu/kernels|gpu)/|^src/sprat/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/backends/(cpu/kernels|gpu|vulkan)/|^src/sprat/[^/]*$")
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "src/sprat/(.*)/.*" "\\1" folder ${source})
   string(REPLACE / _ objects objects_${folder})

@@ -1,5 +1,6 @@
 # The GPU back ends: libsprat-KIND.so, beside the library. Each is the same host code, one driver,
-# and the same kernels as its own compiler builds them. The target `backends` makes all that can be.
+# and the same kernels as its own compiler builds them; or for Vulkan, shaders. The target
+# `backends` makes all that can be.
 
 # Defines a cached string, which the environment variable of its name changes.
 function(sprat_setting name default description)
@@ -9,17 +10,20 @@ function(sprat_setting name default description)
   endif()
 endfunction()
 
-sprat_setting(SPRAT_BACKENDS "cuda rocm sycl"
+sprat_setting(SPRAT_BACKENDS "cuda rocm sycl vulkan"
   "The back ends to build beside the emulator, if their compilers are installed")
 
 set(gpu_folder ${PROJECT_SOURCE_DIR}/src/sprat/backends/gpu)
 file(GLOB gpu_kernels CONFIGURE_DEPENDS ${gpu_folder}/kernels/*.cpp)
 file(GLOB gpu_host_sources CONFIGURE_DEPENDS ${gpu_folder}/*.cpp ${gpu_folder}/algorithms/*.cpp)
+file(GLOB gpu_dialect_sources CONFIGURE_DEPENDS ${gpu_folder}/algorithms/dialect/*.cpp)
 
-add_library(gpu_host OBJECT EXCLUDE_FROM_ALL ${gpu_host_sources})
-set_target_properties(gpu_host PROPERTIES ${unity})
-target_link_libraries(gpu_host PRIVATE sprat_options)
-target_compile_options(gpu_host PRIVATE -O1)
+foreach(part host dialect)
+  add_library(gpu_${part} OBJECT EXCLUDE_FROM_ALL ${gpu_${part}_sources})
+  set_target_properties(gpu_${part} PROPERTIES ${unity})
+  target_link_libraries(gpu_${part} PRIVATE sprat_options)
+  target_compile_options(gpu_${part} PRIVATE -O1)
+endforeach()
 
 add_custom_command(OUTPUT linked_build_id.cpp DEPENDS sprat VERBATIM
   COMMAND ${CMAKE_COMMAND} -DREADELF=${CMAKE_READELF} -DLIBRARY=$<TARGET_FILE:sprat>
@@ -32,6 +36,9 @@ function(sprat_backend kind)
   set(exports ${PROJECT_SOURCE_DIR}/cmake/backend.map)
   add_library(backend_${kind} MODULE EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(backend_${kind} PRIVATE gpu_host gpu_build_id sprat sprat_options)
+  if(NOT kind STREQUAL vulkan)
+    target_link_libraries(backend_${kind} PRIVATE gpu_dialect)
+  endif()
   target_link_options(backend_${kind} PRIVATE LINKER:--version-script=${exports})
   set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind}
     LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON
@@ -59,7 +66,7 @@ function(sprat_device_objects kind)
 endfunction()
 
 include(${CMAKE_CURRENT_LIST_DIR}/gpu_emulated.cmake)
-foreach(kind cuda rocm sycl)
+foreach(kind cuda rocm sycl vulkan)
   if(SPRAT_BACKENDS MATCHES ${kind})
     include(${CMAKE_CURRENT_LIST_DIR}/gpu_${kind}.cmake)
   endif()

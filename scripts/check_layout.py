@@ -25,6 +25,7 @@ DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in fol
 BUILTINS = "sprat/backends/builtins.h"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]((?:sprat|cli|lab|\.\.)/[^">]+)[">]')
 COLUMNS = 100
+MEASURED = ("", ".c", ".cmake", ".comp", ".cpp", ".glsl", ".h", ".sh", ".txt")
 
 
 def include_fault(folder: str, header: str) -> str | None:
@@ -55,7 +56,7 @@ def include_faults(library: Path) -> Iterator[str]:
 def width_faults(root: Path) -> Iterator[str]:
     for folder in ("bench", "cmake", "lab", "plugins", "python", "scripts", "src", "tests"):
         for path in sorted((root / folder).rglob("*")):
-            if path.is_file() and path.suffix in ("", ".c", ".cmake", ".cpp", ".h", ".sh", ".txt"):
+            if path.is_file() and path.suffix in MEASURED:
                 for number, line in enumerate(path.read_text(encoding="utf-8").split("\n"), 1):
                     if len(line) > COLUMNS:
                         yield f"{path}:{number}: longer than {COLUMNS} columns"

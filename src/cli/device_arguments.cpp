@@ -13,7 +13,8 @@ DeviceArguments::DeviceArguments() : DeviceChoice(note) {}
 
 Option DeviceArguments::device_option() {
   return {"--device", &asked_.name,
-          "auto, cpu, cuda, rocm or sycl, with :N for one of several (default: auto)", "NAME"};
+          "auto, cpu, cuda, rocm, sycl, vulkan or metal; :N picks one of several (default: auto)",
+          "NAME"};
 }
 
 std::vector<Option> DeviceArguments::options() {

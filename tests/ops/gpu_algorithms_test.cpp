@@ -42,7 +42,7 @@ TEST(GpuAlgorithms, AreNotWrongForLackOfALibrary) {
   const CheckReport report = check_algorithm(lacking, {}, test_device());
   EXPECT_EQ(report.absence, "it is unavailable, since it is not installed");
   EXPECT_TRUE(report.faults.empty());
-  EXPECT_TRUE(is_available("conv2d", "smm", test_device()));
+  EXPECT_TRUE(is_available("conv2d", "direct", test_device()));
   EXPECT_FALSE(is_available("conv2d", "reference", test_device()));
 }
 

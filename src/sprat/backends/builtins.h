@@ -36,9 +36,14 @@ struct Survey {
 const Survey& survey(DeviceKind kind);
 
 /// The kinds that `auto` tries, in order, before it settles for the CPU.
-inline constexpr DeviceKind gpu_kinds[] = {DeviceKind::cuda, DeviceKind::rocm, DeviceKind::sycl};
+inline constexpr DeviceKind gpu_kinds[] = {DeviceKind::cuda, DeviceKind::rocm, DeviceKind::sycl,
+                                           DeviceKind::vulkan};
 
-/// For "auto", "cpu", or a kind with an optional index, such as "cuda:1". Throws if it is missing.
+/// False where `auto` need not survey a kind, since no card of it can be there.
+bool is_worth_surveying(DeviceKind kind);
+
+/// For "auto", "cpu", or a kind with an optional index, such as "cuda:1"; "metal" stands for
+/// "vulkan". Throws if it is missing.
 Device& open_device(std::string_view name);
 
 }  // namespace sprat

@@ -1,6 +1,7 @@
 // Finds devices, by loading the back ends that lie beside the library.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <map>
@@ -24,6 +25,7 @@ Toolchain toolchain_of(DeviceKind kind) {
     case DeviceKind::cuda: return {"nvcc", "/dev/nvidiactl"};
     case DeviceKind::rocm: return {"hipcc", "/dev/kfd"};
     case DeviceKind::sycl: return {"icpx", ""};
+    case DeviceKind::vulkan: return {"glslc and libvulkan-dev", ""};
     default: return {"Boost.Context", ""};
   }
 }
@@ -64,6 +66,16 @@ Device& device_at(DeviceKind kind, std::string_view name, size_t index) {
   return *found.devices[index];
 }
 
+Device& best_device() {
+  for (const DeviceKind kind : gpu_kinds) {
+    if (!is_worth_surveying(kind)) continue;
+    for (Device* device : survey(kind).devices) {
+      if (!device->is_software()) return *device;
+    }
+  }
+  return host();
+}
+
 }  // namespace
 
 const Survey& survey(DeviceKind kind) {
@@ -76,24 +88,32 @@ const Survey& survey(DeviceKind kind) {
   return known->at(kind);
 }
 
+// Asking Vulkan starts every driver that is installed, which takes longer than a small model does
+// to load. Linux shows a card in one of these files, and macOS always has one.
+bool is_worth_surveying(DeviceKind kind) {
+  if (kind != DeviceKind::vulkan) return true;
+  constexpr const char* signs[] = {"/dev/dri", "/dev/nvidiactl", "/dev/dxg",
+                                   "/System/Library/Frameworks/Metal.framework"};
+  std::error_code unreadable;
+  return std::ranges::any_of(
+      signs, [&](const char* path) { return std::filesystem::exists(path, unreadable); });
+}
+
 Device& open_device(std::string_view name) {
-  if (name == "auto") {
-    for (const DeviceKind kind : gpu_kinds) {
-      if (!survey(kind).devices.empty()) return *survey(kind).devices.front();
-    }
-    return host();
-  }
+  if (name == "auto") return best_device();
   const size_t colon = name.find(':');
+  const std::string_view asked = name.substr(0, colon);
   const std::string_view digits = colon == name.npos ? "0" : name.substr(colon + 1);
   size_t index = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), index);
   for (int i = 0; i <= static_cast<int>(DeviceKind::emulated); ++i) {
     const auto kind = static_cast<DeviceKind>(i);
-    if (name.substr(0, colon) == name_of(kind) && error == std::errc() && end == digits.end()) {
+    const bool is_named = (asked == "metal" ? "vulkan" : asked) == name_of(kind);
+    if (is_named && error == std::errc() && end == digits.end())
       return device_at(kind, name, index);
-    }
   }
-  fail(Fault::argument, "a device is auto, cpu, cuda, rocm or sycl, with an optional :N, not '{}'",
+  fail(Fault::argument,
+       "a device is auto, cpu, cuda, rocm, sycl, vulkan or metal, with an optional :N, not '{}'",
        name);
 }
 

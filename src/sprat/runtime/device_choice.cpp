@@ -49,7 +49,7 @@ void DeviceChoice::check_automatic_choice() const {
     return;
   }
   for (const DeviceKind kind : gpu_kinds) {
-    if (!survey(kind).surprising) continue;
+    if (!is_worth_surveying(kind) || !survey(kind).surprising) continue;
     notice_(formatted("Using the CPU, though there seems to be a card for {}: {}", name_of(kind),
                       survey(kind).problem));
   }

@@ -12,10 +12,10 @@ namespace sprat {
 
 class MappedFile;
 
-enum class DeviceKind { cpu, cuda, rocm, sycl, emulated };
+enum class DeviceKind { cpu, cuda, rocm, sycl, vulkan, emulated };
 
 constexpr std::string_view name_of(DeviceKind kind) {
-  constexpr std::string_view names[] = {"cpu", "cuda", "rocm", "sycl", "emulated"};
+  constexpr std::string_view names[] = {"cpu", "cuda", "rocm", "sycl", "vulkan", "emulated"};
   return names[static_cast<int>(kind)];
 }
 
@@ -61,6 +61,8 @@ class Device {
   virtual std::string_view name() const = 0;
   /// The maker's name for it.
   virtual std::string description() const = 0;
+  /// A GPU that a CPU only imitates, slowly. It is used only where it is named.
+  virtual bool is_software() const { return false; }
   virtual int64_t free_bytes() const = 0;
   virtual Buffer allocate(int64_t bytes, Lifetime lifetime) = 0;
   virtual void copy_in(std::byte* target, const void* host_source, int64_t bytes) = 0;

@@ -12,6 +12,7 @@ class GpuDevice final : public Device {
   DeviceKind kind() const override { return device_kind; }
   std::string_view name() const override { return name_; }
   std::string description() const override { return driver_->description(); }
+  bool is_software() const override { return card().is_software; }
   int64_t free_bytes() const override { return driver_->free_bytes() + pool_->idle_bytes(); }
   Buffer allocate(int64_t bytes, Lifetime lifetime) override;
   void copy_in(std::byte* target, const void* source, int64_t bytes) override;

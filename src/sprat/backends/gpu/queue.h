@@ -12,10 +12,14 @@ struct Card {
   int shared_bytes = 0;
   /// Otherwise a tile product is made of shuffles, and is slow.
   bool has_matrix_units = false;
+  /// Whether many rows meet a weight sooner in tiles than by dots, even without those.
+  bool prefers_tiles = false;
   /// Whether a kernel may start before the one ahead of it has ended.
   bool overlaps_kernels = false;
   /// Some of Intel's cards cannot run a kernel that names the type.
   bool has_f64 = true;
+  /// As Device::is_software().
+  bool is_software = false;
 };
 
 /// What a kernel found out of range. The host throws it when it next waits.

@@ -5,8 +5,7 @@ namespace sprat::gpu {
 static_assert(element_of(DType::f16) == Element::f16 && element_of(DType::i32) == Element::i32 &&
               element_of(DType::i8) == Element::i8 && element_of(DType::bf16) == Element::bf16);
 
-Algorithms all_algorithms() {
-  Algorithms all;
+void add_shared_algorithms(Algorithms& all) {
   add_columns(all);
   add_elementwise(all);
   add_general(all);
@@ -15,9 +14,7 @@ Algorithms all_algorithms() {
   add_top_token(all);
   add_recurrences(all);
   add_routing(all);
-  add_attention_gradients(all);
-  add_cublaslt(all);
-  add_attention_forward(all);
+  add_dense_attention(all);
   add_gemms(all);
   add_norms(all);
   add_paged_attention(all);
@@ -26,10 +23,8 @@ Algorithms all_algorithms() {
   add_updates(all);
   add_losses(all);
   add_scatter(all);
-  add_cudnn(all);
   add_convolutions(all);
   add_images(all);
-  return all;
 }
 
 }  // namespace sprat::gpu

@@ -10,8 +10,11 @@ namespace sprat::gpu {
 
 using Algorithms = std::vector<Algorithm>;
 
+/// Each set of kernels defines this: the CUDA dialect's in dialect/, and Vulkan's in its folder.
 Algorithms all_algorithms();
 
+/// Those for which every set has kernels.
+void add_shared_algorithms(Algorithms& all);
 void add_columns(Algorithms& all);
 void add_elementwise(Algorithms& all);
 void add_general(Algorithms& all);
@@ -20,9 +23,7 @@ void add_rotations(Algorithms& all);
 void add_top_token(Algorithms& all);
 void add_recurrences(Algorithms& all);
 void add_routing(Algorithms& all);
-void add_attention_gradients(Algorithms& all);
-void add_cublaslt(Algorithms& all);
-void add_attention_forward(Algorithms& all);
+void add_dense_attention(Algorithms& all);
 void add_gemms(Algorithms& all);
 void add_norms(Algorithms& all);
 void add_paged_attention(Algorithms& all);
@@ -31,7 +32,6 @@ void add_reductions(Algorithms& all);
 void add_updates(Algorithms& all);
 void add_losses(Algorithms& all);
 void add_scatter(Algorithms& all);
-void add_cudnn(Algorithms& all);
 void add_convolutions(Algorithms& all);
 void add_images(Algorithms& all);
 

@@ -1,13 +1,11 @@
+#include "sprat/backends/gpu/algorithms/convolutions.h"
+
 #include <algorithm>
 
-#include "sprat/backends/gpu/algorithms/image_operands.h"
 #include "sprat/base/sizes.h"
-#include "sprat/ops/convolution_backward.h"
 
 namespace sprat::gpu {
 namespace {
-
-using Conv2dLauncher = void (*)(const Queue&, const Conv2dCall&);
 
 Conv2dCall conv2d_call(const ops::ConvShape& shape, const Tensor& x, const Tensor& weight,
                        const Tensor& result) {
@@ -23,17 +21,18 @@ Conv2dCall conv2d_call(const ops::ConvShape& shape, const Tensor& x, const Tenso
           .group_filters = kernel_int(shape.group_filters())};
 }
 
-template <Conv2dLauncher convolve>
-void run_conv2d(const ops::Conv2d& op, Inputs in, Outputs out, const Queue& queue) {
+}  // namespace
+
+void run_convolution(const ops::Conv2d& op, Inputs in, Outputs out, const Queue& queue,
+                     Conv2dLauncher convolve) {
   const Tensor result = op.images(out);
   Conv2dCall call = conv2d_call(op.shape(in), in[op.x].tensor(), in[op.weight].tensor(), result);
   call.epilogue = conv_epilogue(op, in, result.shape());
   convolve(queue, call);
 }
 
-template <Conv2dLauncher differentiate>
-void run_input_gradient(const ops::ConvInputGradient& op, Inputs in, Outputs out,
-                        const Queue& queue) {
+void run_convolution(const ops::ConvInputGradient& op, Inputs in, Outputs out, const Queue& queue,
+                     Conv2dLauncher differentiate) {
   const ops::ConvShape shape = op.shape(in);
   Conv2dCall call = conv2d_call(shape, out[0], in[op.factor].tensor(), in[op.upstream].tensor());
   if (op.conv.padding_mode == ops::PaddingMode::zeros) return differentiate(queue, call);
@@ -51,9 +50,8 @@ void run_input_gradient(const ops::ConvInputGradient& op, Inputs in, Outputs out
 
 // The weights alone are often too few to fill a card, so the pixels are divided too. How they are
 // follows from the shapes, and the parts are added in order.
-template <Conv2dLauncher differentiate>
-void run_weight_gradient(const ops::ConvWeightGradient& op, Inputs in, Outputs out,
-                         const Queue& queue) {
+void run_convolution(const ops::ConvWeightGradient& op, Inputs in, Outputs out, const Queue& queue,
+                     Conv2dLauncher differentiate) {
   constexpr int64_t wanted_sums = int64_t{1024} * conv_tile_side * conv_tile_side;
   constexpr int64_t most_parts = 1024;
   constexpr int64_t fewest_pixels = 256;
@@ -73,27 +71,10 @@ void run_weight_gradient(const ops::ConvWeightGradient& op, Inputs in, Outputs o
   sum_parts(queue, {call.weight, images_view(gradient)});
 }
 
-// A tile has a row for each of a group's filters or channels, and with few it is mostly idle.
-template <class Op>
-void add_tiled_conv(Algorithms& all, void (*run)(const Op&, Inputs, Outputs, const Queue&),
-                    int64_t (ops::ConvShape::*rows)() const) {
-  all.push_back(image_algorithm("implicit_gemm", run));
-  all.back().suits = [rows](const Operator& op, Inputs in) {
-    return (static_cast<const Op&>(op).shape(in).*rows)() >= conv_tile_side / 8;
-  };
-}
-
-}  // namespace
-
 void add_convolutions(Algorithms& all) {
-  all.push_back(image_algorithm("smm", run_conv2d<convolve_by_scalars>));
-  all.push_back(image_algorithm("direct", run_conv2d<convolve_directly>));
-  all.push_back(image_algorithm("direct", run_input_gradient<input_gradient_directly>));
-  all.push_back(image_algorithm("direct", run_weight_gradient<weight_gradient_directly>));
-  add_tiled_conv(all, run_conv2d<convolve_in_tiles>, &ops::ConvShape::group_filters);
-  add_tiled_conv(all, run_input_gradient<input_gradient_in_tiles>, &ops::ConvShape::group_channels);
-  add_tiled_conv(all, run_weight_gradient<weight_gradient_in_tiles>,
-                 &ops::ConvShape::group_filters);
+  all.push_back(conv_algorithm<ops::Conv2d, convolve_directly>("direct"));
+  all.push_back(conv_algorithm<ops::ConvInputGradient, input_gradient_directly>("direct"));
+  all.push_back(conv_algorithm<ops::ConvWeightGradient, weight_gradient_directly>("direct"));
 }
 
 }  // namespace sprat::gpu

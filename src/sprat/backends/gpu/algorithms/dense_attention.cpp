@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "sprat/backends/gpu/algorithms/tile_operands.h"
+#include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/backends/gpu/kernels/float_attention.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
 
@@ -12,6 +13,16 @@ namespace {
 IndexView index_view(const Operand& input) {
   if (!input.present()) return {};
   return {input.data<int32_t>(), input.tensor().stride(0), kernel_int(input.shape()[0])};
+}
+
+void run_float_attention(const ops::FlashAttention& op, Inputs in, Outputs out,
+                         const Queue& queue) {
+  attend_in_floats(queue, SurveyedAttention(op, in, queue).forward(out));
+}
+
+void run_float_backward(const ops::FlashAttentionBackward& op, Inputs in, Outputs out,
+                        const Queue& queue) {
+  differentiate_attention(op, in, out, queue, attention_gradients_in_floats);
 }
 
 }  // namespace
@@ -70,31 +81,30 @@ MaskView SurveyedAttention::mask_view(const Tensor& mask) {
           .distinct_heads = heads};
 }
 
-ChunkedFactors::ChunkedFactors(Inputs in, std::span<const int> factors)
-    : copies_(in.size()), operands_(in.begin(), in.end()) {
-  for (const int i : factors) {
-    if (has_whole_chunks(in[i].tensor())) continue;
-    operands_[i] = copies_[i] = contiguous_copy(in[i].tensor());
-  }
+void differentiate_attention(const ops::FlashAttentionBackward& op, Inputs in, Outputs out,
+                             const Queue& queue,
+                             void (*gradients)(const Queue&, const AttentionBackwardCall&)) {
+  using Backward = ops::FlashAttentionBackward;
+  const SurveyedAttention surveyed(op, in, queue);
+  const DenseAttentionCall& shared = surveyed.call();
+  const Tensor summaries(DType::f32, {summaries_offset(shared, shared.items, 0), 2}, device_of(in));
+  const Tensor& logs = in[Backward::log_sum_exp].tensor();
+  const AttentionBackwardCall call = {
+      shared,
+      heads_view(in[Backward::result].tensor()),
+      heads_view(in[Backward::result_gradient].tensor()),
+      {logs.data<void>(), Element::f32, logs.stride(0), logs.stride(1), logs.stride(2)},
+      summaries.data<QuerySummary>(),
+      out[Backward::q].data<void>(),
+      out[Backward::k].data<void>(),
+      out[Backward::v].data<void>()};
+  summarise_queries(queue, call);
+  gradients(queue, call);
 }
 
-Objection objection_to_heads(const Operator& op, Inputs in, std::span<const int> factors,
-                             int widest, int (*shared_bytes)(int size)) {
-  if (static_cast<const ops::DenseAttention&>(op).scoring.cap != 0) return "it cannot cap scores";
-  const DType type = in.front().tensor().type();
-  int64_t largest = 0;
-  for (const int i : factors) {
-    if (type == DType::f32 || in[i].tensor().type() != type) {
-      return "the factors should all be f16, or all bf16";
-    }
-    const int64_t size = in[i].shape()[3];
-    if (size % chunk_halves != 0 || size > widest) {
-      return formatted("a head size should be a multiple of {} up to {}, not {}", chunk_halves,
-                       widest, size);
-    }
-    largest = std::max(largest, size);
-  }
-  return lack_of_shared_memory(in, shared_bytes(kernel_int(largest)));
+void add_dense_attention(Algorithms& all) {
+  all.push_back(gpu_algorithm(run_float_backward));
+  all.push_back(gpu_algorithm(run_float_attention));
 }
 
 }  // namespace sprat::gpu

@@ -1,7 +1,7 @@
 // What the algorithms of ops/flash_attention.h share.
 #pragma once
 
-#include "sprat/backends/gpu/kernels/dense_attention.h"
+#include "sprat/backends/gpu/kernels/attention_gradients.h"
 #include "sprat/ops/flash_attention.h"
 #include "sprat/ops/registry.h"
 
@@ -26,21 +26,8 @@ class SurveyedAttention {
   DenseAttentionCall call_;
 };
 
-/// A call's inputs, with copies of those `factors` whose rows are not whole, aligned chunks.
-class ChunkedFactors {
- public:
-  ChunkedFactors(Inputs in, std::span<const int> factors);
-  ChunkedFactors(const ChunkedFactors&) = delete;
-
-  Inputs operands() const { return operands_; }
-
- private:
-  std::vector<Tensor> copies_;
-  std::vector<Operand> operands_;
-};
-
-/// Why the matrix units cannot take these inputs as factors, in a kernel for heads up to `widest`.
-Objection objection_to_heads(const Operator& op, Inputs in, std::span<const int> factors,
-                             int widest, int (*shared_bytes)(int size));
+void differentiate_attention(const ops::FlashAttentionBackward& op, Inputs in, Outputs out,
+                             const Queue& queue,
+                             void (*gradients)(const Queue&, const AttentionBackwardCall&));
 
 }  // namespace sprat::gpu

@@ -1,7 +1,4 @@
-#include "sprat/backends/gpu/kernels/paged_attention.h"
-
-#include "sprat/backends/gpu/algorithms/tile_operands.h"
-#include "sprat/ops/attention.h"
+#include "sprat/backends/gpu/algorithms/paged_attention.h"
 
 namespace sprat::gpu {
 namespace {
@@ -39,6 +36,12 @@ void run_store(const ops::RotateAndStore& op, Inputs in, Outputs out, const Queu
                            .finding = queue.finding});
 }
 
+void run_paged_lanes(const ops::PagedAttention& op, Inputs in, Outputs out, const Queue& queue) {
+  attend_in_splits(op, in, out, queue, splits_for_lanes, attend_by_lanes);
+}
+
+}  // namespace
+
 PagedCall paged_call(const ops::PagedAttention& op, Inputs in) {
   using Op = ops::PagedAttention;
   return {.cache = cache_of(op.layout, in[Op::cache]),
@@ -57,44 +60,25 @@ PagedCall paged_call(const ops::PagedAttention& op, Inputs in) {
           .window = narrow(op.scoring.window)};
 }
 
-template <auto CountSplits, auto Attend>
-void run_paged(const ops::PagedAttention& op, Inputs in, Outputs out, const Queue& queue) {
+void attend_in_splits(const ops::PagedAttention& op, Inputs in, Outputs out, const Queue& queue,
+                      int (*count_splits)(const Card&, const PagedCall&),
+                      void (*attend)(const Queue&, const PagedCall&)) {
   PagedCall call = paged_call(op, in);
   call.result = out[0].data<float>();
   call.finding = queue.finding;
-  call.splits = CountSplits(*queue.card, call);
+  call.splits = count_splits(*queue.card, call);
   const Tensor partials(DType::f32, {call.splits > 1 ? call.partial_floats() : 0}, device_of(in));
   call.partials = partials.data<float>();
-  Attend(queue, call);
+  attend(queue, call);
   merge_splits(queue, call);
 }
-
-template <class Op>
-Objection refuse_tq4(const Operator& op, Inputs) {
-  if (static_cast<const Op&>(op).layout.type != CacheType::tq4) return {};
-  return "a tq4 cache runs only on the CPU";
-}
-
-}  // namespace
 
 void add_paged_attention(Algorithms& all) {
   all.push_back(gpu_algorithm(run_store));
   all.back().objection = refuse_tq4<ops::RotateAndStore>;
   // The number of splits follows that of the tokens.
-  all.push_back(gpu_algorithm("simt", {.tag = "simt", .batch_invariant = false},
-                              run_paged<splits_for_lanes, attend_by_lanes>));
+  all.push_back(gpu_algorithm("simt", {.tag = "simt", .batch_invariant = false}, run_paged_lanes));
   all.back().objection = refuse_tq4<ops::PagedAttention>;
-  all.push_back(gpu_algorithm("tiles",
-                              {.tag = "tiles", .batch_invariant = false, .rounds_factors = true},
-                              run_paged<splits_for_tiles, attend_by_tiles>));
-  all.back().objection = [](const Operator& op, Inputs in) -> Objection {
-    if (Objection refusal = refuse_tq4<ops::PagedAttention>(op, in)) return refusal;
-    if (fits_tiles(device_of(in).card(),
-                   paged_call(static_cast<const ops::PagedAttention&>(op), in)))
-      return {};
-    return "it takes no f32 or latent cache, and no head too wide for the card's shared memory";
-  };
-  all.back().suits = has_matrix_units;
 }
 
 }  // namespace sprat::gpu

@@ -143,7 +143,7 @@ Objection unreadable_weight(const Operator&, Inputs in) {
 }
 
 Objection objection_to_tiles(const Operator& op, Inputs in) {
-  if (Objection lack = lack_of_shared_memory(in, tile_product_bytes)) return lack;
+  if (Objection lack = lack_of_shared_memory(in, tile_product_bytes())) return lack;
   for (const Operand& input : in) {
     if (input.is_weight() && &input.weight().format() == &formats::f32)
       return "it would round f32 weights";
@@ -156,7 +156,9 @@ bool has_many_rows(const Operator& op, Inputs in) {
   constexpr int64_t most_for_dots = 8;
   const int64_t matrices =
       op.name() == ops::GroupedLinear::id ? in[ops::GroupedLinear::starts].shape()[0] - 1 : 1;
-  return has_matrix_units(op, in) && in.front().shape()[0] > most_for_dots * matrices;
+  const Card& card = device_of(in).card();
+  return (card.has_matrix_units || card.prefers_tiles) &&
+         in.front().shape()[0] > most_for_dots * matrices;
 }
 
 template <class Run>

@@ -1,10 +1,8 @@
-// How a product is shared out: a block takes a slice of x's rows, which all meet one matrix, and a
-// unit of that matrix's panels. Grids follow the shapes alone, so some slices may be empty.
+// How a block finds its slice and its unit of the grid that product_grid.h counts.
 #pragma once
 
 #include "sprat/backends/gpu/kernels/activations.h"
-#include "sprat/backends/gpu/kernels/products.h"
-#include "sprat/tensor/panel_layout.h"
+#include "sprat/backends/gpu/kernels/product_grid.h"
 
 namespace sprat::gpu {
 
@@ -16,14 +14,6 @@ struct Slice {
 
   SPRAT_DEVICE int64_t row(int i) const { return first + i * step; }
 };
-
-/// With `starts`, a slice is numbered by its first row, or else by first / Size + its matrix,
-/// whichever takes fewer numbers.
-template <int Size>
-constexpr int slice_count(const ProductCall& call) {
-  if (call.starts != nullptr) return lesser(call.x_rows, call.x_rows / Size + call.matrices);
-  return static_cast<int>(blocks_for(call.x_rows / call.matrices, Size)) * call.matrices;
-}
 
 /// A whole warp must call this.
 template <int Size>
@@ -53,24 +43,6 @@ SPRAT_DEVICE Slice slice_at(const ProductCall& call, int number) {
   if (!is_sound || skipped % Size != 0 || start + skipped >= end) return {};
   const int first = start + static_cast<int>(skipped);
   return {matrix, first, 1, lesser(Size, end - first)};
-}
-
-/// A matrix of a stack need not begin where a panel does.
-constexpr int panels_of(const ProductCall& call, const Product& product) {
-  const bool straddles = call.matrices > 1 && product.rows % panel_rows != 0;
-  return static_cast<int>(blocks_for(product.rows, panel_rows)) + (straddles ? 1 : 0);
-}
-
-/// Fills in `end_unit`, and returns the number of units.
-inline int cut_into_units(ProductCall& call, int unit_panels) {
-  int units = 0;
-  for (int i = 0; i < call.product_count; ++i) {
-    Product& product = call.products[i];
-    units += static_cast<int>(
-        blocks_for(panels_of(call, product) * (call.gated() ? 2 : 1), unit_panels));
-    product.end_unit = units;
-  }
-  return units;
 }
 
 /// A block's panels. In a gated product, the gate's and the other's take turns.

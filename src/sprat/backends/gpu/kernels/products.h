@@ -43,8 +43,8 @@ struct ProductCall {
 /// For a few rows, at the speed of memory.
 void multiply_by_dots(const Queue& queue, ProductCall call);
 
-/// For many rows, on the matrix units. The weights must not be f32.
-inline constexpr int tile_product_bytes = 64 << 10;  ///< of shared memory
+/// For many rows, on the matrix units if there are any. The weights must not be f32.
+int tile_product_bytes();  ///< of shared memory
 int64_t tile_scratch_bytes(const Card& card, ProductCall call);
 void multiply_by_tiles(const Queue& queue, ProductCall call, void* scratch);
 

@@ -9,6 +9,7 @@
 namespace sprat::gpu {
 namespace {
 
+constexpr int tile_shared_bytes = 64 << 10;
 constexpr int block_warps = 8;
 constexpr int warp_panels = 2;
 constexpr int token_tiles = 2;
@@ -288,7 +289,7 @@ struct TileKernel : KernelDefaults {
     Conveyor<Stage, threads> conveyor;
     StagedSums sums;
   };
-  static_assert(sizeof(Shared) == tile_product_bytes);
+  static_assert(sizeof(Shared) == tile_shared_bytes);
 
   SPRAT_DEVICE static void add_products(const TileCall& call, Shared& shared, const Stage* x,
                                         const Unit& unit, int first, int end, WarpSums& sums) {
@@ -439,6 +440,8 @@ TilePlan plan_tiles(const Card& card, const ProductCall& products) {
 }
 
 }  // namespace
+
+int tile_product_bytes() { return tile_shared_bytes; }
 
 int64_t tile_scratch_bytes(const Card& card, ProductCall call) {
   return plan_tiles(card, call).partial_end;

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "sprat/backends/gpu/algorithms/dialect/dialect.h"
 #include "sprat/backends/gpu/algorithms/image_operands.h"
 #include "sprat/base/error.h"
 #include "sprat/base/shared_library.h"

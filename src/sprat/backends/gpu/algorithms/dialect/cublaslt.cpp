@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "sprat/backends/gpu/algorithms/algorithms.h"
+#include "sprat/backends/gpu/algorithms/dialect/dialect.h"
 #include "sprat/base/error.h"
 #include "sprat/base/shared_library.h"
 #include "sprat/ops/availability.h"
