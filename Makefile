@@ -9,6 +9,7 @@ run: program
 	@scripts/run
 
 build: program
+	@scripts/setup vulkan
 	@scripts/build release sprat_lab
 	@scripts/build-backends
 
@@ -17,11 +18,11 @@ program:
 	@scripts/build release sprat_cli
 
 test:
-	@scripts/setup test
+	@scripts/setup test vulkan
 	@scripts/test
 
 test-full:
-	@scripts/setup test slow lint bench
+	@scripts/setup test vulkan slow lint bench
 	@scripts/test-full
 
 test-sycl:
@@ -45,7 +46,7 @@ wheel:
 	@scripts/wheel
 
 gpu-bundle:
-	@scripts/setup test
+	@scripts/setup test vulkan
 	@scripts/gpu-bundle
 
 clean:

@@ -3,7 +3,6 @@
 import argparse
 import importlib.util
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,13 +13,16 @@ from pathlib import Path
 
 import gpu_model
 import gpu_tests
-from gpu_jobs import BUILD, Part
+from gpu_jobs import Part, description_of, is_vulkan
 from gpu_report import FAILED, UNFINISHED, Row, failed, table
 
 GROUPS = ["attention", "backward", "sparse", "gemm", "cublaslt", "norm", "unpermute", "add"]
 GROUPS += ["conv", "cudnn", "streams"]
 DEFAULT = ["registry", "decoders", "families", "operators", "peer", "memcheck", "racecheck"]
+FOR_VULKAN = ["registry", "decoders", "families", "against-cuda"]
 USAGE = f"""parts: {" ".join(DEFAULT)} (all by default)
+  {" ".join(FOR_VULKAN)}
+             the default for vulkan; the last times it in turns with the CUDA back end
   model      `peer` without transformers
   synccheck  another of compute-sanitizer's tools
   {" ".join(GROUPS)}
@@ -53,12 +55,13 @@ def parts_of(names: list[str]) -> list[tuple[str, Callable[[Part], list[Row]], i
     """Each has the seconds that it may take, so that one that hangs leaves time for the others."""
     groups = [group for group in GROUPS if group in names or "operators" in names]
     known: list[tuple[str, Callable[[Part], list[Row]], int]] = [
-        ("registry", gpu_tests.registry, 60),
+        ("registry", gpu_tests.registry, 90),
         ("decoders", gpu_tests.decoders, 60),
         ("families", gpu_tests.families, 120),
         ("operators", partial(operators, groups), 140),
         ("model", gpu_model.model, 90),
         ("peer", gpu_model.model, 150),
+        ("against-cuda", gpu_model.against_cuda, 200),
         *((tool, gpu_tests.sanitizer, 90) for tool in ("memcheck", "racecheck", "synccheck")),
     ]
     if unknown := set(names) - {name for name, _, _ in known} - set(GROUPS):
@@ -76,29 +79,23 @@ def offer_pytorchs_libraries() -> None:
     os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
 
 
-def card_of(device: str) -> str:
-    listing = subprocess.run([BUILD / "sprat", "devices"], capture_output=True, text=True)
-    lines = [line for line in listing.stdout.splitlines() if line.startswith(device)]
-    return " ".join(lines[0].split()) if lines else device
-
-
 def main() -> int:
     style = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser("gpu-check", None, __doc__, USAGE, formatter_class=style)
     parser.add_argument("parts", nargs="*", metavar="PART")
-    parser.add_argument("--device", default="cuda", help="cuda[:N], or emulated to rehearse")
+    parser.add_argument("--device", default="cuda", help="cuda[:N], vulkan[:N] or emulated")
     parser.add_argument("--only", default="", help="what the name of a test or row must contain")
     parser.add_argument("--seconds", type=int, default=470, help="for all parts (default: 470)")
     parser.add_argument("--logs", type=Path, help="a folder for everything that the parts print")
     arguments = parser.parse_intermixed_args()
-    parts = parts_of(arguments.parts or DEFAULT)
+    parts = parts_of(arguments.parts or (FOR_VULKAN if is_vulkan(arguments.device) else DEFAULT))
     logs = arguments.logs or Path(tempfile.mkdtemp(prefix="sprat-gpu-check-"))
     logs.mkdir(parents=True, exist_ok=True)
     os.environ["SPRAT_TEST_DEVICE"] = arguments.device
     offer_pytorchs_libraries()
 
     end = time.monotonic() + arguments.seconds
-    card = card_of(arguments.device)
+    card = f"{arguments.device} {description_of(arguments.device)}"
     rows, spent = [], []
     for name, run, limit in parts:
         print(f"== {name}")

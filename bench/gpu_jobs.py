@@ -1,6 +1,8 @@
 """Runs the programs of one part of gpu-check, with a log each and a deadline for all."""
 
 import contextlib
+import functools
+import json
 import os
 import signal
 import subprocess
@@ -12,6 +14,24 @@ from pathlib import Path
 BUILD = Path(os.environ["SPRAT_BUILD"])
 CORES = len(os.sched_getaffinity(0))
 Command = Sequence[str | int | Path]
+
+
+def is_vulkan(device: str) -> bool:
+    return device.partition(":")[0] in ("vulkan", "metal")
+
+
+@functools.cache
+def description_of(device: str) -> str:
+    """As `sprat devices` gives it. Empty if it lists no such device."""
+    kind, _, index = device.partition(":")
+    name = f"{'vulkan' if is_vulkan(device) else kind}:{index or 0}"
+    listing = subprocess.run([BUILD / "sprat", "devices", "--json"], capture_output=True).stdout
+    return next((row["description"] for row in json.loads(listing) if row["name"] == name), "")
+
+
+def is_rehearsal(device: str) -> bool:
+    """A CPU imitates it, so it gets tiny shapes."""
+    return device == "emulated" or description_of(device).startswith("llvmpipe")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """The parts of gpu-check that time a model of Llama 3 8B's shape."""
 
 import json
+import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpu_jobs import BUILD, Command, Part, show
+from gpu_jobs import BUILD, Command, Part, description_of, is_rehearsal, show
 from gpu_report import Row, failed, measured
 
 
@@ -20,7 +21,7 @@ class Workload:
 
 
 def workload_for(device: str) -> Workload:
-    if device == "emulated":
+    if is_rehearsal(device):
         return Workload("tiny", (512, 512, 512, 2, 4), prompts=(8, 16), generate=2)
     return Workload("8B", (128256, 4096, 14336, 32, 32), prompts=(512, 2048), generate=64)
 
@@ -50,22 +51,22 @@ def figures_of(part: Part, command: Command) -> dict[str, float] | str:
     return job.last_line()
 
 
+def works_of(part: Part, workload: Workload) -> list[tuple[str, int, int]]:
+    """The name of each, and how many tokens it reads and generates."""
+    works = [("decode", 0, workload.generate), *((f"prefill {n}", n, 0) for n in workload.prompts)]
+    return [work for work in works if part.only in work[0]]
+
+
+def bench_command(workload: Workload, device: str, prompt: int, generate: int) -> Command:
+    sizes: Command = ["--prompt", prompt, "--generate", generate]
+    return [BUILD / "sprat", "bench", model_file(workload), "--device", device, "--json", *sizes]
+
+
 def own_rates(part: Part, workload: Workload) -> tuple[dict[str, float], list[Row]]:
     """The rates by the name of the work, and rows for all else."""
-    bench: Command = [
-        BUILD / "sprat",
-        "bench",
-        model_file(workload),
-        "--device",
-        part.device,
-        "--json",
-    ]
     rates, rows = {}, []
-    works = [("decode", 0, workload.generate), *((f"prefill {n}", n, 0) for n in workload.prompts)]
-    for work, prompt, generate in works:
-        if part.only not in work:
-            continue
-        found = figures_of(part, [*bench, "--prompt", prompt, "--generate", generate])
+    for work, prompt, generate in works_of(part, workload):
+        found = figures_of(part, bench_command(workload, part.device, prompt, generate))
         if isinstance(found, str):
             rows.append(failed(f"{workload.name} Q4_K_M, {work}", found))
             continue
@@ -99,4 +100,26 @@ def model(part: Part) -> list[Row]:
             rows.append(measured(name, ours, theirs, rates[work] / peer[work], aim))
         else:
             rows.append(Row(name, ours, theirs))
+    return rows
+
+
+def against_cuda(part: Part) -> list[Row]:
+    """In a rehearsal the emulator stands in for CUDA. With neither, the device is timed alone."""
+    workload = workload_for(part.device)
+    peer = "emulated" if is_rehearsal(part.device) else "cuda"
+    if peer == "cuda" and not description_of(peer):
+        return model(part)
+    rows = []
+    for work, prompt, generate in works_of(part, workload)[:2]:
+        name = f"{workload.name} Q4_K_M, {work}, against {peer}"
+        rates = []
+        for device in [part.device, peer] * (3 if generate else 1):
+            found = figures_of(part, bench_command(workload, device, prompt, generate))
+            if isinstance(found, str):
+                rows.append(failed(name, f"{device}: {found}"))
+                return rows
+            rates.append(found["decode_tps" if generate else "prefill_tps"])
+        ours, theirs = statistics.median(rates[::2]), statistics.median(rates[1::2])
+        cells = f"{ours:.1f} tokens/s", f"{theirs:.1f} tokens/s"
+        rows.append(measured(name, *cells, ours / theirs, 0.7 if generate else None))
     return rows

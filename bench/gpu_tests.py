@@ -64,7 +64,10 @@ def registry(part: Part) -> list[Row]:
 
 
 def decoders(part: Part) -> list[Row]:
-    return [run_gtest(part, "Decoders against the CPU", "gpu_decoder_test")]
+    rows = [run_gtest(part, "Decoders against the CPU", "gpu_decoder_test")]
+    if not part.only:
+        rows.append(run_gtest(part, "Gradients and training against the CPU", "gpu_training_test"))
+    return rows
 
 
 def sanitizer(part: Part) -> list[Row]:

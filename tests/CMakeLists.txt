@@ -39,6 +39,16 @@ foreach(source IN LISTS tool_sources)
   add_dependencies(test_tools ${name})
 endforeach()
 
+# What backends/test_vulkan.py runs.
+add_custom_target(vulkan_tests)
+if(TARGET backend_vulkan)
+  add_library(failing_driver MODULE backends/failing_driver.cpp)
+  target_include_directories(failing_driver SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+  target_link_libraries(failing_driver PRIVATE sprat_options ${CMAKE_DL_LIBS})
+  add_dependencies(vulkan_tests backend_vulkan failing_driver
+    gpu_algorithms_test gpu_decoder_test gpu_operators_test gpu_training_test)
+endif()
+
 add_library(bridge MODULE ops/bridge.cpp)
 target_link_libraries(bridge PRIVATE test_options)
 add_dependencies(test_tools bridge)

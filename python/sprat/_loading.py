@@ -64,8 +64,8 @@ def load(
         model: A folder, a file, an alias, or a Hub id such as "org/name", which is downloaded.
         quant: What to round a float safetensors model to, such as "q4_k_m", or "none". By
             default "q8_0", or "none" for an encoder. A GGUF file is used as stored.
-        device: "auto", "cpu", "cuda", "rocm" or "sycl", with ":N" for one of several. By default
-            SPRAT_DEVICE, or else "auto".
+        device: "auto", "cpu", "cuda", "rocm", "sycl", "vulkan" or "metal", with ":N" for one of
+            several. By default SPRAT_DEVICE, or else "auto".
         model_type: The family of an old GGML file that does not say, such as "gpt2".
         context: The most tokens in a sequence. By default the model's full length, if it fits.
         kv: The type of the cache: "f16", "f32", "q8_0" or, on the CPU, "tq4". By default

@@ -56,12 +56,13 @@ def notes(*arguments, **options):
 
 
 def test_devices_lists_what_was_found_and_why_a_kind_is_missing(card):
-    cpu, found, rocm, sycl = json.loads(output("devices", "--json", **card(3_000_000)))
+    cpu, found, rocm, sycl, vulkan = json.loads(output("devices", "--json", **card(3_000_000)))
     assert (cpu["name"], cpu["problem"]) == ("cpu", None)
     assert cpu["free_bytes"] > 0
     assert (found["name"], found["free_bytes"], found["problem"]) == ("emulated:0", 3_000_000, None)
     assert (rocm["name"], rocm["description"], rocm["free_bytes"]) == ("rocm", None, None)
     assert "this build has no sycl back end" in sycl["problem"]
+    assert "this build has no vulkan back end; install glslc" in vulkan["problem"]
     table = output("devices", **card(3_000_000))
     assert re.search(r"^emulated:0 +3(\.0)? MB  emulator", table, re.M)
     assert re.search(r"^rocm +-  none: this build has no rocm back end; install hipcc", table, re.M)

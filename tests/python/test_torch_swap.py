@@ -86,7 +86,7 @@ def test_a_function_gets_the_layer_and_the_shape_of_its_input(net):
     ("operation", "selector", "message"),
     [
         ("conv2d", "fast", "stem: conv2d has no algorithm named 'fast'.*winograd.*auto"),
-        ("conv2d", "metal", "no algorithm named 'metal'"),
+        ("linear", "metal", "no algorithm named 'metal'"),
         ("conv2d", "custom", "call load_plugin"),
         ("conv2d", ["direct"] * 5, "5 names, for 6 layers"),
         ("conv2d", lambda layer, shape: "direct", "needs sample_input_shape"),
@@ -337,7 +337,7 @@ def test_the_questions_and_constants_of_ai3():
     assert st.DEFAULT_ALGOS["maxpool2d"] == "default"
     assert st.SUPPORTED_FROM_BACKENDS == [st.FROM_BACKEND] == ["torch"]
     if not torch.cuda.is_available():
-        assert [st.using_cudnn(), st.using_cublas(), st.using_mps_and_metal()] == [False] * 3
+        assert [st.using_cudnn(), st.using_cublas()] == [False] * 2
 
 
 def test_the_documented_examples_run(capsys):

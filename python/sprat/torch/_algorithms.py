@@ -14,6 +14,9 @@ AUTO = "auto"
 CUSTOM = "custom"
 TORCH = "torch"
 WAYS = (DEFAULT, AUTO, CUSTOM, TORCH)
+# ai3's convolutions for Apple's GPUs. Both stand for the Vulkan back end's, on the CPU's tensors.
+METAL = "metal"
+_APPLE_NAMES = (METAL, "mps")
 
 # What ai3 calls the only algorithm that it has for an operator.
 _OTHER_DEFAULTS = {"gemm": ("gemm", "direct"), "pool2d": ("direct",)}
@@ -29,7 +32,7 @@ def offered(operator: str, device: str = "cpu") -> dict[str, bool]:
 
 @functools.cache
 def resolved(operator: str, algorithm: str, device: str) -> str:
-    """The registry's name, which is empty for its own choice; or else AUTO or TORCH."""
+    """The registry's name, which is empty for its own choice; or else AUTO, TORCH or METAL."""
     names = offered(operator, device)
     name = algorithm if algorithm in names else algorithm.replace(" ", "_")
     if name in names or name in (AUTO, TORCH):
@@ -37,6 +40,12 @@ def resolved(operator: str, algorithm: str, device: str) -> str:
     # cuDNN's heuristic has sprat's for a twin.
     if name in (DEFAULT, *_OTHER_DEFAULTS.get(operator, ())) or (name, device) == ("guess", "cpu"):
         return ""
+    if name in _APPLE_NAMES and (operator, device) == ("conv2d", "cpu"):
+        try:
+            offered(operator, METAL)
+        except UnsupportedError as error:
+            raise SelectorError(f"the algorithm {name!r} {error}") from None
+        return METAL
     if name == CUSTOM:
         plugged = [each for each, is_plugged in names.items() if is_plugged]
         if not plugged:
@@ -87,5 +96,5 @@ def using_sycl() -> bool:
 
 
 def using_mps_and_metal() -> bool:
-    """Whether the algorithms `mps` and `metal` exist, which they do not in sprat."""
-    return False
+    """Whether the algorithms `mps` and `metal` can run: the Vulkan back end has a device."""
+    return _can_run("conv2d", "direct", METAL)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from sprat import _native
 from sprat.torch import _twins
-from sprat.torch._algorithms import AUTO, DEFAULT, offered, resolved
+from sprat.torch._algorithms import AUTO, DEFAULT, METAL, offered, resolved
 from sprat.torch._auto import Contest, by_the_fastest
 from sprat.torch._bridge import Frozen, device_name, lent, taken, visiting
 from sprat.torch._settings import Conv, Pool
@@ -22,6 +22,10 @@ def _computed(algorithm: str, contest: Contest) -> Tensor:
 def _is_plugged(operator: str, name: str, x: Tensor) -> bool:
     """A plug-in has an operator's plain form alone, so the rest takes a second pass."""
     return x.is_cpu and offered(operator).get(name, False)
+
+
+def _on_metal(x: Tensor | None) -> _native.Tensor:
+    return lent(x) if x is None else lent(x).to_device(METAL)
 
 
 def scale_channels(
@@ -59,6 +63,10 @@ def conv2d(
 
     def convolve(name: str, added: Tensor | None, applied: str, last: bool) -> Tensor:
         with visiting(x):
+            if name == METAL:
+                copies = _on_metal(x), _on_metal(filters), _on_metal(bias), _on_metal(added)
+                result = _native.conv2d(*copies, conv, applied, last, False, "direct")
+                return taken(result.to_device("cpu"))
             inputs = lent(x), native, lent(bias), lent(added)
             return taken(_native.conv2d(*inputs, conv, applied, last, is_frozen, name))
 
