@@ -90,6 +90,7 @@ void bind_guest(nb::module_& module) {
            [](std::string_view op, std::string_view name, std::string_view device) {
              return is_available(op, name, open_device(device));
            })
+      .def("is_software", [](std::string_view device) { return open_device(device).is_software(); })
       .def("algorithms_run_by", algorithms_run_by)
       .def("load_plugin", load_plugin)
       .def("read_tuning", [] { return read_tuning(cpu_instruction_set()); })

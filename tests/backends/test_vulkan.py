@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import missing
 from support.models import continuation, edit_json
-from support.package import FOLDER
+from support.package import FOLDER, python_output
 from support.program import BUILD, ROOT, SPRAT, output, refusal, run
 
 VULKAN = ["--device", "vulkan"]
@@ -121,10 +121,14 @@ def test_every_plain_shader_converts_to_metal(tmp_path):
         # MoltenVK cannot specialise a constant that has become a macro.
         assert "SPIRV_CROSS_CONSTANT_ID" not in source, shader.name
         assert "unimplemented" not in source, shader.name
+        # `precise` becomes a call that is never optimised.
+        assert "optnone" not in source or "dots" not in shader.name
 
 
 def test_metal_is_another_name_and_auto_passes_over_software(tiny_llama, tmp_path):
-    assert "vulkan:0 (llvmpipe" in run("run", tiny_llama, *GREEDY, "--device", "metal").stderr
+    said = run("run", tiny_llama, *GREEDY, "--device", "metal").stderr
+    assert "vulkan:0 (llvmpipe" in said
+    assert "vulkan:0 is a CPU that imitates a GPU" in said
     assert "is vulkan:0" in refusal("run", tiny_llama, "hi", "--device", "metal:1")
 
     # Under this name, `auto` asks it even on a machine that shows no sign of a card.
@@ -187,10 +191,40 @@ def test_the_cache_of_pipelines_is_kept_and_a_damaged_one_replaced(validated, ti
     assert output("run", tiny_llama, *GREEDY, *VULKAN, env={"SPRAT_CACHE": cache}) == expected
 
 
+@pytest.mark.slow
+def test_a_small_tensor_does_not_keep_the_memory_of_a_large_one():
+    code = """
+import sprat
+large, small = [], []
+for _ in range(3):
+    large.append(sprat.zeros(2**27, device="vulkan"))
+    small.append(sprat.zeros(1, device="vulkan"))
+large.clear()
+sprat.zeros(2**28, device="vulkan")
+"""
+    python_output(code)
+
+
+def test_a_forked_child_is_refused_and_leaves_the_parent_its_work():
+    code = """
+import os, sys, sprat
+x = sprat.ones(3, device="vulkan")
+y = x + x
+if os.fork() == 0:
+    try:
+        (y + y).tolist()
+    except sprat.UnsupportedError as error:
+        sys.exit("before a fork" not in str(error))
+    sys.exit(1)
+print(os.wait()[1], y.tolist())
+"""
+    assert python_output(code).strip() == "0 [2.0, 2.0, 2.0]"
+
+
 APPLE_NAMES = """
 import copy, torch, sprat.torch as ai3
 from torch import nn
-assert ai3.using_mps_and_metal()
+assert not ai3.using_mps_and_metal()  # lavapipe is no GPU
 net = nn.Sequential(nn.Conv2d(4, 6, 3, padding=1, groups=2), nn.ReLU(), nn.Conv2d(6, 3, 2, 2))
 x = torch.randn(2, 4, 9, 18)[..., ::2].requires_grad_()
 converted = ai3.convert(net.eval(), {"conv2d": "mps"})
@@ -203,13 +237,12 @@ torch.testing.assert_close(*(torch.autograd.grad(m(x).square().sum(), x) for m i
 
 
 def test_the_names_that_ai3_has_for_apple_choose_its_convolution(validated, tmp_path):
-    output("-c", APPLE_NAMES, program=sys.executable, env={"PYTHONPATH": FOLDER})
+    python_output(APPLE_NAMES)
     assert (tmp_path / "cache" / "vulkan").is_dir()  # so a shader ran
 
 
 @pytest.mark.slow
 def test_those_names_say_why_they_cannot_run():
-    code = APPLE_NAMES.replace("assert ai3", "assert not ai3")
     env = {"PYTHONPATH": FOLDER, "VK_ICD_FILENAMES": "/absent.json"}
-    error = run("-c", code, program=sys.executable, env=env).stderr.splitlines()[-1]
+    error = run("-c", APPLE_NAMES, program=sys.executable, env=env).stderr.splitlines()[-1]
     assert re.search("SelectorError: .*'mps' cannot use metal: .*no driver is installed", error)

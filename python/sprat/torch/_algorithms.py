@@ -96,5 +96,5 @@ def using_sycl() -> bool:
 
 
 def using_mps_and_metal() -> bool:
-    """Whether the algorithms `mps` and `metal` can run: the Vulkan back end has a device."""
-    return _can_run("conv2d", "direct", METAL)
+    """Whether the algorithms `mps` and `metal` have a GPU: Vulkan's, and not an imitation."""
+    return _can_run("conv2d", "direct", METAL) and not _native.is_software(METAL)

@@ -10,7 +10,7 @@
 namespace sprat::cli {
 namespace {
 
-// A device, or a kind that has none. It can be used if there is no problem.
+// A device, or a kind that lacks one. It can be used if there is no problem.
 struct DeviceRow {
   std::string name;
   std::string description;
@@ -20,7 +20,7 @@ struct DeviceRow {
 
 void add_device_rows(DeviceKind kind, std::vector<DeviceRow>& rows) {
   const Survey& found = survey(kind);
-  if (found.devices.empty()) {
+  if (!found.problem.empty()) {
     rows.push_back({.name = std::string(name_of(kind)), .problem = found.problem});
   }
   for (const Device* device : found.devices) {

@@ -26,7 +26,8 @@ void release_kept_filters();
 struct Survey {
   DeviceKind kind;
   std::vector<Device*> devices;
-  /// If there are none: whether the build, the driver or the card lacks, and what to do.
+  /// If there are none, or one was left out: whether the build, the driver or the card lacks, and
+  /// what to do.
   std::string problem;
   /// A card seems to be there, so even `auto` should mention the problem.
   bool surprising = false;

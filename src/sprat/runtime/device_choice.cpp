@@ -33,6 +33,10 @@ Device& DeviceChoice::open() const {
     fail(error.fault(), "{}{}", asked_.name ? "" : "SPRAT_DEVICE: ", error.what());
   }
   if (is_auto()) check_automatic_choice();
+  if (device_->is_software()) {
+    notice_(formatted("{} is a CPU that imitates a GPU, and suits only tests; see 'sprat devices'",
+                      device_->name()));
+  }
   if (device_->is_host() && asked_.layers.value_or(0) > 0) {
     notice_("--gpu-layers was not applied: the device is the CPU; see 'sprat devices'");
   }

@@ -44,7 +44,7 @@ class Driver {
 
 struct Drivers {
   std::vector<std::unique_ptr<Driver>> cards;
-  /// Why there are none.
+  /// Why there are none, or why one was left out.
   std::string problem;
 };
 

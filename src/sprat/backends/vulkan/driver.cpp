@@ -11,14 +11,6 @@
 namespace sprat::gpu {
 namespace {
 
-// For what cannot throw. The stream throws the same again at its next use.
-void finish_quietly(Stream& stream) {
-  try {
-    stream.finish();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-  }
-}
-
 // A driver that still works while the process ends may find its own memory gone.
 void finish_at_exit(Stream& stream) {
   static std::mutex mutex;
@@ -26,7 +18,7 @@ void finish_at_exit(Stream& stream) {
   const std::lock_guard lock(mutex);
   streams->push_back(&stream);
   std::atexit([] {
-    finish_quietly(*streams->back());
+    streams->back()->retire([] {});
     streams->pop_back();
   });
 }
@@ -39,7 +31,9 @@ class RecordedCommands final : public Plan {
     work(static_cast<Dispatcher*>(&commands_));
     commands_.end();
   }
-  ~RecordedCommands() override { finish_quietly(stream_); }
+  ~RecordedCommands() override {
+    stream_.retire([] {});
+  }
 
   void replay() override { stream_.run(commands_); }
 
@@ -75,8 +69,7 @@ class VulkanDriver final : public Driver {
 
   std::byte* allocate(int64_t bytes) override { return open().heap.allocate(bytes); }
   void release(std::byte* block) override {
-    finish_quietly(open().stream);
-    open().heap.release(block);
+    opened_->stream.retire([&] { opened_->heap.release(block); });
   }
 
   void copy_in(std::byte* target, const void* source, int64_t bytes) override {
@@ -114,6 +107,7 @@ class VulkanDriver final : public Driver {
   };
 
   Opened& open() {
+    expect_no_fork();
     const std::lock_guard lock(mutex_);
     if (!opened_) opened_ = std::make_unique<Opened>(adapter_);
     return *opened_;

@@ -48,9 +48,9 @@ void rotate_and_store(const Queue& queue, const StoreCall& call) {
 
 int splits_for_lanes(const Card& card, const PagedCall& call) {
   const int64_t wanted =
-      int64_t{4} * card.multiprocessors / std::max<int64_t>(attending_groups(call), 1);
+      int64_t{8} * card.multiprocessors / std::max<int64_t>(attending_groups(call), 1);
   const int64_t runs = ceil_div(call.table_width, run_positions / page_positions);
-  return static_cast<int>(std::clamp<int64_t>(std::min(wanted, runs), 1, 32));
+  return static_cast<int>(std::clamp<int64_t>(std::min(wanted, runs), 1, 64));
 }
 
 void attend_by_lanes(const Queue& queue, const PagedCall& call) {

@@ -1,6 +1,9 @@
 #include "sprat/backends/vulkan/runtime/adapter.h"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "sprat/base/error.h"
 
@@ -9,6 +12,8 @@ namespace {
 
 // MoltenVK refuses a device without it, and the headers name it only among their betas.
 constexpr const char* portability_subset = "VK_KHR_portability_subset";
+
+bool was_forked = false;
 
 std::string reason_of(VkResult result) {
   switch (result) {
@@ -42,6 +47,11 @@ bool names(const std::vector<VkExtensionProperties>& extensions, std::string_vie
 
 // It is never destroyed.
 VkInstance new_instance() {
+  pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
+#ifdef __APPLE__
+  // Some releases of MoltenVK otherwise drop infinities, whatever a shader asks.
+  setenv("MVK_CONFIG_FAST_MATH_ENABLED", "0", 0);
+#endif
   const char* portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
   const auto offered = listed<VkExtensionProperties>([](uint32_t* count, auto items) {
     vkEnumerateInstanceExtensionProperties(nullptr, count, items);
@@ -142,6 +152,13 @@ void check(VkResult result, std::string_view action) {
   if (result < 0) fail(Fault::resource, "vulkan cannot {}: {}", action, reason_of(result));
 }
 
+bool is_forked_child() { return was_forked; }
+
+void expect_no_fork() {
+  if (!was_forked) return;
+  fail(Fault::unsupported, "vulkan was started before a fork; spawn the process instead");
+}
+
 Features::Features(bool with_dots) {
   core.pNext = &of_1_1;
   of_1_1.pNext = &of_1_2;
@@ -174,7 +191,7 @@ Adapters find_adapters() {
   } catch (const Error& error) {
     return {.problem = error.what()};
   }
-  Adapters found = {.problem = "no driver offers a card"};
+  Adapters found = {.problem = handles.empty() ? "no driver offers a card" : ""};
   for (VkPhysicalDevice handle : handles) {
     try {
       found.usable.push_back(adapter_of(handle));
@@ -183,7 +200,6 @@ Adapters find_adapters() {
     }
   }
   std::ranges::stable_sort(found.usable, {}, rank_of);
-  if (!found.usable.empty()) found.problem.clear();
   return found;
 }
 

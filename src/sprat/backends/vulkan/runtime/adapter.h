@@ -12,6 +12,11 @@ namespace sprat::gpu {
 /// Throws "vulkan cannot ACTION: REASON" unless the result is a success.
 void check(VkResult result, std::string_view action);
 
+/// Whether the drivers were started before a fork. Their threads are then gone, and what they hold
+/// is still the parent's, so nothing of theirs may be used or freed.
+bool is_forked_child();
+void expect_no_fork();
+
 /// Every card must have so much shared memory, and workgroups so large.
 inline constexpr int least_shared_bytes = 32 << 10;
 inline constexpr int least_threads = 256;
@@ -55,7 +60,7 @@ struct Adapter {
 struct Adapters {
   /// Discrete cards come first, and those that a CPU imitates last.
   std::vector<Adapter> usable;
-  /// Why there are none.
+  /// Why there are none, or else what a card that was left out lacks.
   std::string problem;
 };
 

@@ -5,9 +5,9 @@
 namespace sprat::gpu {
 namespace {
 
-// The indices of the types of memory that serve, best first. Of those with the same properties,
-// Vulkan lists the quicker first.
-std::vector<uint32_t> memory_types(const Adapter& adapter, MemoryUse use) {
+// The indices of the types of memory that serve, among those whose bit is `allowed`, best first.
+// Of those with the same properties, Vulkan lists the quicker first.
+std::vector<uint32_t> memory_types(const Adapter& adapter, MemoryUse use, uint32_t allowed = ~0U) {
   constexpr VkMemoryPropertyFlags on_card = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   constexpr VkMemoryPropertyFlags mappable =
       VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
@@ -19,7 +19,8 @@ std::vector<uint32_t> memory_types(const Adapter& adapter, MemoryUse use) {
   std::vector<uint32_t> types;
   for (const VkMemoryPropertyFlags wanted : choices) {
     for (uint32_t i = 0; i < adapter.memory.memoryTypeCount; ++i) {
-      if ((adapter.memory.memoryTypes[i].propertyFlags & wanted) != wanted) continue;
+      const VkMemoryPropertyFlags has = adapter.memory.memoryTypes[i].propertyFlags;
+      if ((allowed >> i & 1) == 0 || (has & wanted) != wanted) continue;
       types.push_back(i);
       break;
     }
@@ -66,17 +67,19 @@ Allocation::Allocation(const Context& context, int64_t bytes)
       bytes_(bytes),
       buffer_(device_, vkCreateBuffer, buffer_info(bytes), "allocate") {}
 
-Allocation::~Allocation() { vkFreeMemory(device_, memory_, nullptr); }
+Allocation::~Allocation() {
+  if (!is_forked_child()) vkFreeMemory(device_, memory_, nullptr);
+}
 
 bool Allocation::find_memory(const Adapter& adapter, MemoryUse use) {
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(device_, buffer(), &needs);
   const VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                            .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-  for (const uint32_t type : memory_types(adapter, use)) {
+  for (const uint32_t type : memory_types(adapter, use, needs.memoryTypeBits)) {
     const VkMemoryHeap& heap =
         adapter.memory.memoryHeaps[adapter.memory.memoryTypes[type].heapIndex];
-    if ((needs.memoryTypeBits >> type & 1) == 0 || needs.size > heap.size) continue;
+    if (needs.size > heap.size) continue;
     const VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size,
                                        type};
     VkDeviceMemory memory = VK_NULL_HANDLE;

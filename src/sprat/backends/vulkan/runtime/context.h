@@ -15,7 +15,9 @@ class Owned {
     check(create(device, &info, nullptr, &handle_), action);
   }
   Owned(const Owned&) = delete;
-  ~Owned() { Destroy(device_, handle_, nullptr); }
+  ~Owned() {
+    if (!is_forked_child()) Destroy(device_, handle_, nullptr);
+  }
 
   const Handle& operator*() const { return handle_; }
 

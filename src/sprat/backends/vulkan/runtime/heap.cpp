@@ -20,11 +20,10 @@ VkDeviceAddress address_of(const std::byte* pointer) {
 }  // namespace
 
 std::byte* Heap::Slab::carve(int64_t bytes) {
-  const auto aligned = [](VkDeviceAddress at) { return at + -at % block_alignment; };
-  VkDeviceAddress start = aligned(memory->address());
+  VkDeviceAddress start = memory->address();
   for (const auto& [begin, end] : blocks) {
     if (start + bytes <= begin) break;
-    start = aligned(end);
+    start = begin + round_up(static_cast<int64_t>(end - begin), block_alignment);
   }
   if (start + bytes > memory->address() + memory->bytes()) return nullptr;
   blocks[start] = start + bytes;
@@ -54,26 +53,26 @@ int64_t Heap::free_bytes() const {
 std::byte* Heap::allocate(int64_t bytes) {
   const std::lock_guard lock(mutex_);
   for (auto& [address, slab] : slabs_) {
+    if (slab.memory->bytes() != shared_slab_bytes) continue;  // it must go with its one block
     if (std::byte* block = slab.carve(bytes)) return block;
   }
-  // A driver may align a buffer less than we do a block.
-  const int64_t needed = round_up(bytes, block_alignment) + block_alignment;
   const int64_t room = unclaimed_bytes();
-  if (needed > room) return nullptr;
-  if (const int64_t most = context_.adapter.largest_allocation; needed > most) {
+  if (bytes > room) return nullptr;
+  if (const int64_t most = context_.adapter.largest_allocation; bytes > most) {
     fail(Fault::resource,
          "vulkan holds tensors of up to {} on this card, not {}; use a smaller --context or "
          "--batch, or --cpu-experts",
          human_bytes(most), human_bytes(bytes));
   }
   const bool shares = bytes <= largest_shared_block && shared_slab_bytes <= room;
-  std::unique_ptr<Allocation> memory =
-      Allocation::attempt(context_, shares ? shared_slab_bytes : needed, MemoryUse::tensors);
-  if (!memory) return nullptr;
-  slab_bytes_ += memory->bytes();
-  Slab& slab = slabs_[memory->address()];
-  slab.memory = std::move(memory);
-  return slab.carve(bytes);
+  Slab slab = {
+      Allocation::attempt(context_, shares ? shared_slab_bytes : bytes, MemoryUse::tensors)};
+  std::byte* block = slab.memory ? slab.carve(bytes) : nullptr;
+  if (block == nullptr) return nullptr;
+  slab_bytes_ += slab.memory->bytes();
+  const VkDeviceAddress address = slab.memory->address();
+  slabs_[address] = std::move(slab);
+  return block;
 }
 
 void Heap::release(std::byte* block) {

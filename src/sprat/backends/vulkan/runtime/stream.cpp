@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sprat/base/fault.h"
+#include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
 
 namespace sprat::gpu {
@@ -12,6 +12,7 @@ namespace {
 constexpr int batch_count = 3;
 /// Drivers reset a card that spends some seconds on one batch.
 constexpr int batch_launches = 32;
+constexpr int batch_groups = 4096;
 constexpr int64_t staging_bytes = 8 << 20;
 
 }  // namespace
@@ -30,7 +31,8 @@ void Stream::dispatch(const Shader& shader, int groups, const Arguments& argumen
   const auto lock = enter();
   Batch& batch = open_batch();
   batch.commands.dispatch(shader, groups, arguments);
-  if (++batch.launches == batch_launches) submit();
+  batch.groups += groups;
+  if (++batch.launches == batch_launches || batch.groups >= batch_groups) submit();
 }
 
 void Stream::copy_in(Place target, const std::byte* source, int64_t bytes) {
@@ -74,7 +76,18 @@ void Stream::finish() {
   drain();
 }
 
+void Stream::retire(FunctionRef<void()> release) {
+  if (is_forked_child()) return;
+  const std::lock_guard lock(mutex_);
+  try {
+    if (!failure_) drain();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next call throws it again
+  }
+  release();
+}
+
 std::unique_lock<std::mutex> Stream::enter() {
+  expect_no_fork();
   std::unique_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
   return lock;
@@ -85,7 +98,7 @@ Stream::Batch& Stream::open_batch() {
   Batch& batch = batches_[submitted_ % batch_count];
   await(batch);
   batch.commands.begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
-  batch.staged = batch.launches = 0;
+  batch.staged = batch.launches = batch.groups = 0;
   return *(open_ = &batch);
 }
 

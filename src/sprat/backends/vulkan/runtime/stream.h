@@ -25,6 +25,9 @@ class Stream final : public Dispatcher {
   /// These two wait for all work.
   void copy_out(std::byte* target, Place source, int64_t bytes);
   void finish();
+  /// Calls `release` once no work is left, or none can run, and lets none start meanwhile. It
+  /// throws nothing, and in a forked child does nothing.
+  void retire(FunctionRef<void()> release);
 
  private:
   struct Batch {
@@ -34,7 +37,8 @@ class Stream final : public Dispatcher {
     Owned<VkFence, vkDestroyFence> fence;
     std::unique_ptr<Allocation> staging;
     int64_t staged = 0;
-    int launches = 0;
+    int64_t launches = 0;
+    int64_t groups = 0;
     bool is_running = false;
   };
 

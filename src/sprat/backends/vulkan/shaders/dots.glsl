@@ -13,7 +13,7 @@ int own_slot() { return thread_index() / 4 / piece_count(); }
 shared vec4 sums_of_threads[most_threads];
 
 float total_of(int slot, int row) {
-  precise float total = 0;
+  float total = 0;
   for (int piece = slot * piece_count(); piece < (slot + 1) * piece_count(); ++piece) {
     total += sums_of_threads[piece * 4 + row / 4][row % 4];
   }
@@ -27,8 +27,9 @@ void finish_dots(Slice slice, Unit unit, vec4 sums[most_tokens]) {
     [[unroll]] for (int i = 1; i < slice_size; ++i) sums[i - 1] = sums[i];
     barrier();
     const int row = thread_index();
-    if (row >= panel_rows) continue;
-    finish(slice, token, unit, row_of(unit, 0) + row, total_of(0, row),
-           gated ? total_of(1, row) : 0);
+    if (row < panel_rows) {
+      finish(slice, token, unit, row_of(unit, 0) + row, total_of(0, row),
+             gated ? total_of(1, row) : 0);
+    }
   }
 }

@@ -8,7 +8,7 @@ void main() {
   if (slice.count == 0) return;
   const Unit unit = own_unit(slice);
   const Address panel = panel_in(unit, own_slot());
-  precise vec4 sums[most_tokens] = {vec4(0), vec4(0), vec4(0), vec4(0)};
+  vec4 sums[most_tokens] = {vec4(0), vec4(0), vec4(0), vec4(0)};
   for (int column = own_piece(); column < columns; column += piece_count()) {
     const vec4 weights = floats_of(panel, column, own_four());
     [[unroll]] for (int token = 0; token < slice_size; ++token) {

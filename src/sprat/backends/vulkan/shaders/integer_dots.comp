@@ -24,7 +24,7 @@ shared ivec2 x_totals[most_threads];  // of each half of a group
 
 // Term 1 is what rounding lost of term 0.
 void round_group(Chunks row, int group, int term) {
-  precise vec4 values[group_quads];
+  vec4 values[group_quads];
   [[unroll]] for (int i = 0; i < group_quads; ++i) {
     values[i] = uintBitsToFloat(row.at[group * group_quads + i]);
   }
@@ -41,7 +41,7 @@ void round_group(Chunks row, int group, int term) {
       const uint quad = packSnorm4x8(values[i] * inverse);
       x_quads[thread_index()][i] = quad;
       totals[2 * i / group_quads] += dot4(quad, each_byte);
-      values[i] -= scale * vec4(signed_bytes(quad));
+      values[i] = fma(vec4(-scale), vec4(signed_bytes(quad)), values[i]);
     }
     x_scales[thread_index()] = scale;
     x_totals[thread_index()] = totals;
@@ -65,10 +65,9 @@ void add_group(Address panel, int group, int kept, int stretch, inout vec4 sums[
     [[unroll]] for (int token = 0; token < slice_size; ++token) {
       const ivec2 totals = x_totals[kept + token * stretch];
       const int total = group_parts() == 2 ? totals[part] : totals.x + totals.y;
-      precise vec4 sum = found.scales * vec4(dots[token] - excess() * total);
+      vec4 sum = found.scales * vec4(dots[token] - excess() * total);
       if (has_offsets) sum = fma(found.offsets, vec4(total), sum);
-      sum = fma(sum, vec4(x_scales[kept + token * stretch]), sums[token]);
-      sums[token] = sum;
+      sums[token] = fma(sum, vec4(x_scales[kept + token * stretch]), sums[token]);
     }
   }
 }

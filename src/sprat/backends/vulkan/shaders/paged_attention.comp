@@ -10,6 +10,8 @@
 
 const int run_size = 128;  // and the number of threads
 const int run_pages = run_size / page_positions;
+// So many loads are under way at once. Those beyond an end repeat the last, and count for nothing.
+const int batch = 8;
 
 shared vec4 query_columns[run_size];
 shared vec4 weights[run_size];
@@ -25,9 +27,13 @@ vec4 products_with(ivec4 rows, Address head) {
     query_columns[thread_index()] =
         vec4(queries.at[at.x], queries.at[at.y], queries.at[at.z], queries.at[at.w]);
     barrier();
-    for (int i = 0; present(head) && i < min(run_size, cache.head_size - first); ++i) {
-      const float key = cached(cache, head, false, thread_index() % page_positions, first + i);
-      products += query_columns[i] * key;
+    const int count = present(head) ? min(run_size, cache.head_size - first) : 0;
+    for (int start = 0; start < count; start += batch) {
+      [[unroll]] for (int i = 0; i < batch; ++i) {
+        const int own = min(start + i, count - 1);
+        const float key = cached(cache, head, false, thread_index() % page_positions, first + own);
+        products += query_columns[own] * (start + i < count ? key : 0);
+      }
     }
   }
   return products;
@@ -56,9 +62,14 @@ vec4 weighted_values(int key_head, int column, int first, int end) {
   for (int index = first / page_positions; index * page_positions < end; ++index) {
     if (pages[index] < 0) continue;
     const Address head = cached_head(cache, pages[index], key_head);
-    const int start = index * page_positions;
-    for (int i = max(first - start, 0); i < min(end - start, page_positions); ++i) {
-      sums += weights[start + i] * cached(cache, head, true, i, column);
+    const int origin = index * page_positions;
+    const int count = min(end - origin, page_positions);
+    for (int start = max(first - origin, 0); start < count; start += batch) {
+      [[unroll]] for (int i = 0; i < batch; ++i) {
+        const int at = min(start + i, count - 1);
+        const float value = cached(cache, head, true, at, column);
+        sums += weights[origin + at] * (start + i < count ? value : 0);
+      }
     }
   }
   return sums;
@@ -119,9 +130,10 @@ void main() {
     }
     barrier();
     totals = totals * fade + weights[thread_index()];
-    if (column >= cache.value_size) continue;
-    sums = sums * fade + weighted_values(key_head, column, max(first - start, 0),
-                                         min(last + 1 - start, run_size));
+    if (column < cache.value_size) {
+      sums = sums * fade + weighted_values(key_head, column, max(first - start, 0),
+                                           min(last + 1 - start, run_size));
+    }
   }
   for (int i = 0; i < min(4, sharers - first_sharer); ++i) {
     const float total = group_sum(totals[i]);
