@@ -1,8 +1,8 @@
 # Each target sets up what it needs. CONTRIBUTING.md describes them.
 
-export MODEL PROMPT ONLY PARTS
+export MODEL PROMPT ONLY PARTS DURATION
 
-.PHONY: run build program test test-full test-sycl lint format bench wheel gpu-bundle clean
+.PHONY: run build program test test-full test-sycl fuzz lint format bench wheel gpu-bundle clean
 
 run: program
 	@scripts/build-backends --in-use || true
@@ -28,6 +28,10 @@ test-full:
 test-sycl:
 	@scripts/setup test sycl
 	@scripts/test-sycl
+
+fuzz:
+	@scripts/setup test fuzz
+	@scripts/fuzz
 
 lint:
 	@scripts/setup lint

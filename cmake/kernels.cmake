@@ -18,6 +18,9 @@ function(sprat_kernels name)
     # Unrolled and instrumented, each build would take many minutes to compile.
     target_compile_options(kernels_${name} PRIVATE -O0)
   endif()
+  if(CMAKE_CXX_FLAGS MATCHES fuzzer)  # they parse nothing, so their coverage only costs time
+    target_compile_options(kernels_${name} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endif()
   target_link_libraries(kernels_${name} PRIVATE sprat_options)
 endfunction()
 

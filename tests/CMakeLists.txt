@@ -71,3 +71,10 @@ foreach(name avx2 avx2_vnni avx512 avx512_vnni)
   target_sources(algorithms_test PRIVATE $<TARGET_OBJECTS:kernels_emulated_${name}>)
 endforeach()
 target_compile_definitions(algorithms_test PRIVATE EMULATION_FUSES=$<BOOL:${HOST_HAS_AVX2}>)
+
+# Every build can check the fuzzer's sources, but only one with libFuzzer can link them.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_executable(fuzzer EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzzer PRIVATE test_options)
+target_compile_options(fuzzer PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=fuzzer-no-link>)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

@@ -114,3 +114,21 @@ def test_an_index_cannot_lead_out_of_its_folder(llama_copy):
     index = {"weight_map": {"lm_head.weight": "../outside.safetensors"}}
     (llama_copy / "model.safetensors.index.json").write_text(json.dumps(index))
     assert "inside the model's folder" in refused(llama_copy)
+
+
+def test_quantising_reads_nothing_beyond_a_file(tiny_llama, llama_copy, tmp_path):
+    assert run("quantize", tiny_llama, tmp_path / "f16.gguf", "--type", "f16").returncode == 0
+    for source, path in [
+        (tmp_path / "f16.gguf", tmp_path / "f16.gguf"),
+        (llama_copy, llama_copy / "model.safetensors"),
+    ]:
+        path.write_bytes(path.read_bytes()[:-64])
+        assert "truncated" in refusal("quantize", source, tmp_path / "out.gguf")
+        assert not (tmp_path / "out.gguf").exists()
+
+
+def test_a_token_that_the_model_lacks_is_never_looked_up(llama_copy):
+    description = json.loads((llama_copy / "tokenizer.json").read_text())
+    description["model"]["vocab"]["zq"] = 70_000
+    (llama_copy / "tokenizer.json").write_text(json.dumps(description))
+    assert "70000" in refusal("run", llama_copy, "zq", "--raw")

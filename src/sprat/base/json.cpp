@@ -59,24 +59,37 @@ std::optional<double> non_finite(const nlohmann::json& value) {
   return std::nullopt;
 }
 
+void empty_from_within(nlohmann::json& value) {
+  if (!value.is_structured()) return;
+  for (nlohmann::json& member : value) empty_from_within(member);
+  value.clear();
+}
+
 }  // namespace
 
 struct Json::Document {
+  explicit Document(std::string name) : source(std::move(name)) {}
+  Document(const Document&) = delete;
+  // The library allocates to destroy a value that has members, and aborts if that fails.
+  ~Document() { empty_from_within(root); }
+
   std::string source;
   nlohmann::json root;
 };
 
 Json Json::parse(std::string_view text, const std::string& source) {
   const std::string strict = to_strict_json(utf8_text(text, source), source);
-  Json json;
+  const auto document = std::make_shared<Document>(source);
   try {
-    json.document_ = std::make_shared<Document>(Document{source, nlohmann::json::parse(strict)});
+    document->root = nlohmann::json::parse(strict);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
     fail(Fault::file, "{} is not valid JSON: {}", source,
          repair_utf8(message.substr(message.find("] ") + 2, 200)));
   }
-  json.value_ = &json.document_->root;
+  Json json;
+  json.document_ = document;
+  json.value_ = &document->root;
   return json;
 }
 

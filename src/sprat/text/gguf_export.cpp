@@ -5,6 +5,7 @@
 #include <map>
 
 #include "sprat/base/utf8.h"
+#include "sprat/io/hub/paths.h"
 #include "sprat/text/tokenizer/characters.h"
 #include "sprat/text/tokenizer/families.h"
 #include "sprat/text/tokenizer/readers.h"
@@ -237,10 +238,9 @@ std::map<std::string, std::string> templates_by_name(const std::string& folder) 
     templates[name] = utf8_text(read_file(path), path.string());
   };
   add_file("default", folder + "/chat_template.jinja");
-  std::error_code absent;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(folder + "/additional_chat_templates", absent)) {
-    add_file(entry.path().stem(), entry.path());
+  const std::filesystem::path others = folder + "/additional_chat_templates";
+  for (const std::string& name : hub::entries_of(others)) {
+    add_file(std::filesystem::path(name).stem(), others / name);
   }
   if (!templates.empty()) return templates;
 

@@ -1,8 +1,11 @@
 #include "sprat/io/hub/paths.h"
 
+#include <dirent.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <memory>
 #include <span>
 
 #include "sprat/base/error.h"
@@ -85,16 +88,17 @@ std::optional<uint64_t> size_of(const std::string& path) {
   return absent ? std::nullopt : std::optional(size);
 }
 
+// libstdc++'s directory_iterator ends the program if one of its allocations fails.
 Names entries_of(const std::string& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing && (errno == ENOENT || errno == ENOTDIR)) return {};
+  if (!listing) fail_system("read", folder);
   Names names;
-  std::error_code status;
-  for (fs::directory_iterator entry(folder, status), end; !status && entry != end;
-       entry.increment(status)) {
-    names.push_back(entry->path().filename());
+  for (errno = 0; const dirent* entry = readdir(listing.get()); errno = 0) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
   }
-  if (status != std::errc::no_such_file_or_directory && status != std::errc::not_a_directory) {
-    check(status, "read", folder);
-  }
+  if (errno != 0) fail_system("read", folder);
   std::ranges::sort(names);
   return names;
 }

@@ -17,7 +17,7 @@ namespace sprat::jinja {
 inline constexpr size_t npos = std::string_view::npos;
 
 struct Limits {
-  size_t steps = 50'000'000;
+  size_t steps = 20'000'000;
   /// All that is ever allocated, the output included.
   size_t bytes = size_t{256} << 20;
   /// Statements, expressions and values within one another. A macro call takes a few. This
