@@ -2,6 +2,7 @@
 
 #include "sprat/api/arguments.h"
 #include "sprat/api/math.h"
+#include "sprat/api/partial_dropout.h"
 #include "sprat/base/error.h"
 #include "sprat/nn/functional.h"
 #include "sprat/ops/arithmetic.h"
@@ -44,6 +45,10 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, dou
 }
 
 Tensor dropout(const Tensor& x, double p, bool training) {
+  return partial_dropout(x, 0, p, training);
+}
+
+Tensor partial_dropout(const Tensor& x, int64_t elements_before, double p, bool training) {
   if (!(p >= 0 && p <= 1)) fail(Fault::argument, "dropout should be from 0 to 1, not {}", p);
   if (!training || p == 0) return checked(x);
   const uint64_t key = Draws::next_key();
@@ -51,7 +56,8 @@ Tensor dropout(const Tensor& x, double p, bool training) {
   if (rate == 1) return x * 0;
   const int32_t seed[] = {static_cast<int32_t>(key), static_cast<int32_t>(key >> 32)};
   const Tensor row = ops::one_row(as_f32(x));
-  return call(ops::Dropout(rate), {row, Tensor::of(seed, x.device())})[0].reshaped(x.shape());
+  const ops::Dropout op(rate, static_cast<uint32_t>(elements_before));
+  return call(op, {row, Tensor::of(seed, x.device())})[0].reshaped(x.shape());
 }
 
 Tensor glu(const Tensor& x, int64_t dim) { return gated_halves(Activation::sigmoid, x, dim); }

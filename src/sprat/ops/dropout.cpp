@@ -25,7 +25,8 @@ std::array<uint32_t, 2> Dropout::keys(Inputs in) {
 void Dropout::reference(Inputs in, Outputs out) const {
   const auto [first, second] = keys(in);
   for (int64_t i = 0; i < out[0].shape().count(); ++i) {
-    const bool dropped = random_bits(first, second, static_cast<uint32_t>(i)) < threshold();
+    const auto position = static_cast<uint32_t>(first_position + i);
+    const bool dropped = random_bits(first, second, position) < threshold();
     set_element(out[0], i, dropped ? 0 : in[x].data<float>()[i] / (1 - double{rate}));
   }
 }

@@ -50,9 +50,9 @@ Algorithm simd_dropout(const InstructionSet& set) {
   const auto run = [kernels = set.training](const Op& op, Inputs in, Outputs out) {
     const auto keys = Op::keys(in);
     for_each_run(out[0], [&](int64_t at, int64_t count) {
-      kernels->drop_out(
-          {keys[0], keys[1], static_cast<uint32_t>(at), op.threshold(), 1 / (1 - op.rate)},
-          floats_from(in[Op::x], at), count, floats_from(out[0], at));
+      const auto position = static_cast<uint32_t>(op.first_position + at);
+      kernels->drop_out({keys[0], keys[1], position, op.threshold(), 1 / (1 - op.rate)},
+                        floats_from(in[Op::x], at), count, floats_from(out[0], at));
     });
   };
   return make_algorithm<Op>("simd", numerics_of(set), run);

@@ -42,7 +42,7 @@ void add_element_calls(Random& random, const Shape& shape, Examples& all) {
   all.push_back({shared(ops::ClampBackward(2.5F)), {x, upstream}, {0, 1}});
   all.push_back({shared(ops::BinaryCrossEntropy()), {x, upstream}, {0, 1}});
   for (const int words : {1, 3}) {
-    all.push_back({shared(ops::Dropout(words == 1 ? 0 : 0.6F)),
+    all.push_back({shared(ops::Dropout(words == 1 ? 0 : 0.6F, UINT32_MAX - 20)),
                    {x, Tensor::of(random.indices(words, 1 << 30))}});
   }
 }

@@ -55,6 +55,7 @@ void run_dropout(const ops::Dropout& op, Inputs in, Outputs out, const Queue& qu
                    .result = out[0].data<float>(),
                    .count = out[0].shape().count(),
                    .seed_words = kernel_int(in[op.seed].shape()[0]),
+                   .first_position = op.first_position,
                    .threshold = op.threshold(),
                    .kept_share = 1 - op.rate});
 }

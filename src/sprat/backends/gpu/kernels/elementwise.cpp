@@ -80,7 +80,8 @@ struct DropoutItem {
       second = random_bits(second, ~first, call.seed[i]);
       first = next;
     }
-    const bool dropped = random_bits(first, second, static_cast<uint32_t>(at)) < call.threshold;
+    const auto position = static_cast<uint32_t>(call.first_position + at);
+    const bool dropped = random_bits(first, second, position) < call.threshold;
     call.result[at] = dropped ? 0 : call.x[at] / call.kept_share;
   }
 };

@@ -48,6 +48,7 @@ struct DropoutCall {
   float* result;
   int64_t count;
   int seed_words;
+  uint32_t first_position;
   uint32_t threshold;
   float kept_share;
 };
