@@ -16,6 +16,9 @@ class DeviceArguments : public DeviceChoice {
   std::vector<Option> options();
   DeviceArguments without_split() const;
 
+  /// For one of several processes on a machine, before the device is opened.
+  void take_turn(int64_t turn) { asked_.turn = turn; }
+
   bool has_flag() const { return asked_.name.has_value(); }
 };
 

@@ -12,6 +12,11 @@
 #include "sprat/base/utf8.h"
 
 namespace sprat::cli {
+namespace {
+
+bool silent = false;
+
+}  // namespace
 
 bool is_terminal(Stream stream) { return isatty(static_cast<int>(stream)) != 0; }
 
@@ -45,15 +50,17 @@ std::string printable(std::string_view text, std::string_view kept) {
   return shown;
 }
 
+void fall_silent() { silent = true; }
+
 void print(std::string_view text) {
-  if (text.empty()) return;
+  if (silent || text.empty()) return;
   if (std::fwrite(text.data(), text.size(), 1, stdout) != 1 || std::fflush(stdout) != 0) {
     fail_system("write to", "standard output");
   }
 }
 
 void print_status(std::string_view text) {
-  if (!text.empty()) std::fwrite(text.data(), text.size(), 1, stderr);
+  if (!silent && !text.empty()) std::fwrite(text.data(), text.size(), 1, stderr);
 }
 
 void note(std::string_view line) {

@@ -22,6 +22,9 @@ std::string styled(std::string_view text, Style style, Stream stream);
 /// models and files goes through this, so that it cannot steer a terminal.
 std::string printable(std::string_view text, std::string_view kept = "");
 
+/// From now on nothing is written, by any function here.
+void fall_silent();
+
 /// Writes a result at once. Throws if it cannot be written.
 void print(std::string_view text);
 

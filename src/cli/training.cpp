@@ -9,8 +9,15 @@
 #include "cli/terminal.h"
 #include "cli/training_display.h"
 #include "sprat/base/error.h"
+#include "sprat/base/thread_pool.h"
+#include "sprat/train/agreement.h"
 
 namespace sprat::cli {
+namespace {
+
+volatile std::sig_atomic_t asked_to_end = 0;
+
+}  // namespace
 
 std::vector<Option> TrainingArguments::options() {
   const TrainingDefaults& usual = defaults_;
@@ -55,10 +62,41 @@ train::Start TrainingArguments::start() const {
                       : train::Start::fresh;
 }
 
+void TrainingArguments::on_every_rank(FunctionRef<void()> work) {
+  ranks_ = train::Ranks(train::join_mpi_job());
+  if (!ranks_.is_first()) fall_silent();
+  ranks_.together([&] {
+    if (ranks_.count() > 1) {
+      machine_ = train::share_of_machine(ranks_);
+      threads_ = threads_.value_or(std::min(machine_.cores, max_threads));
+    }
+    work();
+  });
+}
+
+int64_t TrainingArguments::whole_batch(int64_t batch) const {
+  const int64_t whole = train::whole_batch(ranks_, batch, *out_, start());
+  if (whole != batch * ranks_.count()) {
+    note(formatted("The run began on another number of ranks, and keeps its batch of {} in all",
+                   whole));
+  }
+  return whole;
+}
+
+void TrainingArguments::note_ranks(const Device& device) const {
+  if (ranks_.count() == 1) return;
+  std::map<std::string, int64_t> counts;
+  for (const std::string& each : ranks_.gather(describe_device(device))) ++counts[each];
+  std::vector<std::string> groups;
+  groups.reserve(counts.size());
+  for (const auto& [each, count] : counts) groups.push_back(formatted("{} on {}", count, each));
+  note(formatted("{} ranks share each batch: {}", ranks_.count(), join(groups, "; ")));
+}
+
 void TrainingArguments::prepare() const {
   if (!out_) throw UsageError("--out is required");
   use_threads(threads_);
-  train::RunFolder::check(*out_, start());
+  if (ranks_.is_first()) train::RunFolder::check(*out_, start());
 }
 
 train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate_every,
@@ -68,7 +106,8 @@ train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate
                                .adamw = defaults_.adamw,
                                .clip = clip_.value_or(defaults_.clip),
                                .save_every = save_every_.value_or(0),
-                               .validate_every = validate_every_.value_or(validate_every)};
+                               .validate_every = validate_every_.value_or(validate_every),
+                               .ranks = ranks_};
   if (weight_decay_) options.adamw.weight_decay = *weight_decay_;
 
   optim::Schedule& schedule = options.schedule;
@@ -93,6 +132,9 @@ train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate
 train::History run_training(train::Objective& objective, const train::RunOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file sizes is reported, as a full disk is
   std::signal(SIGPIPE, SIG_IGN);  // a log that nobody reads any more is no reason to stop
+  const bool is_alone = options.ranks.count() == 1;
+  // It is how Open MPI passes on Ctrl-C, and how a scheduler warns that time is up.
+  if (!is_alone) std::signal(SIGTERM, [](int) { asked_to_end = 1; });
   const int64_t total = options.schedule.total_steps;
   train::History history;
   {
@@ -100,7 +142,7 @@ train::History run_training(train::Objective& objective, const train::RunOptions
     TrainingDisplay display(total);
     history = train::run(objective, options, [&](train::RunEvent event, const train::History& now) {
       display.show(event, now);
-      return !interrupt.raised();
+      return !interrupt.raised() && asked_to_end == 0;
     });
   }
   const std::string out = options.out.string();
@@ -110,7 +152,7 @@ train::History run_training(train::Objective& objective, const train::RunOptions
                    options.start == train::Start::overwrite
                        ? "repeat the command with --resume in place of --overwrite"
                        : "repeat the command with --resume"));
-    std::raise(SIGINT);
+    if (is_alone) std::raise(SIGINT);  // a rank that died would take the others with it
     fail(Fault::argument, "interrupted");
   }
   const auto before = history.valid_loss_at(0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "sprat/train/ranks/neighbours.h"
 #include "sprat/train/run.h"
 
 namespace sprat::cli {
@@ -27,8 +28,19 @@ class TrainingArguments {
   /// --out, which is required, and --steps, --lr, --seed, --resume, --threads and more.
   std::vector<Option> options();
 
+  /// Calls `work`, which under an MPI launcher every rank does. Only the first writes to the
+  /// terminal, and reports an error of any. The members below are for `work` to call.
+  void on_every_rank(FunctionRef<void()> work);
+
   /// Applies --threads, and refuses --out as the run would. Call it before any slow work.
   void prepare() const;
+  /// The batch of all ranks together, for a --batch of so many.
+  int64_t whole_batch(int64_t batch) const;
+  train::Share share() const { return ranks_.share(); }
+  /// How many lower ranks are on this machine.
+  int64_t local_rank() const { return machine_.local_rank; }
+  /// If there are several ranks, says what each computes on.
+  void note_ranks(const Device& device) const;
 
   const std::string& out() const { return *out_; }
   /// What --steps gave.
@@ -47,6 +59,8 @@ class TrainingArguments {
   train::Start start() const;
 
   TrainingDefaults defaults_;
+  train::Ranks ranks_;
+  train::MachineShare machine_;
   std::optional<std::string> out_;
   std::optional<int64_t> steps_;
   std::optional<double> rate_;

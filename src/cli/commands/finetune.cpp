@@ -56,10 +56,20 @@ class FinetuneCommand final : public Command {
   }
 
   void run() override {
+    training_.on_every_rank([&] { fine_tune(); });
+  }
+
+ private:
+  void fine_tune() {
     if (epochs_ && training_.steps()) throw UsageError("give --steps or --epochs, not both");
     if (epochs_ == 0 || alpha_ == 0) throw UsageError("--epochs and --alpha should be above 0");
     if (training_.validates_often() && !valid_) throw UsageError("--valid-every needs --valid");
-    if (!show_) training_.prepare();
+    int64_t rows_per_step = batch_.value_or(train::FineTuningOptions().rows_per_step);
+    if (!show_) {
+      training_.prepare();
+      rows_per_step = training_.whole_batch(rows_per_step);
+    }
+    device_.take_turn(training_.local_rank());
     device_.open();  // a missing device should not wait for a download
     const Checkpoint checkpoint = open_model(*model_, model_type_);
     const DecoderSpec spec = describe_decoder(checkpoint.config());
@@ -74,9 +84,10 @@ class FinetuneCommand final : public Command {
 
     const Stopwatch stopwatch;
     train::FineTuning objective(checkpoint, std::move(data.rows), std::move(valid),
-                                options(checkpoint));
+                                options(checkpoint, rows_per_step));
     note_loaded(checkpoint, objective.model(), stopwatch.seconds());
     note_unused_quant(checkpoint, quant_);
+    training_.note_ranks(objective.model().decoder.input_device());
     if (objective.recomputes()) note("Each layer is computed twice, to save memory");
     const double steps = epochs_.value_or(1) * static_cast<double>(objective.steps_per_epoch());
     run_training(objective, training_.run_options(std::max<int64_t>(1, std::llround(steps)), 0,
@@ -84,11 +95,10 @@ class FinetuneCommand final : public Command {
     note_how_to_try(raw_ || (data.only_texts && reading.chat_template));
   }
 
- private:
   std::vector<Option> own_options() {
     return {
         {"--epochs", &epochs_, "Passes over the data, instead of --steps", "N", 0, 1e6},
-        {"--batch", &batch_, "Rows in each step (default: 4)", "N", 1},
+        {"--batch", &batch_, "Rows in each step, per MPI rank (default: 4)", "N", 1},
         {"--valid", &valid_, "Data to measure the loss on, before and after", "FILE"},
         {"--rank", &rank_, "The rank of each pair (default: 8)", "N", 1, 1024},
         {"--alpha", &alpha_, "Pairs are scaled by this over the rank (default: twice the rank)",
@@ -164,7 +174,7 @@ class FinetuneCommand final : public Command {
     note(formatted("Try it with: sprat run {} --lora {}{}", *model_, training_.out(), flags));
   }
 
-  train::FineTuningOptions options(const Checkpoint& checkpoint) const {
+  train::FineTuningOptions options(const Checkpoint& checkpoint, int64_t rows_per_step) const {
     train::FineTuningOptions options = {.mix = find_mix(quant_.value_or("none")),
                                         .loading = showing_load_progress()};
     options.loading.place = [&](const StoredWeights& dry_run) {
@@ -181,7 +191,8 @@ class FinetuneCommand final : public Command {
     };
     if (lora.targets.size() == 1 && is_all(lora.targets[0])) lora.targets.clear();
     lora.seed = training_.seed();
-    options.rows_per_step = batch_.value_or(options.rows_per_step);
+    options.rows_per_step = rows_per_step;
+    options.share = training_.share();
     if (recompute_.value_or("auto") != "auto") options.recomputes = recompute_ == "always";
     return options;
   }

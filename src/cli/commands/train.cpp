@@ -54,6 +54,11 @@ class TrainCommand final : public Command {
   }
 
   void run() override {
+    training_.on_every_rank([&] { pretrain(); });
+  }
+
+ private:
+  void pretrain() {
     if (vocabulary_ && tokenizer_ == "char")
       throw UsageError("--vocab goes only with --tokenizer bpe");
     if (valid_ && held_out_) throw UsageError("give --valid or --hold-out, not both");
@@ -71,6 +76,7 @@ class TrainCommand final : public Command {
         "Training {} parameters: {} layers of width {}, {} by {} tokens a step, {} thread{}",
         parameter_count(parameters), shape.layers, shape.width, settings.batch, shape.context,
         thread_count(), thread_count() == 1 ? "" : "s"));
+    training_.note_ranks(host());
     const int64_t steps = training_.steps().value_or(preset.steps);
     const double rate = rate_times_width / static_cast<double>(std::max<int64_t>(shape.width, 64));
     const train::History history = run_training(
@@ -86,7 +92,6 @@ class TrainCommand final : public Command {
     note(formatted("Try it with: sprat run {} 'The '", training_.out()));
   }
 
- private:
   std::vector<Option> own_options() {
     std::vector<std::string> presets;
     for (const GptPreset& preset : gpt_presets) presets.emplace_back(preset.name);
@@ -100,7 +105,8 @@ class TrainCommand final : public Command {
         {"--width", &width_, "The size of an embedding (tiny: 128)", "N", 1, 1 << 14},
         {"--context", &context_, "The most tokens that the model will see (tiny: 64)", "N", 2,
          1 << 16},
-        {"--batch", &batch_, "Windows of that length in each step (tiny: 12)", "N", 1, 1 << 14},
+        {"--batch", &batch_, "Windows of that length in each step, per MPI rank (tiny: 12)", "N", 1,
+         1 << 14},
         {"--dropout", &dropout_, "The share of activations to drop (tiny: 0)", "X", 0, 0.9},
         {.names = "--tokenizer",
          .target = &tokenizer_,
@@ -127,7 +133,8 @@ class TrainCommand final : public Command {
                       .width = width_.value_or(preset.shape.width),
                       .context = context_.value_or(preset.shape.context),
                       .dropout = dropout_.value_or(preset.shape.dropout)},
-            .batch = batch_.value_or(preset.batch),
+            .batch = training_.whole_batch(batch_.value_or(preset.batch)),
+            .share = training_.share(),
             .seed = static_cast<uint64_t>(training_.seed()),
             .saved_type = saved_type_ == "f16"    ? DType::f16
                           : saved_type_ == "bf16" ? DType::bf16

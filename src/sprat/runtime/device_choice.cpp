@@ -32,6 +32,10 @@ Device& DeviceChoice::open() const {
   } catch (const Error& error) {
     fail(error.fault(), "{}{}", asked_.name ? "" : "SPRAT_DEVICE: ", error.what());
   }
+  if (!device_->is_host() && name().find(':') == std::string::npos) {
+    const std::vector<Device*>& cards = survey(device_->kind()).devices;
+    device_ = cards[asked_.turn % cards.size()];
+  }
   if (is_auto()) check_automatic_choice();
   if (device_->is_host() && asked_.layers.value_or(0) > 0) {
     notice_("--gpu-layers was not applied: the device is the CPU; see 'sprat devices'");

@@ -12,6 +12,8 @@ struct DeviceRequest {
   /// The most layers on a GPU.
   std::optional<int64_t> layers;
   bool cpu_experts = false;
+  /// Where the name has no index, the cards of its kind are taken in turn, and this says whose.
+  int64_t turn = 0;
 };
 
 /// Turns a request into a device and a placement.

@@ -23,13 +23,10 @@ std::string state_text(const History& history, const Identity& identity) {
   for (const auto& [step, loss] : history.valid_losses) {
     valid.push_back(formatted("[{},{}]", step, loss));
   }
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : identity) {
-    settings.push_back(json_quote(name) + ":" + json_quote(value));
-  }
-  return formatted(
-      R"({{"steps":{},"tokens":{},"seconds":{},"valid_losses":[{}],"identity":{{{}}}}})",
-      history.steps(), history.tokens, history.seconds, join(valid, ","), join(settings, ","));
+  return formatted(R"({{"steps":{},"tokens":{},"seconds":{},"first_ranks":{},)"
+                   R"("valid_losses":[{}],"identity":{}}})",
+                   history.steps(), history.tokens, history.seconds, history.first_ranks,
+                   join(valid, ","), identity_json(identity));
 }
 
 // The readers' own errors advise a download, which is no help here.
@@ -54,18 +51,19 @@ Json checkpoint_metadata(const std::string& path) {
   return metadata;
 }
 
+// The checkpoints of some releases lack it.
+int64_t first_ranks_in(const Json& state) {
+  const int64_t ranks = state["first_ranks"].integer_or(1);
+  if (ranks < 1 || ranks > INT32_MAX) state["first_ranks"].reject("a number of ranks");
+  return ranks;
+}
+
 void expect_identity(const std::string& path, const Json& saved, const Identity& identity) {
-  std::map<std::string, std::pair<std::string, std::string>> both;
-  for (const auto& [name, value] : saved.members()) both[name].first = value.text();
-  for (const auto& [name, value] : identity) both[name].second = value;
-  const auto shown = [](const std::string& value) { return value.empty() ? "unset" : value; };
   std::vector<std::string> changes;
-  for (const auto& [name, values] : both) {
-    const auto& [before, now] = values;
-    if (before == now) continue;
-    changes.push_back(name.starts_with("--")
-                          ? formatted("{} was {} and is now {}", name, shown(before), shown(now))
-                          : name + " has changed");
+  for (const Difference& each : differences(identity_from(saved), identity)) {
+    changes.push_back(each.is_flag()
+                          ? formatted("{} was {} and is now {}", each.name, each.first, each.second)
+                          : each.name + " has changed");
   }
   if (changes.empty()) return;
   fail(Fault::argument,
@@ -119,7 +117,9 @@ History read_checkpoint(const std::string& path, const RunTensors& tensors,
                               tensor.bytes());
     }
 
-    History history = {.tokens = state["tokens"].integer(), .seconds = state["seconds"].number()};
+    History history = {.tokens = state["tokens"].integer(),
+                       .seconds = state["seconds"].number(),
+                       .first_ranks = first_ranks_in(state)};
     const std::span<const std::byte> losses = stored[losses_tensor].bytes;
     history.losses.resize(losses.size() / sizeof(float));
     std::ranges::copy(losses.first(history.losses.size() * sizeof(float)),
@@ -136,6 +136,15 @@ History read_checkpoint(const std::string& path, const RunTensors& tensors,
 int64_t steps_in_checkpoint(const std::string& path) {
   return unless_damaged(path, [&] {
     return Json::parse(checkpoint_metadata(path)["state"].text(), path)["steps"].integer();
+  });
+}
+
+SavedBatch batch_in_checkpoint(const std::string& path) {
+  return unless_damaged(path, [&] {
+    const Json state = Json::parse(checkpoint_metadata(path)["state"].text(), path);
+    const Json batch = Json::parse(state["identity"]["--batch"].text(), path);
+    if (batch.integer() < 1) batch.reject("a batch");
+    return SavedBatch{batch.integer(), first_ranks_in(state)};
   });
 }
 

@@ -22,4 +22,11 @@ History read_checkpoint(const std::string& path, const RunTensors& tensors,
 
 int64_t steps_in_checkpoint(const std::string& path);
 
+struct SavedBatch {
+  int64_t whole;  ///< "--batch" of the identity
+  int64_t first_ranks;
+};
+
+SavedBatch batch_in_checkpoint(const std::string& path);
+
 }  // namespace sprat::train

@@ -96,7 +96,8 @@ Gradients FineTuning::differentiate(int64_t step) {
   const std::vector<NamedParameter> all = parameters();
   Tape tape;
   for (const NamedParameter& parameter : all) tape.watch(parameter.value);
-  Gradients gradients = {loss_of_rows(model_.decoder, rows, recomputes_), input_tokens(rows)};
+  Gradients gradients = {loss_of_rows(model_.decoder, rows, recomputes_, options_.share),
+                         input_tokens(rows)};
   for (const NamedParameter& parameter : all) {
     gradients.each.push_back(tape.gradient(parameter.value));
   }
@@ -105,7 +106,7 @@ Gradients FineTuning::differentiate(int64_t step) {
 
 std::optional<double> FineTuning::validation_loss() {
   if (valid_.empty()) return std::nullopt;
-  return loss_of_rows(model_.decoder, all_of(valid_));
+  return loss_of_rows(model_.decoder, all_of(valid_), false, options_.share);
 }
 
 void FineTuning::save(const std::filesystem::path& folder) const {

@@ -4,6 +4,7 @@
 #include "sprat/train/data/dataset.h"
 #include "sprat/train/new_adapter.h"
 #include "sprat/train/objective.h"
+#include "sprat/train/ranks/share.h"
 
 namespace sprat::train {
 
@@ -13,7 +14,9 @@ struct FineTuningOptions {
   LoadOptions loading;
   /// Its seed also orders the rows.
   LoraOptions lora;
+  /// Over all ranks.
   int64_t rows_per_step = 4;
+  Share share;
   /// Whether layers are computed twice, to save memory. By default, if memory is short.
   std::optional<bool> recomputes;
 };

@@ -12,7 +12,8 @@ struct History {
   std::vector<float> losses;               ///< of each step, before its update
   std::map<int64_t, double> valid_losses;  ///< by the number of steps done
   int64_t tokens = 0;
-  double seconds = 0;  ///< in steps, without validating and saving
+  double seconds = 0;       ///< in steps, without validating and saving
+  int64_t first_ranks = 1;  ///< how many ranks the first sitting had
 
   int64_t steps() const { return std::ssize(losses); }
   double tokens_per_second() const;

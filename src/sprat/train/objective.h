@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sprat/tensor/tensor.h"
+#include "sprat/train/identity.h"
 
 namespace sprat::train {
 
@@ -18,15 +19,13 @@ struct NamedParameter {
 
 struct Gradients {
   double loss = 0;
-  int64_t tokens = 0;        ///< all that went through the model
+  int64_t tokens = 0;        ///< that go through the model, on all ranks together
   std::vector<Tensor> each;  ///< in the order of the parameters
 };
 
-/// What a resumed run must share with the first, by name. A flag such as {"--rank", "8"} is
-/// reported with both values, and anything else, such as {"the training data", DIGEST}, as changed.
-using Identity = std::map<std::string, std::string>;
-
 /// A model with its data: all that a run needs to know of what it trains.
+///
+/// On one of several ranks, each loss and gradient is that rank's part, and the run adds them up.
 class Objective {
  public:
   virtual ~Objective() = default;

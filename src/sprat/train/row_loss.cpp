@@ -26,6 +26,21 @@ std::vector<Piece> pieces_of(Piece rows, int64_t most_tokens) {
   return pieces;
 }
 
+// A step takes as long as its busiest rank, so each row, from the longest down, goes to the rank
+// that has the fewest tokens.
+RowList rows_dealt_to(Share share, RowList rows) {
+  if (share.ranks == 1) return rows;
+  std::ranges::stable_sort(rows, std::greater(), [](const Row* row) { return row->tokens.size(); });
+  std::vector<size_t> loads(share.ranks);
+  RowList own;
+  for (const Row* row : rows) {
+    const auto lightest = std::ranges::min_element(loads);
+    *lightest += row->tokens.size();
+    if (lightest - loads.begin() == share.rank) own.push_back(row);
+  }
+  return own;
+}
+
 Tensor loss_of_piece(const Decoder& decoder, Piece rows, int64_t divisor, bool recomputes) {
   std::vector<std::span<const Token>> inputs;
   std::vector<int32_t> targets;
@@ -61,11 +76,12 @@ int64_t input_tokens(Piece rows) {
 
 int64_t piece_tokens(const Device& device) { return device.is_host() ? 256 : 2048; }
 
-double loss_of_rows(const Decoder& decoder, const RowList& rows, bool recomputes) {
+double loss_of_rows(const Decoder& decoder, const RowList& rows, bool recomputes, Share share) {
   int64_t learned = 0;
   for (const Row* row : rows) learned += std::ranges::count(row->learned, true);
   double total = 0;
-  for (const Piece piece : pieces_of(rows, piece_tokens(decoder.input_device()))) {
+  const RowList own = rows_dealt_to(share, rows);
+  for (const Piece piece : pieces_of(own, piece_tokens(decoder.input_device()))) {
     const Tensor loss = loss_of_piece(decoder, piece, learned, recomputes);
     if (Tape* tape = Tape::active()) tape->backward(loss);
     total += element(loss.on(host()), 0);

@@ -4,6 +4,7 @@
 #include "sprat/models/stored_weights.h"
 #include "sprat/ops/tape.h"
 #include "sprat/train/data/dataset.h"
+#include "sprat/train/ranks/share.h"
 
 namespace sprat::train {
 
@@ -18,8 +19,9 @@ int64_t input_tokens(std::span<const Row* const> rows);
 int64_t piece_tokens(const Device& device);
 
 /// The mean cross-entropy of the rows' learned tokens. An active Tape differentiates it, a piece at
-/// a time. Whether layers are recomputed changes no bits.
-double loss_of_rows(const Decoder& decoder, const RowList& rows, bool recomputes = false);
+/// a time. Whether layers are recomputed changes no bits. The results of all shares add up to it.
+double loss_of_rows(const Decoder& decoder, const RowList& rows, bool recomputes = false,
+                    Share share = {});
 
 /// About what a Tape keeps of each token if no layer is recomputed: what enters and leaves each of
 /// the layers' products.

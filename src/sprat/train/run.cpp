@@ -9,7 +9,9 @@
 #include "sprat/base/error.h"
 #include "sprat/base/stopwatch.h"
 #include "sprat/io/hub/paths.h"
+#include "sprat/sprat.h"
 #include "sprat/tensor/device.h"
+#include "sprat/train/agreement.h"
 #include "sprat/train/checkpoint_file.h"
 #include "sprat/train/loss_curve.h"
 #include "sprat/train/summary.h"
@@ -39,6 +41,14 @@ Identity identity_of(const Objective& objective, const RunOptions& options) {
   return identity;
 }
 
+// Ranks must also take the same steps, and validate after the same ones, with the same code.
+Identity plan_of(Identity identity, const RunOptions& options) {
+  identity["--steps"] = formatted("{}", options.schedule.total_steps);
+  identity["--valid-every"] = formatted("{}", options.validate_every);
+  identity["the version of sprat"] = version();
+  return identity;
+}
+
 void expect_finite_loss(std::string_view name, double loss) {
   if (!std::isfinite(loss))
     fail(Fault::numeric, "the {} is {}", name, std::isnan(loss) ? "NaN" : "infinite");
@@ -50,9 +60,11 @@ class Run {
       : objective_(objective),
         options_(options),
         watcher_(watcher),
-        folder_(options.out, options.start),
+        ranks_(options.ranks),
         identity_(identity_of(objective, options)),
         parameters_(objective.parameters()) {
+    expect_one_identity(ranks_, plan_of(identity_, options));
+    if (ranks_.is_first()) folder_.emplace(options.out, options.start);
     for (const NamedParameter& parameter : parameters_) {
       optim::AdamWOptions adamw = options.adamw;
       if (!parameter.decays) adamw.weight_decay = 0;
@@ -64,14 +76,17 @@ class Run {
       tensors_["mean." + parameter.name] = moments[0];
       tensors_["square." + parameter.name] = moments[1];
     }
-    if (options.start == Start::resume && hub::size_of(folder_.checkpoint())) restore();
+    history_.first_ranks = ranks_.count();
+    if (folder_ && options.start == Start::resume && hub::size_of(folder_->checkpoint())) restore();
+    start_from_first(ranks_, tensors_, history_);
+    for (optim::AdamW& optimiser : optimisers_) optimiser.state().steps = history_.steps();
   }
 
   History to_the_end() {
     try {
       tell(RunEvent::started);
       train();
-      save_all();
+      if (folder_) save_all();
     } catch (const Error& error) {
       explain(error);
     }
@@ -82,12 +97,11 @@ class Run {
   int64_t total() const { return options_.schedule.total_steps; }
 
   void restore() {
-    history_ = read_checkpoint(folder_.checkpoint(), tensors_, identity_);
+    history_ = read_checkpoint(folder_->checkpoint(), tensors_, identity_);
     if (history_.steps() > total()) {
       fail(Fault::argument, "{} has done {} steps already, which is more than --steps {}",
            options_.out.string(), history_.steps(), total());
     }
-    for (optim::AdamW& optimiser : optimisers_) optimiser.state().steps = history_.steps();
     saved_steps_ = history_.steps();
   }
 
@@ -95,15 +109,14 @@ class Run {
 
   void train() {
     if (history_.steps() == 0) validate();
-    while (going_ && history_.steps() < total()) {
-      step();
+    while (history_.steps() < total() && step()) {
       const int64_t every = options_.validate_every;
       // Even when stopping, since a resumed run would not come back to it.
       if (every > 0 && history_.steps() % every == 0) validate();
     }
     // Finite parameters can still overflow in the model, which only running it shows.
     if (history_.steps() == total() && !validate() && total() > 0) {
-      expect_finite_loss("loss", objective_.differentiate(total() - 1).loss);
+      expect_finite_loss("loss", ranks_.sum(objective_.differentiate(total() - 1).loss));
     }
   }
 
@@ -111,28 +124,33 @@ class Run {
   bool validate() {
     if (history_.valid_loss_at(history_.steps())) return true;
     tell(RunEvent::validating);
-    const std::optional<double> loss = objective_.validation_loss();
-    if (!loss) return false;
-    expect_finite_loss("validation loss", *loss);
-    history_.valid_losses[history_.steps()] = *loss;
+    const std::optional<double> part = objective_.validation_loss();
+    if (!part) return false;
+    const double loss = ranks_.sum(*part);
+    expect_finite_loss("validation loss", loss);
+    history_.valid_losses[history_.steps()] = loss;
     tell(RunEvent::validated);
     return true;
   }
 
-  void step() {
+  // Returns false, with nothing done, if any rank was told to stop.
+  bool step() {
     const int64_t number = history_.steps();
     const Stopwatch differentiating;
+    if (!ranks_.all(going_)) return false;
     Gradients gradients = objective_.differentiate(number);
+    gradients.loss = ranks_.sum(gradients.loss);
     expect_finite_loss("loss", gradients.loss);
     if (gradients.each.size() != parameters_.size()) {
       fail(Fault::argument, "expected {} gradients, not {}", parameters_.size(),
            gradients.each.size());
     }
+    ranks_.sum(gradients.each);
     optim::clip_gradient_norm(gradients.each, options_.clip > 0 ? options_.clip : INFINITY);
     const double seconds = differentiating.seconds();
 
     // Here, between gradient and update, the parameters are known to give a finite loss.
-    if (checkpoint_is_due()) checkpoint();
+    if (folder_ && checkpoint_is_due()) checkpoint();
 
     const Stopwatch updating;
     for (size_t i = 0; i < optimisers_.size(); ++i) {
@@ -143,6 +161,7 @@ class Run {
     history_.tokens += gradients.tokens;
     history_.seconds += seconds + updating.seconds();
     tell(RunEvent::stepped);
+    return true;
   }
 
   // The one before the first update finds a disk that is too small before any work is lost.
@@ -156,10 +175,10 @@ class Run {
   void checkpoint() {
     const Stopwatch writing;
     // A summary says that the folder holds a finished run.
-    if (!saved_steps_ || history_.steps() != *saved_steps_) hub::remove_tree(folder_.summary());
-    write_checkpoint(folder_.checkpoint(), tensors_, history_, identity_);
+    if (!saved_steps_ || history_.steps() != *saved_steps_) hub::remove_tree(folder_->summary());
+    write_checkpoint(folder_->checkpoint(), tensors_, history_, identity_);
     saved_steps_ = history_.steps();
-    write_atomically(folder_.curve(), loss_curve_svg(history_, total()));
+    write_atomically(folder_->curve(), loss_curve_svg(history_, total()));
     seconds_between_checkpoints_ =
         std::max(least_seconds_between_checkpoints, time_per_checkpoint_time * writing.seconds());
     since_checkpoint_ = {};
@@ -171,10 +190,11 @@ class Run {
     if (history_.steps() > 0 || total() == 0) objective_.save(options_.out);
     if (history_.steps() < total()) return;
     std::map<std::string, double> facts = objective_.facts();
+    facts["ranks"] = static_cast<double>(ranks_.count());
     for (const NamedParameter& parameter : parameters_) {
       facts["trained_parameters"] += static_cast<double>(parameter.value.shape().count());
     }
-    write_atomically(folder_.summary(), summary_json(history_, facts, identity_));
+    write_atomically(folder_->summary(), summary_json(history_, facts, identity_));
   }
 
   [[noreturn]] void explain(const Error& error) const {
@@ -195,7 +215,8 @@ class Run {
   Objective& objective_;
   const RunOptions& options_;
   RunWatcher watcher_;
-  RunFolder folder_;
+  const Ranks& ranks_;
+  std::optional<RunFolder> folder_;  // only on the first rank
   Identity identity_;
   std::vector<NamedParameter> parameters_;
   std::vector<optim::AdamW> optimisers_;  // one for each parameter, which has its own decay

@@ -10,6 +10,7 @@
 #include "sprat/base/function_ref.h"
 #include "sprat/train/history.h"
 #include "sprat/train/objective.h"
+#include "sprat/train/ranks/ranks.h"
 #include "sprat/train/run_folder.h"
 
 namespace sprat::train {
@@ -30,6 +31,8 @@ struct RunOptions {
   int64_t save_every = 0;
   /// Steps between validations, besides those before and after the run. If 0, there are only those.
   int64_t validate_every = 0;
+  /// Each has its share of the objective, and only the first touches `out`.
+  Ranks ranks;
 };
 
 enum class RunEvent {
@@ -39,13 +42,14 @@ enum class RunEvent {
   stepped,
 };
 
-/// Returns whether to go on.
+/// Returns whether to go on. If it says no on one rank, all stop at the same step.
 using RunWatcher = FunctionRef<bool(RunEvent, const History&)>;
 
 /// Leaves a checkpoint, the objective's result, loss.svg and, last of all, summary.json in `out`.
 /// If the watcher stops it, it returns fewer steps, and leaves their result but no summary.
 ///
-/// However often it is resumed, and on whatever threads, the parameters end with the same bits.
+/// However often it is resumed, and on whatever threads, the parameters end with the same bits,
+/// so long as the number of ranks is the same.
 /// It throws at a loss, a gradient or a parameter that is not finite, and saves none.
 History run(Objective& objective, const RunOptions& options, RunWatcher watcher);
 

@@ -70,7 +70,10 @@ void RunFolder::check(const std::filesystem::path& path, Start start) {
   if (hub::is_folder(path)) claim_folder(FileLock(path), path, start);
 }
 
-std::string RunFolder::checkpoint() const { return path_ / checkpoint_name; }
+std::string RunFolder::checkpoint_in(const std::filesystem::path& path) {
+  return path / checkpoint_name;
+}
+
 std::string RunFolder::curve() const { return path_ / curve_name; }
 std::string RunFolder::summary() const { return path_ / summary_name; }
 

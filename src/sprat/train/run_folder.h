@@ -24,7 +24,8 @@ class RunFolder {
   /// allow for. Changes nothing.
   static void check(const std::filesystem::path& path, Start start);
 
-  std::string checkpoint() const;
+  static std::string checkpoint_in(const std::filesystem::path& path);
+  std::string checkpoint() const { return checkpoint_in(path_); }
   std::string curve() const;
   std::string summary() const;
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "sprat/api/partial_dropout.h"
 #include "sprat/sprat.h"
 
 namespace sprat::train {
@@ -31,6 +32,11 @@ nn::Linear writing(const GptShape& shape, int64_t in) {
   return normal_linear(in, shape.width, embedding_deviation / std::sqrt(2 * shape.layers));
 }
 
+Tensor dropped(const nn::Dropout& layer, const Tensor& x, int64_t windows_before) {
+  return nn::functional::partial_dropout(x, windows_before * x.size(1) * x.size(2), layer.p,
+                                         layer.is_training());
+}
+
 }  // namespace
 
 GptBlock::GptBlock(const GptShape& shape)
@@ -57,7 +63,7 @@ nn::Members GptBlock::members() {
           {"dropout", dropout}};
 }
 
-Tensor GptBlock::forward(const Tensor& x) const {
+Tensor GptBlock::forward_part(const Tensor& x, int64_t windows_before) const {
   const Tensor normal = attention_norm(x);
   const auto by_head = [&](const nn::Linear& part) {
     return part(normal).reshape({x.size(0), x.size(1), heads, -1}).transpose(1, 2);
@@ -66,8 +72,8 @@ Tensor GptBlock::forward(const Tensor& x) const {
   const Tensor k = by_head(key);
   const Tensor v = by_head(value);
   const Tensor mixed = attention(q, k, v, {.causal = true}).output.transpose(1, 2);
-  const Tensor y = x + dropout(out(mixed.reshape(x.shape())));
-  return y + dropout(down(gelu_tanh(up(mlp_norm(y)))));
+  const Tensor y = x + dropped(dropout, out(mixed.reshape(x.shape())), windows_before);
+  return y + dropped(dropout, down(gelu_tanh(up(mlp_norm(y)))), windows_before);
 }
 
 Gpt::Gpt(const GptShape& of_model)
@@ -90,16 +96,18 @@ nn::Members Gpt::members() {
           {"norm", norm}};
 }
 
-Tensor Gpt::loss(const Tensor& tokens, const Tensor& targets) const {
+Tensor Gpt::part_of_loss(const Tensor& tokens, const Tensor& targets, int64_t windows_before,
+                         int64_t all_windows) const {
   Tensor x = embedding(tokens);
-  x = dropout(x + positions(arange(tokens.size(1))));
-  for (const GptBlock& block : blocks) x = block(x);
+  x = dropped(dropout, x + positions(arange(tokens.size(1))), windows_before);
+  for (const GptBlock& block : blocks) x = block.forward_part(x, windows_before);
   const auto logits = [&](const Tensor& rows) {
     return nn::functional::linear(rows, embedding.weight);
   };
   return nn::functional::chunked_cross_entropy(
       norm(x).flatten(0, 1), logits, targets.flatten(),
-      {.chunk_tokens = 1 + most_logits_at_once / shape.vocabulary});
+      {.divisor = all_windows * tokens.size(1),
+       .chunk_tokens = 1 + most_logits_at_once / shape.vocabulary});
 }
 
 }  // namespace sprat::train

@@ -19,7 +19,9 @@ struct GptBlock : nn::Layer {
   explicit GptBlock(const GptShape& shape);
 
   nn::Members members() override;
-  Tensor forward(const Tensor& x) const override;
+  Tensor forward(const Tensor& x) const override { return forward_part(x, 0); }
+  /// For windows that follow so many others in their batch, which only dropout depends on.
+  Tensor forward_part(const Tensor& x, int64_t windows_before) const;
 
   int64_t heads;
   nn::LayerNorm attention_norm;
@@ -39,7 +41,12 @@ struct Gpt : nn::Module {
 
   nn::Members members() override;
   /// The mean loss of predicting `targets` from `tokens`, both i32 [batch, length].
-  Tensor loss(const Tensor& tokens, const Tensor& targets) const;
+  Tensor loss(const Tensor& tokens, const Tensor& targets) const {
+    return part_of_loss(tokens, targets, 0, tokens.size(0));
+  }
+  /// What these windows add to the loss of a batch of `all_windows`.
+  Tensor part_of_loss(const Tensor& tokens, const Tensor& targets, int64_t windows_before,
+                      int64_t all_windows) const;
 
   GptShape shape;
   nn::Embedding embedding;  ///< also the output matrix

@@ -41,7 +41,7 @@ Gpt new_gpt(const Corpus& corpus, const PretrainingOptions& options) {
          "shorter context",
          corpus.training.size(), shape.context, shape.context + 1);
   }
-  expect_room(shape, options.batch);
+  expect_room(shape, options.share.count_of(options.batch));
   manual_seed(options.seed);
   return Gpt(shape);
 }
@@ -68,14 +68,17 @@ std::vector<NamedParameter> Pretraining::parameters() const {
 
 Tensor Pretraining::loss_of(std::span<const Token> text, std::span<const int64_t> starts,
                             int64_t length) const {
+  const int64_t first = options_.share.first_of(std::ssize(starts));
+  const std::span own = starts.subspan(first, options_.share.count_of(std::ssize(starts)));
+  if (own.empty()) return {};
   const auto windows = [&](int64_t shift) {
-    Tensor rows(DType::i32, {std::ssize(starts), length});
-    for (auto* row = rows.data<Token>(); const int64_t start : starts) {
+    Tensor rows(DType::i32, {std::ssize(own), length});
+    for (auto* row = rows.data<Token>(); const int64_t start : own) {
       row = std::copy_n(text.begin() + start + shift, length, row);
     }
     return rows;
   };
-  return model_.loss(windows(0), windows(1));
+  return model_.part_of_loss(windows(0), windows(1), first, std::ssize(starts));
 }
 
 Gradients Pretraining::differentiate(int64_t step) {
@@ -87,10 +90,10 @@ Gradients Pretraining::differentiate(int64_t step) {
   manual_seed(options_.seed, step + 1);  // for dropout
   model_.train();
   const Tensor loss = loss_of(corpus_.training, starts, context);
-  loss.backward();
-  Gradients gradients = {loss.item(), tokens_per_step()};
+  if (loss.defined()) loss.backward();
+  Gradients gradients = {loss.defined() ? loss.item() : 0, tokens_per_step()};
   for (const Tensor& parameter : model_.parameters()) {
-    gradients.each.push_back(parameter.grad());
+    gradients.each.push_back(loss.defined() ? parameter.grad() : zeros(parameter.shape()));
     parameter.set_grad({});
   }
   return gradients;
@@ -106,8 +109,8 @@ std::optional<double> Pretraining::validation_loss() {
     const int64_t length = std::min(options_.shape.context, predicted - done);
     std::vector<int64_t> starts(std::min(options_.batch, (predicted - done) / length));
     for (int64_t& start : starts) start = std::exchange(done, done + length);
-    sum += loss_of(corpus_.validation, starts, length).item() *
-           static_cast<double>(std::ssize(starts) * length);
+    const Tensor loss = loss_of(corpus_.validation, starts, length);
+    if (loss.defined()) sum += loss.item() * static_cast<double>(std::ssize(starts) * length);
   }
   return sum / static_cast<double>(predicted);
 }

@@ -3,12 +3,14 @@
 #include "sprat/train/gpt/corpus.h"
 #include "sprat/train/gpt/model.h"
 #include "sprat/train/objective.h"
+#include "sprat/train/ranks/share.h"
 
 namespace sprat::train {
 
 struct PretrainingOptions {
   GptShape shape;  ///< its vocabulary is taken from the corpus
-  int64_t batch;   ///< windows of the context's length in each step
+  int64_t batch;   ///< windows of the context's length in each step, over all ranks
+  Share share;
   uint64_t seed = 0;
   DType saved_type = DType::f32;
 };
@@ -31,6 +33,7 @@ class Pretraining final : public Objective {
   int64_t tokens_per_step() const { return options_.batch * options_.shape.context; }
 
  private:
+  /// This rank's part of the mean loss of the windows. Undefined if it has none of them.
   Tensor loss_of(std::span<const Token> text, std::span<const int64_t> starts,
                  int64_t length) const;
 

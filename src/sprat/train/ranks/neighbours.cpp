@@ -1,0 +1,20 @@
+#include "sprat/train/ranks/neighbours.h"
+
+#include <algorithm>
+
+#include "sprat/base/affinity.h"
+#include "sprat/base/machine.h"
+
+namespace sprat::train {
+
+MachineShare share_of_machine(const Ranks& ranks) {
+  const int64_t rank = ranks.share().rank;
+  const std::vector<std::string> hosts = ranks.gather(host_name());
+  // A launcher binds ranks to cores of their own, to a socket that some share, or not at all.
+  const std::vector<std::string> places = ranks.gather(hosts[rank] + " " + allowed_processors());
+  const int64_t rivals = std::ranges::count(places, places[rank]);
+  return {.local_rank = std::count(hosts.begin(), hosts.begin() + rank, hosts[rank]),
+          .cores = static_cast<int>(std::max<int64_t>(usable_cores() / rivals, 1))};
+}
+
+}  // namespace sprat::train
