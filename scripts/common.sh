@@ -6,6 +6,7 @@ tools=${SPRAT_TOOLS:-${XDG_CACHE_HOME:-~/.cache}/sprat}
 venv="$tools/venv"
 sycl="$tools/sycl"
 export SPRAT_LM_EVAL="$tools/lm-eval"
+export SPRAT_RAY="$tools/ray"
 export SPRAT_VISION="$tools/vision"
 
 # llama.cpp, the peer of the benchmarks and the source of GGUF files that sprat did not write.

@@ -67,6 +67,25 @@ def lm_eval_packages():
 
 
 @pytest.fixture(scope="session")
+def ray_packages():
+    folder = os.environ.get("SPRAT_RAY")
+    if not folder or not Path(folder).is_dir():
+        missing("Ray is not installed; run scripts/setup slow")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def mpirun_of():
+    """A function from "openmpi" or "mpich" to its launcher, by Debian's name for it."""
+
+    def find(kind):
+        launcher = shutil.which(f"mpirun.{kind}")
+        return launcher or missing(f"{kind} is not installed; run scripts/setup slow")
+
+    return find
+
+
+@pytest.fixture(scope="session")
 def hub_folder():
     """A function that downloads a repository with the official client and returns its folder."""
     from huggingface_hub import snapshot_download

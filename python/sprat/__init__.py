@@ -6,7 +6,7 @@
 
 `sprat.Tensor`, `sprat.nn` and `sprat.optim` train networks, with PyTorch's names. `sprat.ops` has
 the fused operators, and `sprat.torch` puts them inside PyTorch's models. `sprat.ctransformers` is
-the interface of that library.
+the interface of that library, and `sprat.ray` has stages for Ray Data.
 """
 
 import importlib
@@ -32,6 +32,7 @@ if typing.TYPE_CHECKING:
     from sprat import nn as nn
     from sprat import ops as ops
     from sprat import optim as optim
+    from sprat import ray as ray
     from sprat import torch as torch
     from sprat._functions import *  # noqa: F403
 
@@ -63,7 +64,7 @@ for _class in (Error, *Error.__subclasses__(), Completion, ToolCall):
 
 if not typing.TYPE_CHECKING:
     # These import NumPy, which the command should not have to wait for.
-    _PACKAGES = ("ctransformers", "nn", "ops", "optim", "torch")
+    _PACKAGES = ("ctransformers", "nn", "ops", "optim", "ray", "torch")
 
     def __getattr__(name: str) -> object:
         if name in _PACKAGES:

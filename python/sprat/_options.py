@@ -47,7 +47,7 @@ _REAL_SETTINGS = (
 
 def expect_known(options: Mapping[str, object], known: frozenset[str]) -> None:
     for name in options.keys() - known:
-        if name in ChatOptions.__optional_keys__:
+        if known >= GenerationOptions.__optional_keys__ and name in ChatOptions.__optional_keys__:
             raise TypeError(f"{name} is a keyword of chat, and not of generate")
         likely = difflib.get_close_matches(name, known, n=1)
         advice = f"did you mean {likely[0]}?" if likely else f"there are {', '.join(sorted(known))}"
