@@ -1,0 +1,300 @@
+"""sprat train and sprat finetune under an MPI launcher, against the same run in one process."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+from support import mpi
+from support.docs import documented_blocks
+from support.program import SPRAT, TEST_DEVICE, output, refusal, run
+
+slow = pytest.mark.slow
+SMALL_GPT = ["--layers", 2, "--heads", 2, "--width", 32, "--context", 16, "--dropout", 0.2]
+# Notes its process id in a file of the working folder that is named for its rank.
+NOTING_ITS_ID = ["sh", "-c", 'echo $$ > "rank$OMPI_COMM_WORLD_RANK$PMI_RANK"; exec "$@"', "sh"]
+
+
+@pytest.fixture(params=["openmpi", "mpich"])
+def any_mpirun(request, mpirun_of):
+    return mpirun_of(request.param)
+
+
+@pytest.fixture
+def mpirun(mpirun_of):
+    return mpirun_of("openmpi")
+
+
+@pytest.fixture
+def text(tmp_path):
+    path = tmp_path / "text.txt"
+    path.write_text(" ".join(f"{n} times {n} is {n * n}." for n in range(150)))
+    return path
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """Their lengths and learned shares differ, so a mean of the ranks' means would be wrong."""
+    pairs = ({"prompt": "a" * (1 + n * 5 % 13), "completion": f"{n} " * (1 + n)} for n in range(9))
+    path = tmp_path / "rows.jsonl"
+    path.write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
+    return path
+
+
+@pytest.fixture
+def commands(text, rows, tiny_llama):
+    return {
+        "train": ["train", text, *SMALL_GPT],
+        "finetune": ["finetune", tiny_llama, rows, "--valid", rows],
+    }
+
+
+def launch(mpirun, *arguments, **options):
+    return run(*arguments, program=mpirun, env=mpi.ENVIRONMENT, **options)
+
+
+def on_ranks(mpirun, count, *arguments):
+    process = launch(mpirun, "-n", count, SPRAT, *arguments)
+    assert process.returncode == 0, process.stderr
+    return process
+
+
+def only_error(process):
+    assert process.returncode != 0
+    [line] = [line for line in process.stderr.splitlines() if line.startswith("sprat: ")]
+    return line
+
+
+def summary(out):
+    return json.loads((out / "summary.json").read_text())
+
+
+def result(out):
+    [file] = out.glob("*.safetensors")
+    return file
+
+
+def saved_state(out):
+    with safe_open(out / "training.checkpoint", "numpy") as file:
+        return json.loads(file.metadata()["state"])
+
+
+def assert_same_within_rounding(out, expected_out):
+    found, expected = summary(out), summary(expected_out)
+    assert found["valid_loss_after"] < found["valid_loss_before"] - 0.1
+    for name in ("steps", "tokens", "settings"):
+        assert found[name] == expected[name]
+    for name in ("train_losses", "valid_losses"):
+        np.testing.assert_allclose(found[name], expected[name], rtol=2e-5)
+    weights = load_file(result(out))
+    for name, tensor in load_file(result(expected_out)).items():
+        # Softmax ignores the keys' bias, so its gradient is only rounding, which Adam magnifies.
+        if not name.endswith("c_attn.bias"):
+            np.testing.assert_allclose(weights[name], tensor, rtol=0, atol=2e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE"])
+def test_a_rank_without_mpi_does_not_train_alone(variable, text, tmp_path):
+    command = ["train", text, *SMALL_GPT, "--steps", 1, "--out", tmp_path / "out"]
+    absent = {"SPRAT_MPI_LIBRARY": tmp_path / "libmpi.so"}
+    line = refusal(*command, env=absent | {variable: 2})
+    assert re.search(f"{variable} says .* one of 2 ranks, .*libmpi.so, which cannot be", line)
+    assert not (tmp_path / "out").exists()
+    output(*command, env=absent | {variable: 1})
+    assert summary(tmp_path / "out")["ranks"] == 1
+
+
+def test_a_checkpoint_that_names_no_ranks_resumes(text, tmp_path):
+    def digest(data):
+        state = 0xCBF29CE484222325
+        for byte in data:
+            state = (state ^ byte) * 0x100000001B3 % 2**64
+        return f"{state * 0x9E3779B97F4A7C15 % 2**64:016x}"
+
+    steady = ["--schedule", "constant", "--warmup", 0, "--layers", 1, "--width", 8]
+    command, out = ["train", text, *SMALL_GPT, *steady, "--resume", "--out"], tmp_path / "out"
+    output(*command, out, "--steps", 2)
+    state = saved_state(out)
+    del state["first_ranks"]
+    tensors = load_file(out / "training.checkpoint")
+    parts = [json.dumps(state).encode(), *(tensors[name].tobytes() for name in sorted(tensors))]
+    metadata = {"format": "sprat checkpoint", "version": "1", "state": json.dumps(state)}
+    metadata["digest"] = digest("".join(map(digest, parts)).encode())
+    save_file(tensors, out / "training.checkpoint", metadata)
+    assert "resuming after step 2" in run(*command, out, "--steps", 4).stderr
+    output(*command, tmp_path / "whole", "--steps", 4)
+    assert result(out).read_bytes() == result(tmp_path / "whole").read_bytes()
+
+
+@slow
+@pytest.mark.parametrize("name", ["train", "finetune"])
+def test_two_ranks_match_one_at_twice_the_batch(any_mpirun, commands, name, tmp_path):
+    """The last step of each pass over the nine rows leaves one rank with none."""
+    command = [*commands[name], "--steps", 30, "--valid-every", 10]
+    output(*command, "--batch", 4, "--out", tmp_path / "one")
+    process = on_ranks(any_mpirun, 2, *command, "--batch", 2, "--out", tmp_path / "two")
+    assert_same_within_rounding(tmp_path / "two", tmp_path / "one")
+    assert summary(tmp_path / "two")["ranks"] == 2
+    assert len(process.stdout.splitlines()) == 1
+    assert process.stderr.count("step 10/30  validation loss") == 1
+
+
+@slow
+def test_a_large_gradient_is_added_in_several_rounds(mpirun, text, tmp_path):
+    command = ["train", text, "--context", 16, "--steps", 4]  # 0.8M parameters
+    output(*command, "--batch", 3, "--out", tmp_path / "one")
+    on_ranks(mpirun, 3, *command, "--batch", 1, "--out", tmp_path / "three")
+    assert_same_within_rounding(tmp_path / "three", tmp_path / "one")
+
+
+@slow
+def test_ranks_train_on_a_gpu(mpirun, commands, tmp_path):
+    command = [*commands["finetune"], "--steps", 10, "--device", TEST_DEVICE]
+    output(*command, "--batch", 4, "--out", tmp_path / "one")
+    process = on_ranks(mpirun, 2, *command, "--batch", 2, "--out", tmp_path / "two")
+    assert f"on {TEST_DEVICE}:0" in re.search("2 ranks share.*", process.stderr)[0]
+    assert_same_within_rounding(tmp_path / "two", tmp_path / "one")
+
+
+@slow
+def test_ranks_divide_the_cores_that_they_share(mpirun, commands, tmp_path):
+    command = [*commands["train"], "--steps", 1, "--overwrite", "--out", tmp_path]
+    output(*command)
+    cores = summary(tmp_path)["threads"]
+    for flags, threads in (([], max(1, cores // 2)), (["--threads", 3], 3)):
+        process = launch(mpirun, "--bind-to", "none", "-n", 2, SPRAT, *command, *flags)
+        assert f"2 ranks share each batch: 2 on cpu, {threads} thread" in process.stderr
+
+
+def stop_midway(mpirun, command, out, stop):
+    """Calls `stop` with the launcher, after some checkpoints. Returns all that was printed."""
+    arguments = [mpirun, "-n", 2, *NOTING_ITS_ID, SPRAT, *command, "--out", out]
+    with subprocess.Popen(
+        list(map(str, arguments)),
+        env=os.environ | mpi.ENVIRONMENT,
+        cwd=out.parent,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            while not (out / "training.checkpoint").exists() or saved_state(out)["steps"] < 3:
+                assert process.poll() is None, process.stdout.read()
+                time.sleep(0.002)
+            stop(process)
+            printed = process.communicate(timeout=60)[0]
+        finally:
+            process.terminate()
+    assert not (out / "summary.json").exists()
+    return process.returncode, printed
+
+
+@slow
+@pytest.mark.parametrize(("name", "victim"), [("train", 0), ("finetune", 1)])
+def test_a_killed_rank_ends_the_job_which_resumes_on_any_number(
+    any_mpirun, commands, name, victim, tmp_path
+):
+    command = [*commands[name], "--steps", 150, "--lr", 0.001]
+    whole, out = tmp_path / "whole", tmp_path / "out"
+    on_ranks(any_mpirun, 2, *command, "--batch", 1, "--out", whole)
+
+    def kill(_):
+        os.kill(int((tmp_path / f"rank{victim}").read_text()), signal.SIGKILL)
+
+    status, _ = stop_midway(any_mpirun, [*command, "--batch", 1, "--save-every", 1], out, kill)
+    assert status != 0
+    steps, checkpoint = saved_state(out)["steps"], (out / "training.checkpoint").read_bytes()
+    assert 3 <= steps < 150
+
+    # With three ranks, one has nothing to do.
+    for count, batch in ((2, 1), (1, 2), (1, 1), (3, 1)):
+        again = tmp_path / f"{count}-by-{batch}"
+        again.mkdir()
+        (again / "training.checkpoint").write_bytes(checkpoint)
+        process = on_ranks(
+            any_mpirun, count, *command, "--batch", batch, "--out", again, "--resume"
+        )
+        assert f"resuming after step {steps} of 150" in process.stderr
+        assert ("keeps its batch of 2" in process.stderr) == (count * batch != 2)
+        assert_same_within_rounding(again, whole)
+    assert result(tmp_path / "2-by-1").read_bytes() == result(whole).read_bytes()
+
+    other = launch(any_mpirun, "-n", 2, SPRAT, *command, "--batch", 3, "--out", out, "--resume")
+    assert "is 2 over all ranks, and would now be 6; give --batch 1" in only_error(other)
+
+
+@slow
+def test_ctrl_c_stops_every_rank_at_one_step_and_saves_it(any_mpirun, commands, tmp_path):
+    command = [*commands["train"], "--steps", 1_000_000, "--save-every", 3]
+    out = tmp_path / "out"
+    _, printed = stop_midway(any_mpirun, command, out, lambda job: job.send_signal(signal.SIGINT))
+    [step] = re.findall(r"stopped after step (\d+)", printed)
+    assert saved_state(out)["steps"] == int(step)
+    assert (out / "model.safetensors").exists()
+
+
+@slow
+def test_only_the_first_rank_needs_the_folder(mpirun, commands, tmp_path):
+    command = [*commands["train"], "--schedule", "constant", "--warmup", 0, "--resume", "--out"]
+    first, second = tmp_path / "first", tmp_path / "second"
+    for steps in (4, 8):
+        each = ([SPRAT, *command, out, "--steps", steps] for out in (first, second))
+        process = launch(mpirun, "-n", 1, *next(each), ":", "-n", 1, *next(each))
+        assert process.returncode == 0, process.stderr
+    on_ranks(mpirun, 2, *command, tmp_path / "whole", "--steps", 8)
+    assert result(first).read_bytes() == result(tmp_path / "whole").read_bytes()
+    assert not second.exists()
+
+
+@slow
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ([], ["--valid", "absent.txt"], r"rank 1 on \S+: .*absent.txt"),
+        (["--valid", "absent.txt"], [], "^sprat: (?!rank).*absent.txt"),
+        ([], ["--valid", "text.txt"], "ranks 0 and 1 differ in the training text and in the valid"),
+        ([], ["--lr", 0.5, "--steps", 9], r"differ in --lr \(0.006 and 0.5\) and in --steps \(5 "),
+        (["--lr", 1e30], ["--lr", 1e30], "training stopped after step . because"),
+        (["--out", "text.txt"], [], "text.txt is not a folder"),
+    ],
+)
+def test_a_fault_on_any_rank_ends_all_with_one_line(
+    any_mpirun, commands, first, second, cause, tmp_path
+):
+    command = ["-n", 1, SPRAT, *commands["train"], "--steps", 5, "--out", "out"]
+    process = launch(any_mpirun, *command, *first, ":", *command, *second, cwd=tmp_path)
+    assert re.search(cause, only_error(process))
+    assert not (tmp_path / "out" / "summary.json").exists()
+
+
+@slow
+def test_the_library_of_another_launcher_is_refused(mpirun, mpirun_of, commands, tmp_path):
+    mpirun_of("mpich")
+    command = [SPRAT, *commands["train"], "--out", tmp_path / "out"]
+    process = launch(mpirun, "-n", 2, "env", "SPRAT_MPI_LIBRARY=libmpich.so.12", *command)
+    assert process.returncode != 0
+    assert "one of 2 ranks, but MPI's library found 1" in process.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@slow
+def test_the_commands_of_the_docs_run(mpirun, smollm2, rows, text, tmp_path):
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    (programs / "mpirun").symlink_to(mpirun)
+    (programs / "sprat").symlink_to(SPRAT)
+    rows.rename(tmp_path / "train.jsonl")
+    text.rename(tmp_path / "shakespeare.txt")
+    [script] = (block for block in documented_blocks("cluster.md", "sh") if "mpirun" in block)
+    path = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    output("-ec", script, program="sh", cwd=tmp_path, env=mpi.ENVIRONMENT | path)
+    assert summary(tmp_path / "sql")["ranks"] == 2
+    assert summary(tmp_path / "bard")["ranks"] == 3
