@@ -7,6 +7,7 @@ import sys
 import tempfile
 
 import pytest
+from safetensors.numpy import load_file, save_file
 from support import encoders
 from support.package import FOLDER, documented_python
 from support.program import ROOT, TEST_DEVICE, exchange
@@ -91,6 +92,18 @@ def test_prompts_may_be_token_ids(cluster, tiny_llama):
     assert [good] == expected_rows(tiny_llama, values[:1], SAMPLED)
     for row, cause in zip(bad, ("has no tokens", "not None", "100000"), strict=True):
         assert cause in row["error"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("stage", "options"), [("generate", {"max_tokens": 1}), ("embed", {})])
+def test_a_row_that_gives_nan_fails_alone(cluster, llama_copy, stage, options):
+    weights = load_file(llama_copy / "model.safetensors")
+    weights["model.embed_tokens.weight"][sprat.load(llama_copy).tokenize("~")] = float("nan")
+    save_file(weights, llama_copy / "model.safetensors")
+    settings = {"model": llama_copy, "options": options | {"load": {"quant": "none"}}}
+    rows = cluster("run_stage", stage=stage, values=["ab", "a~b", "cd"], **settings)
+    assert ["nan" in (row["error"] or "").lower() for row in rows] == [False, True, False]
+    assert rows[0]["error"] is rows[2]["error"] is None
 
 
 @pytest.mark.slow

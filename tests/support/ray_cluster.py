@@ -22,11 +22,10 @@ os.environ |= {
 
 import pyarrow.parquet  # noqa: E402
 import ray  # noqa: E402
+import sprat.ray  # noqa: E402
 from ray._private import state  # noqa: E402
 from ray._private.node import Node  # noqa: E402
 from ray.cluster_utils import Cluster  # noqa: E402
-
-import sprat.ray  # noqa: E402
 
 
 def staged(stage, model, values, options, column="input", rows_in_a_block=4):

@@ -1,11 +1,12 @@
 """The actors' side: each loads a model, and adds its columns to Arrow tables."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import numpy
 import pyarrow
 import ray
 
@@ -39,7 +40,10 @@ def load_on_own_resources(name: str, keywords: dict[str, Any]) -> Model:
     """Ray shows an actor only its own GPU, but an actor that has none may see them all."""
     own = ray.get_runtime_context().get_assigned_resources()
     has_gpu = own.get("GPU", 0) > 0
-    usual = {"threads": max(1, int(own.get("CPU", 0))), "device": None if has_gpu else "cpu"}
+    usual: dict[str, Any] = {
+        "threads": max(1, int(own.get("CPU", 0))),
+        "device": None if has_gpu else "cpu",
+    }
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
     model = _loading.load(name, **(usual | given))
     if has_gpu and model.device == "cpu":
@@ -110,12 +114,14 @@ def _finished(stream: Stream) -> Completion | None:
 
 class Generate(_Actor):
     def _start(self, value: Any) -> Stream:
+        name = self._job.column
+        prompt: str | list[int] = value
         if not isinstance(value, str):
-            value = _checks.items(value, self._job.column, "a string or a list of token ids")
-            value = _checks.tokens(value, self._job.column)
-            if not value:
-                raise ArgumentError(f"{self._job.column} has no tokens")
-        return self._model.generate(value, stream=True, **self._job.options)
+            listed = _checks.items(value, name, "a string or a list of token ids")
+            if not (prompt := _checks.tokens(listed, name)):
+                raise ArgumentError(f"{name} has no tokens")
+        stream: Stream = self._model.generate(prompt, stream=True, **self._job.options)
+        return stream
 
     def _try_keywords(self) -> None:
         self._start("a").close()
@@ -144,10 +150,13 @@ def _calls_of(reply: Completion) -> list[dict[str, str]]:
 
 class Chat(Generate):
     def _start(self, value: Any) -> Stream:
+        name = self._job.column
+        messages: str | list[Mapping[str, Any]] = value
         if not isinstance(value, str):
-            value = _checks.items(value, self._job.column, "a string or a list of messages")
-            value = [_checks.mapping(each, f"each of {self._job.column}") for each in value]
-        return self._model.chat(value, stream=True, **self._job.options)
+            listed = _checks.items(value, name, "a string or a list of messages")
+            messages = [_checks.mapping(each, f"each of {name}") for each in listed]
+        stream: Stream = self._model.chat(messages, stream=True, **self._job.options)
+        return stream
 
     def _columns(self) -> list[_Column]:
         call = pyarrow.struct({"name": pyarrow.string(), "arguments": pyarrow.string()})
@@ -170,10 +179,16 @@ class Embed(_Actor):
         if len(values) <= 1:
             return [_attempt(self._embed_one, value) for value in values]
         try:
-            return list(self._model.embed(values, **self._job.options))
+            return list(self._embedded(values))
         except _ROW_FAULTS:
             half = len(values) // 2
         return self._results(values[:half]) + self._results(values[half:])
 
     def _embed_one(self, value: Any) -> Any:
-        return self._model.embed(_checks.text(value, self._job.column), **self._job.options)
+        return self._embedded(_checks.text(value, self._job.column))
+
+    def _embedded(self, texts: str | Sequence[str]) -> Any:
+        vectors = self._model.embed(texts, **self._job.options)
+        if not numpy.isfinite(vectors).all():
+            raise NumericError("the model gave an embedding that holds NaN or infinity")
+        return vectors
