@@ -19,6 +19,7 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
+include(cmake/system.cmake)
 include(cmake/dependencies.cmake)
 
 # How all of our own code is compiled. Contraction is off because results must not depend on
@@ -28,8 +29,10 @@ target_include_directories(sprat_options INTERFACE src)
 target_compile_options(sprat_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>  # it takes unity builds for headers
+  $<$<PLATFORM_ID:Darwin>:-Wno-deprecated-declarations>  # Homebrew's fmt 12, of what 9 needs
   $<$<BOOL:${SPRAT_WERROR}>:-Werror>
-  -ffp-contract=off -fno-math-errno -fno-semantic-interposition -fvisibility-inlines-hidden)
+  -ffp-contract=off -fno-math-errno $<$<NOT:$<PLATFORM_ID:Darwin>>:-fno-semantic-interposition>
+  -fvisibility-inlines-hidden)
 target_link_libraries(sprat_options INTERFACE deps::fmt deps::json)
 
 set(libraries deps::beast deps::crypto deps::curl_headers deps::pcre2 deps::utf8proc Threads::Threads)
@@ -41,6 +44,7 @@ target_link_libraries(sprat PRIVATE sprat_options ${libraries} ${CMAKE_DL_LIBS})
 set(unity UNITY_BUILD ${SPRAT_UNITY} UNITY_BUILD_BATCH_SIZE 24)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/sprat/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/backends/(cpu/kernels|gpu|vulkan)/|^src/sprat/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/base/.*_${sprat_other_system}\\.cpp$")
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "src/sprat/(.*)/.*" "\\1" folder ${source})
   string(REPLACE / _ objects objects_${folder})
@@ -64,10 +68,13 @@ include(cmake/kernels.cmake)
 include(cmake/chat_page.cmake)
 include(cmake/builtin_model.cmake)
 
-set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_options(sprat PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions
-  LINKER:--build-id)
-set_target_properties(sprat PROPERTIES LINK_DEPENDS ${exports})
+sprat_export_only(sprat exports.map)
+if(APPLE)
+  # It would warn of each hidden inline function that the patterns of exports match.
+  target_link_options(sprat PRIVATE LINKER:-w)
+else()
+  target_link_options(sprat PRIVATE LINKER:-Bsymbolic-functions LINKER:--build-id)
+endif()
 set_source_files_properties(src/sprat/base/strings.cpp src/cli/main.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(src/sprat/sprat.cpp PROPERTIES

@@ -33,15 +33,14 @@ add_custom_target(backends)
 
 # Defines the target backend_KIND from the given sources and objects.
 function(sprat_backend kind)
-  set(exports ${PROJECT_SOURCE_DIR}/cmake/backend.map)
   add_library(backend_${kind} MODULE EXCLUDE_FROM_ALL ${ARGN})
   target_link_libraries(backend_${kind} PRIVATE gpu_host gpu_build_id sprat sprat_options)
   if(NOT kind STREQUAL vulkan)
     target_link_libraries(backend_${kind} PRIVATE gpu_dialect)
   endif()
-  target_link_options(backend_${kind} PRIVATE LINKER:--version-script=${exports})
+  sprat_export_only(backend_${kind} backend.map)
   set_target_properties(backend_${kind} PROPERTIES OUTPUT_NAME sprat-${kind}
-    LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON
+    INSTALL_RPATH ${sprat_origin} INSTALL_RPATH_USE_LINK_PATH ON
     BUILD_WITH_INSTALL_RPATH ON)
   set_property(GLOBAL APPEND PROPERTY sprat_backends backend_${kind})
   add_dependencies(backends backend_${kind})

@@ -31,8 +31,8 @@ install(FILES ${completion}/sprat.fish
 file(RELATIVE_PATH program_to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 # One path serves both places. Otherwise CMake pads the first with empty entries, each of which
 # makes the loader search the working directory.
-set_target_properties(sprat_cli PROPERTIES
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN;$ORIGIN/${program_to_library}")
+set_target_properties(sprat_cli PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "${sprat_origin};${sprat_origin}/${program_to_library}")
 install(TARGETS sprat_cli)
 install(TARGETS sprat_lab DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
 install(FILES ${builtin_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/sprat-builtin)

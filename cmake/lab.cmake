@@ -20,4 +20,4 @@ target_link_libraries(sprat_lab PRIVATE
   lab_core lab_drawing lab_experiments lab_kit lab_web cli_parsing)
 target_compile_options(sprat_lab PRIVATE -O1)
 set_target_properties(sprat_lab PROPERTIES OUTPUT_NAME sprat-lab
-  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${sprat_origin})

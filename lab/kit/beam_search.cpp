@@ -25,7 +25,7 @@ std::vector<Hypothesis> beam_search(const NextToken& next, const BeamOptions& op
       }
     }
     std::ranges::sort(longer, is_better);
-    longer.resize(std::min(std::ssize(longer), options.width));
+    longer.resize(std::min<int64_t>(std::ssize(longer), options.width));
     growing.clear();
     for (Hypothesis& each : longer) {
       const bool ends = each.tokens.back() == options.end || length == options.most_tokens;

@@ -71,7 +71,7 @@ Tensor random_starts(const train::Gpt& model, const Tensor& tokens, int64_t wind
 
 std::vector<float> next_logits(const train::Gpt& model, std::string_view text) {
   const NoGrad scope;
-  const int64_t length = std::min(std::ssize(text), model.shape.context);
+  const int64_t length = std::min<int64_t>(std::ssize(text), model.shape.context);
   Tensor x = model.embedding(character_tokens(text.substr(text.size() - length)).unsqueeze(0)) +
              model.positions(arange(length));
   for (const train::GptBlock& block : model.blocks) x = block(x);

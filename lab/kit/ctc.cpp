@@ -85,7 +85,7 @@ Spelling ctc_beam_search(const Tensor& log_probabilities, int64_t width) {
     }
     beam.assign(next.begin(), next.end());
     std::ranges::stable_sort(beam, std::greater(), [](auto& each) { return each.second.total(); });
-    beam.resize(std::min(std::ssize(beam), width));
+    beam.resize(std::min<int64_t>(std::ssize(beam), width));
   }
   return beam.front().first;
 }

@@ -57,12 +57,15 @@ struct LocalServer::Serving {
   server::HttpServer http{loopback, 0, {}};
   server::Service service;
   const std::string url = http.url();
-  std::jthread thread{[this] { http.run_until_stopped(service); }};
+  std::thread thread{[this] { http.run_until_stopped(service); }};
 };
 
 LocalServer::LocalServer(const std::string& model) : serving_(std::make_unique<Serving>(model)) {}
 
-LocalServer::~LocalServer() { serving_->http.stop(); }
+LocalServer::~LocalServer() {
+  serving_->http.stop();
+  serving_->thread.join();
+}
 
 Exchanged LocalServer::send(const std::string& method, const std::string& path,
                             const std::string& body, bool with_key) {

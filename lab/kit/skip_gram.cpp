@@ -9,7 +9,7 @@ Tensor skip_gram_pairs(std::span<const Sentence> sentences, int64_t window) {
   std::vector<int32_t> pairs;
   for (const Sentence& words : sentences) {
     for (int64_t i = 0; i < std::ssize(words); ++i) {
-      const int64_t end = std::min(i + window + 1, std::ssize(words));
+      const int64_t end = std::min<int64_t>(i + window + 1, std::ssize(words));
       for (int64_t j = std::max<int64_t>(i - window, 0); j < end; ++j) {
         if (j != i) pairs.insert(pairs.end(), {words[i], words[j]});
       }

@@ -15,7 +15,8 @@ namespace {
 
 struct Sndfile {
   SharedLibrary library{{"libsndfile.so.1", "libsndfile.1.dylib"},
-                        "reading sound needs libsndfile; install it (apt-get install libsndfile1)"};
+                        "reading sound needs libsndfile; install it (apt-get install libsndfile1, "
+                        "or brew install libsndfile)"};
 
   decltype(&sf_open) open = library.function<decltype(sf_open)>("sf_open");
   decltype(&sf_close) close = library.function<decltype(sf_close)>("sf_close");

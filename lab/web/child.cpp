@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "sprat/base/error.h"
+#include "sprat/base/system.h"
 
 namespace sprat::lab {
 namespace {
@@ -24,14 +25,12 @@ int spawn(pid_t& id, std::vector<std::string>& words, int output) {
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  // Or it would hold the server's sockets open.
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
-  const int error =
-      posix_spawn(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
+  // It must not hold the server's sockets open.
+  const int error = spawn_with_standard_streams(id, arguments.data(), actions, attributes);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;

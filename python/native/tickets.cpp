@@ -1,5 +1,4 @@
 // Requests in progress, their options, and their results.
-#include <fcntl.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -11,6 +10,7 @@
 
 #include "bindings.h"
 #include "sprat/base/error.h"
+#include "sprat/base/system.h"
 #include "sprat/runtime/ticket.h"
 
 namespace sprat::python {
@@ -21,7 +21,7 @@ namespace {
 class Bell {
  public:
   Bell() {
-    if (pipe2(ends_, O_CLOEXEC | O_NONBLOCK) != 0) fail_system("make", "a pipe");
+    if (!open_nonblocking_pipe(ends_)) fail_system("make", "a pipe");
   }
   Bell(const Bell&) = delete;
   ~Bell() {

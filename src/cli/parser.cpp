@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "cli/terminal.h"
+#include "sprat/base/real_numbers.h"
 #include "sprat/base/strings.h"
 #include "sprat/sprat.h"
 
@@ -17,7 +18,13 @@ template <class Number>
 Number parse_number(const Option& option, const std::string& text) {
   Number value = 0;
   const char* end = text.data() + text.size();
-  const auto [stop, status] = std::from_chars(text.data(), end, value);
+  const auto [stop, status] = [&] {
+    if constexpr (std::is_integral_v<Number>) {
+      return std::from_chars(text.data(), end, value);
+    } else {
+      return read_real(text.data(), end, value);
+    }
+  }();
   const auto wide = static_cast<double>(value);
   if (status == std::errc() && stop == end && wide >= option.least && wide <= option.most) {
     return value;

@@ -69,7 +69,8 @@ _sprat() {
   elif candidates=$(_sprat_choices "${words[1]}" "$position"); [[ $candidates ]]; then :
   elif [[ $models_at == "$position" || $models_at == any ]]; then
     candidates=$(_sprat_models)
-    [[ $current ]] && mapfile -t files < <(compgen -f -- "$current")
+    [[ $current ]] && while IFS= read -r word; do files+=("$word"); done < <(
+      compgen -f -- "$current")
   fi
   COMPREPLY=("${files[@]}")
   ((${#files[@]})) && compopt -o filenames 2>/dev/null

@@ -54,8 +54,10 @@ SpratStatus status_of(FunctionRef<void()> work) {
     return failed(SPRAT_ERROR_RESOURCE, "out of memory");
   } catch (const std::exception& error) {
     return failed(SPRAT_ERROR_OTHER, error.what());
+#ifdef __GLIBCXX__
   } catch (const abi::__forced_unwind&) {
     throw;  // the thread is being cancelled, which must not be stopped
+#endif
   } catch (...) {
     return failed(SPRAT_ERROR_OTHER, "a callback threw an exception");
   }

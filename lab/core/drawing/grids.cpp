@@ -68,13 +68,14 @@ std::string body_of(const Heatmap& map) {
   canvas.write(0, left + 1, map.column_title);
   const int64_t heading = canvas.height();
   canvas.write(heading, indent, clipped(map.row_title, label_width));
-  for (int64_t j = 0; j < std::min(columns, std::ssize(map.column_labels)) && pitch > 0; ++j) {
+  for (int64_t j = 0; j < std::min<int64_t>(columns, std::ssize(map.column_labels)) && pitch > 0;
+       ++j) {
     const std::string& label = map.column_labels[j];
     const std::string fitting = clipped(label, std::max<int64_t>(pitch - 1, 1));
     canvas.write(heading, left + (j + 1) * pitch - width_of(fitting), fitting);
   }
   const int64_t top = canvas.height();
-  for (int64_t i = 0; i < std::min(rows, std::ssize(map.row_labels)); ++i) {
+  for (int64_t i = 0; i < std::min<int64_t>(rows, std::ssize(map.row_labels)); ++i) {
     canvas.write(top + i, indent, clipped(map.row_labels[i], label_width));
   }
   if (!has_figures) {

@@ -4,12 +4,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <cstdio>
 #include <utility>
 
 #include "sprat/base/error.h"
+#include "sprat/base/system.h"
 
 namespace sprat {
 namespace {
@@ -28,7 +31,7 @@ std::string fresh_name_beside(const std::string& path) {
 void flush_folder_of(const std::string& path) {
   const int folder = open((folder_of(path) + ".").c_str(), O_RDONLY | O_CLOEXEC);
   if (folder < 0) return;
-  fsync(folder);
+  flush_to_disk(folder);
   close(folder);
 }
 
@@ -60,8 +63,8 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::append(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count =
-        pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(size_));
+    const size_t part = std::min<size_t>(bytes.size(), INT_MAX);  // macOS refuses more at once
+    const ssize_t count = pwrite(descriptor_, bytes.data(), part, static_cast<off_t>(size_));
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_system("write", path_);
     size_ += count;
@@ -80,7 +83,7 @@ void AtomicFile::set_modified(std::time_t time) const {
 }
 
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || std::rename(draft_path_.c_str(), path_.c_str()) != 0) {
+  if (!flush_to_disk(descriptor_) || std::rename(draft_path_.c_str(), path_.c_str()) != 0) {
     fail_system("write", path_);
   }
   close(std::exchange(descriptor_, -1));

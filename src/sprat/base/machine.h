@@ -27,6 +27,9 @@ std::optional<uint64_t> free_disk_bytes(const std::string& folder);
 /// Where sprat keeps what it can make again. Empty if the environment names no such folder.
 std::string cache_folder();
 
+/// Whether this is an Arm processor with the dot product of bytes.
+bool has_arm_dot_product();
+
 /// The make and model, as far as the system says.
 std::string processor_name();
 

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "sprat/base/error.h"
+#include "sprat/base/system.h"
 
 namespace sprat {
 namespace {
@@ -34,8 +35,8 @@ MappedFile::MappedFile(std::string path) : path_(std::move(path)) {
   struct stat status = {};
   if (fstat(file.descriptor, &status) != 0) fail_system("read", path_);
   if (!S_ISREG(status.st_mode)) fail(Fault::file, "{} is not a regular file", path_);
-  modified_ns_ =
-      static_cast<int64_t>(status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec);
+  const timespec modified = time_modified(status);
+  modified_ns_ = static_cast<int64_t>(modified.tv_sec * 1'000'000'000ULL + modified.tv_nsec);
   if (status.st_size == 0) return;
 
   const auto size = static_cast<size_t>(status.st_size);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "sprat/base/error.h"
+#include "sprat/base/system.h"
 
 namespace sprat {
 
@@ -10,8 +11,10 @@ SharedLibrary::SharedLibrary(std::initializer_list<const char*> names,
                              const std::string& if_missing) {
   for (const char* name : names) {
     name_ = name;
-    handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr) return;
+    for (const std::string& place : places_of_library(name)) {
+      handle_ = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
+    }
   }
   throw Error(Fault::unsupported, if_missing);
 }

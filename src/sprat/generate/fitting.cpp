@@ -22,7 +22,7 @@ Placement fit_placement(const StoredWeights& dry_run, const EngineOptions& optio
   const auto fits = [&] { return gpu_needs(dry_run, options, wanted).total() <= free_bytes; };
   if (fits()) return wanted;
   wanted.cpu_experts = dry_run.spec().find_experts() != nullptr;
-  wanted.layers = std::min(wanted.layers, std::ssize(dry_run.spec().layers));
+  wanted.layers = std::min<int64_t>(wanted.layers, std::ssize(dry_run.spec().layers));
   while (!fits()) --wanted.layers;
   return wanted;
 }

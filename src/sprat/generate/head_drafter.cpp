@@ -39,7 +39,7 @@ HiddenHandler HeadDrafter::watcher() {
 
 void HeadDrafter::keep_waiting_before(int64_t end) {
   const int64_t floats = std::max<int64_t>(0, end - waiting_from_) * decoder_.spec().width;
-  waiting_.resize(std::min(floats, std::ssize(waiting_)));
+  waiting_.resize(std::min<int64_t>(floats, std::ssize(waiting_)));
 }
 
 void HeadDrafter::observe(std::span<const Token> tokens, int64_t first, const Tensor& hidden) {

@@ -188,7 +188,7 @@ TokenScore score_token(std::span<const float> logits, Token token, int64_t likel
   for (const auto& [other, logit] : largest(logits, std::max<int64_t>(likeliest, 1))) {
     score.likeliest.emplace_back(other, other == token ? score.log_probability : logit - shift);
   }
-  score.likeliest.resize(std::min(likeliest, std::ssize(score.likeliest)));
+  score.likeliest.resize(std::min<int64_t>(likeliest, std::ssize(score.likeliest)));
   return score;
 }
 

@@ -11,6 +11,7 @@
 #include "sprat/base/machine.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/sizes.h"
+#include "sprat/base/system.h"
 #include "sprat/tensor/device.h"
 
 namespace sprat {
@@ -41,11 +42,11 @@ std::byte* new_block(int64_t bytes) {
 
 void delete_block(std::byte* block) { operator delete(block, std::align_val_t{alignment}); }
 
-// About the huge pages that lie wholly within a block.
-void advise_whole_pages(std::byte* start, int64_t bytes, int advice) {
+// Advises the system of the huge pages that lie wholly within a block.
+void advise_whole_pages(std::byte* start, int64_t bytes, void (*advise)(std::span<std::byte>)) {
   const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(start) % huge_page);
   const int64_t whole = (bytes - skipped) / huge_page * huge_page;
-  if (whole > 0) madvise(start + skipped, whole, advice);
+  if (whole > 0) advise(std::span(start + skipped, whole));
 }
 
 // Keeps freed blocks by size class, so that a step touches no new pages.
@@ -70,7 +71,7 @@ class BlockPool {
     if (block == nullptr) {
       std::byte* made = new_block(int64_t{1} << size_class);
       // A large image would otherwise miss the TLB at every few pixels.
-      advise_whole_pages(made, int64_t{1} << size_class, MADV_HUGEPAGE);
+      advise_whole_pages(made, int64_t{1} << size_class, prefer_huge_pages);
       return made;
     }
     free_[size_class] = block->next;
@@ -102,13 +103,13 @@ class Arena {
       size_ = std::max(mapping_bytes, bytes + huge_page);
       mapping_ = mapping = map_memory(size_, 0);
       used_ = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(mapping.get()) % huge_page);
-      advise_whole_pages(mapping.get(), size_, MADV_HUGEPAGE);
+      advise_whole_pages(mapping.get(), size_, prefer_huge_pages);
     }
     used_ += bytes;
     std::byte* start = mapping.get() + used_ - bytes;
     // A neighbour may keep the mapping for long after.
     return {start, [mapping, bytes](std::byte* block) mutable {
-              advise_whole_pages(block, bytes, MADV_DONTNEED);
+              advise_whole_pages(block, bytes, discard_pages);
               mapping.reset();  // a weak pointer would keep this function, and so the mapping
             }};
   }

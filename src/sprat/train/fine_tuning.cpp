@@ -61,7 +61,7 @@ int64_t FineTuning::steps_per_epoch() const {
 bool FineTuning::is_memory_short() const {
   const Device& device = model_.decoder.input_device();
   int64_t tokens = piece_tokens(device);
-  for (const Row& row : rows_) tokens = std::max(tokens, std::ssize(row.tokens));
+  for (const Row& row : rows_) tokens = std::max<int64_t>(tokens, std::ssize(row.tokens));
   return tokens * saved_bytes_per_token_ > device.free_bytes() / 2;
 }
 
@@ -76,7 +76,7 @@ RowList FineTuning::rows_of_step(int64_t step) {
   }
   const int64_t first = step % steps_per_epoch() * options_.rows_per_step;
   return {order_.begin() + first,
-          order_.begin() + std::min(first + options_.rows_per_step, std::ssize(order_))};
+          order_.begin() + std::min<int64_t>(first + options_.rows_per_step, std::ssize(order_))};
 }
 
 std::vector<NamedParameter> FineTuning::parameters() const {

@@ -2,13 +2,12 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
 #endif
 
 #include <vector>
 
 #include "sprat/base/error.h"
+#include "sprat/base/machine.h"
 
 namespace sprat::cpu {
 
@@ -47,11 +46,7 @@ std::vector<InstructionSet> detect() {
       {"avx2", has_avx2, &avx2::floats, &avx2::integers, &avx2::training, &avx2::images},
   };
 #elif defined(__aarch64__)
-#ifdef __linux__
-  const bool has_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#else
-  const bool has_dot = true;  // as all of Apple's computers do
-#endif
+  const bool has_dot = has_arm_dot_product();
   sets = {{"neon_dot", has_dot, &neon::floats, &neon_dot::integers, &neon::training, &neon::images},
           {"neon", true, &neon::floats, &neon::integers, &neon::training, &neon::images}};
 #endif

@@ -25,7 +25,10 @@ bool recycles() {
   return wanted;
 }
 
-void count(int64_t& counter, int64_t more = 1) { std::atomic_ref(counter) += more; }
+// Xcode 16 has no std::atomic_ref.
+void count(int64_t& counter, int64_t more = 1) {
+  __atomic_fetch_add(&counter, more, __ATOMIC_SEQ_CST);
+}
 
 }  // namespace
 
@@ -129,7 +132,7 @@ void GpuDevice::throw_finding() {
 }
 
 Counters GpuDevice::counters() const {
-  const auto now = [](int64_t& counter) { return std::atomic_ref(counter).load(); };
+  const auto now = [](int64_t& counter) { return __atomic_load_n(&counter, __ATOMIC_SEQ_CST); };
   return {now(counters_.launches),   now(counters_.replays),   now(counters_.copies_in),
           now(counters_.copies_out), now(counters_.bytes_out), now(counters_.allocations)};
 }

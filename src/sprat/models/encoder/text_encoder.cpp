@@ -164,7 +164,7 @@ TextEncoder::Prepared Reranker::prepare(std::string_view query, std::string_view
   }
   const int64_t room = room_for(length, specials, overflow);
   // The shorter keeps up to half of the room, as in the tokenizers library.
-  const int64_t of_shorter = std::min({std::ssize(first), std::ssize(second), room / 2});
+  const int64_t of_shorter = std::min<int64_t>({std::ssize(first), std::ssize(second), room / 2});
   const int64_t of_first = first.size() > second.size() ? room - of_shorter : of_shorter;
   return {checked(tokenizer().frame(kept(first, of_first), kept(second, room - of_first))),
           length - room};

@@ -20,7 +20,7 @@ Examples routing_examples(Random& random) {
        {random.tensor({2, 1040}), Tensor(), Tensor()},
        {0}}};
   for (const auto& [tokens, width] : {std::pair(0, 8), {1, 37}, {70, 300}, {3, 1112}}) {
-    const auto choices = [&, tokens = tokens](int end, int less) {
+    const auto choices = [&](int end, int less) {
       std::vector<int32_t> values = random.indices(tokens * 3, end + less);
       for (int32_t& value : values) value -= less;
       return Tensor::of(values).reshaped({tokens, 3});

@@ -1,15 +1,13 @@
 #include "sprat/ops/plugins/loader.h"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
-#include "sprat/base/sizes.h"
+#include "sprat/base/system.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/plugins/plugin_call.h"
 #include "sprat/ops/registry.h"
@@ -22,15 +20,12 @@ constexpr uint32_t known_flags =
     SPRAT_BATCH_INVARIANT | SPRAT_ROUNDS_ACTIVATIONS | SPRAT_TAKES_STRIDES;
 
 void* open_library(const std::string& path) {
-  const MappedFile file(path);
-  ElfW(Ehdr) header = {};
-  if (!file.text().starts_with(ELFMAG) || file.text().size() < sizeof header) {
+  const LibraryFile file = examine_library(MappedFile(path).text());
+  if (file == LibraryFile::foreign) {
     fail(Fault::file, "{} is not a plug-in: it is no shared library; build one with -shared", path);
   }
   // The dynamic loader would crash on such a file.
-  std::memcpy(&header, file.text().data(), sizeof header);
-  if (header.e_ehsize == sizeof header &&
-      !fits_within(header.e_shoff, header.e_shnum * sizeof(ElfW(Shdr)), file.text().size())) {
+  if (file == LibraryFile::cut_short) {
     fail(Fault::file, "the plug-in {} is cut short; copy or build it again", path);
   }
   // Without a slash, the name would be looked up among the system's libraries.

@@ -70,7 +70,7 @@ Body ResponsesReply::response(std::string_view state) const {
       {"input_tokens_details", {{"cached_tokens", used.cached}, {"cache_write_tokens", 0}}},
       {"output_tokens", used.generated},
       {"output_tokens_details",
-       {{"reasoning_tokens", std::min(used.generated, std::ssize(reasoning))}}},
+       {{"reasoning_tokens", std::min<int64_t>(used.generated, std::ssize(reasoning))}}},
       {"total_tokens", used.prompt + used.generated}};
   return reply;
 }

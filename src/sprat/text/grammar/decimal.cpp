@@ -3,6 +3,8 @@
 #include <charconv>
 #include <tuple>
 
+#include "sprat/base/real_numbers.h"
+
 namespace sprat::grammars {
 
 Decimal Decimal::parse(std::string_view text) {
@@ -30,7 +32,7 @@ std::string Decimal::text() const {
 double Decimal::value() const {
   const std::string digits = text();
   double number = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  read_real(digits.data(), digits.data() + digits.size(), number);
   return number;
 }
 

@@ -107,7 +107,7 @@ TextSet number_texts(const NumberRules& rules, bool integers_only, Budget& budge
     texts.automaton = intersection(texts.automaton, within(bound, budget), budget);
     // A bound that is further from zero than the numbers it admits need not be spelled.
     if (bound.value.whole == "0" || bound.is_upper == bound.value.negative) {
-      texts.length.most = std::max(texts.length.most, std::ssize(given.value.text()) + 2);
+      texts.length.most = std::max<int64_t>(texts.length.most, std::ssize(given.value.text()) + 2);
     }
   }
   for (const Decimal& step : rules.steps) {

@@ -176,7 +176,7 @@ class SchemaCompiler {
     if (count.most < count.least) return graph_.choice();
     int64_t prefix = 0;
     for (const Schema* part : value.parts()) {
-      prefix = std::max(prefix, std::min(std::ssize(part->prefix_items), count.most));
+      prefix = std::max(prefix, std::min<int64_t>(std::ssize(part->prefix_items), count.most));
     }
     for (const Schema* part : value.parts()) {
       if (part->unique_items && count.most > 1) return set_of(value, prefix, *part->unique_items);
@@ -212,7 +212,7 @@ class SchemaCompiler {
     const std::vector<std::string> declared = value.property_order();
     const std::optional<TextSet> names = names_of(value);
     const bool is_full = count.most == std::ssize(required);
-    if (count.most < std::max(count.least, std::ssize(required))) return graph_.choice();
+    if (count.most < std::max<int64_t>(count.least, std::ssize(required))) return graph_.choice();
 
     JsonSyntax::Elements members = {.may_be_empty = count.least == 0};
     for (const std::string& name : declared) {

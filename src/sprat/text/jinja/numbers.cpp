@@ -5,6 +5,7 @@
 #include <string>
 
 #include "sprat/base/error.h"
+#include "sprat/base/real_numbers.h"
 
 namespace sprat::jinja {
 namespace {
@@ -51,7 +52,7 @@ std::optional<double> parse_real(std::string_view text) {
   const std::string digits = bare_digits(text);
   double number = 0;
   const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number);
+  const auto [stop, error] = read_real(digits.data(), end, number);
   if (digits.empty() || stop != end) return std::nullopt;
   if (error != std::errc() && digits.find('-') == digits.npos) {
     number = std::numeric_limits<double>::infinity();

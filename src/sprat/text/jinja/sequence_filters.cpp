@@ -1,5 +1,5 @@
 // Jinja's filters over sequences. Those that give a generator there are just as lazy here.
-#include <unistd.h>
+#include <sys/random.h>
 
 #include "sprat/base/error.h"
 #include "sprat/text/jinja/access.h"

@@ -43,7 +43,7 @@ Grammar calls_grammar(const CallSyntax* syntax, const ReplyRules& rules) {
   const Grammar tail = written(syntax->tail, "");
   std::vector<Grammar> firsts, laters;
   for (const auto& [name, arguments] : argument_grammars(*syntax, rules.tools, rules.function)) {
-    const auto call_after = [&, &name = name, &arguments = arguments](const Marker& before) {
+    const auto call_after = [&](const Marker& before) {
       return Grammar::sequence({written(joined(before, syntax->head), name), arguments, tail});
     };
     firsts.push_back(call_after({syntax->opens[0]}));

@@ -122,8 +122,8 @@ void use_space_marks(Pipeline& pipeline, PrependScheme scheme, bool collapse) {
   const std::string mark(space_mark);
   auto& steps = pipeline.normalizers;
   if (collapse) {
-    steps.push_back([spaces = Pattern::regex(R"(\A +|(?<= ) +)")](Text& text) {
-      text.text = spaces.replace_all(text.text, "");
+    steps.push_back([surplus = Pattern::regex(R"(\A +|(?<= ) +)")](Text& text) {
+      text.text = surplus.replace_all(text.text, "");
     });
   }
   steps.push_back(normalizers::prepend(mark, scheme));

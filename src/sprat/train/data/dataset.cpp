@@ -36,7 +36,7 @@ std::vector<Outcome> outcomes_of(std::span<const data::Record> records,
 /// Returns whether it is the limit that left the row nothing to learn.
 bool add_cut_row(Dataset& dataset, Row row, int64_t max_length) {
   const bool is_long = std::ssize(row.tokens) > max_length;
-  int64_t length = std::min(std::ssize(row.tokens), max_length);
+  int64_t length = std::min<int64_t>(std::ssize(row.tokens), max_length);
   while (length > 0 && !row.learned[length - 1]) --length;
   if (length == 0) {
     ++dataset.dropped;

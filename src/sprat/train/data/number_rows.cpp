@@ -7,6 +7,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
+#include "sprat/base/real_numbers.h"
 #include "sprat/train/data/records.h"
 #include "sprat/train/data/table_cursor.h"
 
@@ -50,7 +51,7 @@ std::optional<double> number_in(std::string cell, bool has_decimal_comma) {
   const char* end = cell.data() + cell.size();
   const bool has_plus = cell.starts_with('+') && !cell.starts_with("+-");
   double value = 0;
-  const auto read = std::from_chars(cell.data() + (has_plus ? 1 : 0), end, value);
+  const auto read = read_real(cell.data() + (has_plus ? 1 : 0), end, value);
   return read.ec == std::errc() && read.ptr == end ? std::optional(value) : std::nullopt;
 }
 

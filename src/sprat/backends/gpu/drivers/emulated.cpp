@@ -1,5 +1,6 @@
 // A card for tests, whose memory can be reached only while a kernel or a copy runs.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
@@ -10,6 +11,7 @@
 #include "sprat/backends/gpu/drivers/emulator.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
+#include "sprat/base/system.h"
 
 // Clang has this header only if its sanitizers are installed.
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -67,7 +69,7 @@ class GuardedMemory {
     const std::lock_guard lock(mutex_);
     const int64_t bytes = sizes_.extract(block).mapped();
     free_ += bytes;
-    madvise(block, extent_of(bytes), MADV_DONTNEED);
+    discard_pages(std::span(block, extent_of(bytes)));
     ASAN_POISON_MEMORY_REGION(block, bytes);
   }
 
@@ -75,7 +77,7 @@ class GuardedMemory {
   static constexpr int64_t span = int64_t{1} << 36;
   static constexpr int64_t most_poisoned = 1 << 20;
 
-  static int64_t extent_of(int64_t bytes) { return round_up(bytes + 256, 4096); }
+  static int64_t extent_of(int64_t bytes) { return round_up(bytes + 256, sysconf(_SC_PAGESIZE)); }
 
   void protect(int rights) const { mprotect(start_, used_, rights); }
 
