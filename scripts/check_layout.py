@@ -1,4 +1,5 @@
-"""Checks that each folder includes only those above it, and that lines fit in 100 columns."""
+"""Checks that each folder includes only those above it, that only base/ names what one system has,
+and that lines fit in 100 columns."""
 
 import re
 import sys
@@ -27,6 +28,27 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]((?:sprat|cli|lab|\.\.)/[^">]+)[">]'
 COLUMNS = 100
 MEASURED = ("", ".c", ".cmake", ".comp", ".cpp", ".glsl", ".h", ".sh", ".txt")
 
+# What macOS lacks, by kind.
+LINUX_ONLY = re.compile(
+    r"""
+    "/(?:proc|sys)/[^"]*"
+    | <(?:elf|endian|link|malloc|linux/\w+)\.h>
+    | <sys/(?:auxv|epoll|eventfd|inotify|prctl|sendfile|signalfd|sysinfo|timerfd)\.h>
+    | \b(?:
+        accept4 | dl_iterate_phdr | dup3 | execvpe | (?:posix_)?fallocate | fdatasync | getauxval
+        | getrandom | gettid | malloc_trim | mallopt | memfd_create | memrchr | mlock2 | mremap
+        | pipe2 | posix_fadvise | posix_spawn_file_actions_addclosefrom_np | ppoll | prctl
+        | renameat2 | (?:pthread|sched)_[gs]etaffinity(?:_np)? | sigtimedwait
+        | MADV_(?:NO)?HUGEPAGE | MAP_HUGETLB | MAP_POPULATE | O_DIRECT | O_PATH | O_TMPFILE
+        | POLLRDHUP | SOCK_CLOEXEC | SOCK_NONBLOCK | SYS_futex | st_[acm]tim | ElfW | __linux__
+    )\b
+    | \.pushsection\b | [@%]progbits
+    """,
+    re.VERBOSE,
+)
+# NVIDIA's libraries do not exist for macOS, and a back end has the same name on both.
+LINUX_LIBRARY = re.compile(r'"(lib(?!cublas|cudnn|sprat-)[a-zA-Z0-9]+)[\w-]*\.so[.\d]*"')
+
 
 def include_fault(folder: str, header: str) -> str | None:
     """Says why a file in `folder` of the library may not include `header`, if it may not."""
@@ -53,6 +75,21 @@ def include_faults(library: Path) -> Iterator[str]:
                 yield f"{path}:{number}: includes {match[1]}, but {fault}"
 
 
+def system_faults(root: Path) -> Iterator[str]:
+    base = root / "src" / "sprat" / "base"
+    for folder in ("lab", "python/native", "src"):
+        for path in sorted((root / folder).rglob("*")):
+            if path.suffix not in (".cpp", ".h") or path.parent == base:
+                continue
+            text = path.read_text(encoding="utf-8")
+            for number, line in enumerate(text.splitlines(), 1):
+                if match := LINUX_ONLY.search(line):
+                    yield f"{path}:{number}: only Linux has {match[0]}; go through base/"
+                for match in LINUX_LIBRARY.finditer(line):
+                    if not re.search(rf'"{match[1]}[.\d]*\.dylib"', text):
+                        yield f"{path}:{number}: {match[0]} needs its .dylib name for macOS too"
+
+
 def width_faults(root: Path) -> Iterator[str]:
     for folder in ("bench", "cmake", "lab", "plugins", "python", "scripts", "src", "tests"):
         for path in sorted((root / folder).rglob("*")):
@@ -63,7 +100,7 @@ def width_faults(root: Path) -> Iterator[str]:
 
 
 def main(root: Path) -> int:
-    faults = [*include_faults(root / "src" / "sprat"), *width_faults(root)]
+    faults = [*include_faults(root / "src" / "sprat"), *system_faults(root), *width_faults(root)]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0
