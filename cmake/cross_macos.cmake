@@ -21,6 +21,7 @@ endforeach()
 string(JOIN " " CMAKE_CXX_FLAGS_INIT -stdlib=libc++ -D_LIBCPP_ABI_VERSION=1
   -D_LIBCPP_ABI_NAMESPACE=__1 -D_LIBCPP_PSTL_CPU_BACKEND_SERIAL
   -D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
+  -DBOOST_ASIO_HAS_STD_INVOKE_RESULT  # which Debian's old Asio does not detect in libc++
   -Wframe-larger-than=131072)  # a thread's stack is 512 KiB there
 
 set(CMAKE_FIND_ROOT_PATH ${sdk})

@@ -12,7 +12,9 @@ MOCKS = {
     "brew": """
         [ "$1" = --prefix ] && echo "$HOME/homebrew" && exit
         echo "brew $*" >>"$HOME/calls"
-        exit "${BREW_STATUS:-0}"
+        [ "$BREW_FAILS" ] && exit 1
+        shift 2
+        for formula; do : >"$HOME/homebrew/opt/$formula"; done
     """,
 }
 
@@ -44,20 +46,18 @@ def make(mac, target, **variables):
 
 
 def test_only_what_is_missing_is_installed(mac):
-    (mac / "homebrew" / "opt" / "cmake").mkdir()
+    (mac / "homebrew" / "opt" / "cmake").touch()
     process, calls = make(mac, "build")
     assert process.returncode == 0, process.stderr
-    assert calls[0].startswith("brew install --quiet ")
-    formulae = calls[0].split()[3:]
+    installs = [call for call in calls if call.startswith("brew install --quiet ")]
+    formulae = [formula for call in installs for formula in call.split()[3:]]
     assert {"ninja", "openssl@3", "molten-vk", "shaderc", "vulkan-loader"} <= set(formulae)
     assert "cmake" not in formulae
     # Six gigabytes allow fewer compilers than there are cores.
     assert "cmake --build build --parallel 7 --target sprat_lab" in calls
 
-    for formula in formulae:
-        (mac / "homebrew" / "opt" / formula).mkdir()
     process, again = make(mac, "build")
-    assert (process.stderr, again) == ("", calls[1:])
+    assert (process.stderr, again) == ("", [call for call in calls if call not in installs])
 
 
 def test_make_run_reaches_the_program(mac):
@@ -70,7 +70,7 @@ def test_make_run_reaches_the_program(mac):
 
 
 def test_a_failure_of_homebrew_stops_the_build(mac):
-    process, calls = make(mac, "build", BREW_STATUS=1)
+    process, calls = make(mac, "build", BREW_FAILS=1)
     assert process.returncode != 0
     assert [call.split()[0] for call in calls] == ["brew"]
 
