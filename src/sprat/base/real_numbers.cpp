@@ -69,10 +69,10 @@ std::from_chars_result read_real_by_strtod(const char* first, const char* last, 
   const int64_t exponent = take_exponent(rest) - std::ssize(fraction);
   const double magnitude = std::strtod((digits + 'e' + std::to_string(exponent)).c_str(), nullptr);
   if (std::isinf(magnitude) || (magnitude == 0 && digits.find_first_not_of('0') != digits.npos)) {
-    return {rest.data(), std::errc::result_out_of_range};
+    return {last - rest.size(), std::errc::result_out_of_range};
   }
   value = is_negative ? -magnitude : magnitude;
-  return {rest.data(), std::errc()};
+  return {last - rest.size(), std::errc()};
 }
 
 }  // namespace sprat
