@@ -16,3 +16,7 @@ if(CMAKE_CXX_FLAGS MATCHES sanitize=thread)
     PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 target_link_libraries(backend_emulated PRIVATE ${BOOST_CONTEXT_LIBRARY})
+if(APPLE)  # an older Boost.Context uses std::result_of with libc++
+  set_source_files_properties(${gpu_folder}/drivers/emulator.cpp
+    PROPERTIES COMPILE_DEFINITIONS _LIBCPP_ENABLE_CXX20_REMOVED_TYPE_TRAITS)
+endif()
