@@ -46,7 +46,11 @@ JOBS: list[tuple[str, int, Job]] = [
     ("Rendering a chat, turns", 10_000, rendering),
     ("Compiling a schema, properties", 300, compiling),
     ("Reading JSON Lines, rows", 5_000, reading("rows.jsonl", "", RECORD)),
-    ("Reading CSV, rows", 5_000, reading("rows.csv", "prompt,completion\n", f'"{SENTENCE}",Yes.\n')),
+    (
+        "Reading CSV, rows",
+        5_000,
+        reading("rows.csv", "prompt,completion\n", f'"{SENTENCE}",Yes.\n'),
+    ),
 ]
 
 

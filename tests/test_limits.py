@@ -135,7 +135,9 @@ def test_a_request(tiny_llama):
         resource.prlimit(server.process.pid, resource.RLIMIT_AS, (ADDRESSES, ADDRESSES))
 
         def ticks():  # of a hundredth of a second
-            return sum(map(int, Path(f"/proc/{server.process.pid}/stat").read_text().split()[13:15]))
+            return sum(
+                map(int, Path(f"/proc/{server.process.pid}/stat").read_text().split()[13:15])
+            )
 
         for status, fields in requests:
             before = ticks()

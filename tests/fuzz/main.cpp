@@ -10,13 +10,18 @@ namespace {
 using Target = void (*)(const Parts&);
 
 Target chosen_target() {
-  const std::map<std::string, Target> targets = {
-      {"gguf", model_file},         {"old_containers", model_file},
-      {"tgpt", model_file},         {"znn", dense_network},
-      {"safetensors", safetensors}, {"model_folders", model_folder},
-      {"tokenizers", tokenizer},    {"jinja", jinja},
-      {"schemas", schema},          {"tool_calls", tool_calls},
-      {"training_data", training_data}, {"requests", request}};
+  const std::map<std::string, Target> targets = {{"gguf", model_file},
+                                                 {"old_containers", model_file},
+                                                 {"tgpt", model_file},
+                                                 {"znn", dense_network},
+                                                 {"safetensors", safetensors},
+                                                 {"model_folders", model_folder},
+                                                 {"tokenizers", tokenizer},
+                                                 {"jinja", jinja},
+                                                 {"schemas", schema},
+                                                 {"tool_calls", tool_calls},
+                                                 {"training_data", training_data},
+                                                 {"requests", request}};
   register_builtins();
   set_thread_count(1);
   return targets.at(environment("SPRAT_FUZZ_TARGET").value());

@@ -3,8 +3,8 @@
 #include "sprat/generate/engine.h"
 #include "sprat/io/safetensors.h"
 #include "sprat/models/inspection.h"
-#include "sprat/runtime/predictor.h"
 #include "sprat/runtime/model.h"
+#include "sprat/runtime/predictor.h"
 
 namespace sprat::fuzz {
 namespace {

@@ -22,7 +22,8 @@ bool is_plain_name(std::string_view name) {
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.';
   };
-  return !name.empty() && name.size() < 100 && name[0] != '.' && std::ranges::all_of(name, is_plain);
+  return !name.empty() && name.size() < 100 && name[0] != '.' &&
+         std::ranges::all_of(name, is_plain);
 }
 
 }  // namespace
@@ -65,7 +66,8 @@ std::string folder_of(const Parts& parts) {
   const std::string_view base = part_of(parts, "base");
   if (is_plain_name(base) && fs::is_directory(fixture(base))) {
     for (const fs::path& file : fs::directory_iterator(fixture(base))) {
-      if (!parts.contains(file.filename().string())) fs::create_symlink(file, folder / file.filename());
+      if (!parts.contains(file.filename().string()))
+        fs::create_symlink(file, folder / file.filename());
     }
   }
   if (parts.contains("size") && parts.contains("model")) {

@@ -20,8 +20,8 @@ server::Service& service() {
       models.push_back({load_model(Checkpoint({.path = fixture(name)}), options), name});
     }
     const DeviceChoice on_cpu([](const std::string&) {}, {.name = "cpu"});
-    models.push_back({.id = "dense",
-                      .predictor = std::make_shared<Predictor>(fixture("dense.znn"), on_cpu)});
+    models.push_back(
+        {.id = "dense", .predictor = std::make_shared<Predictor>(fixture("dense.znn"), on_cpu)});
     return new server::Service(std::move(models), {.log = [](const std::string&) {}});
   }();
   return *made;

@@ -215,7 +215,10 @@ def request_seeds():
         (
             "chat/completions",
             short
-            | {"messages": hello, "response_format": {"type": "json_schema", "json_schema": schema}},
+            | {
+                "messages": hello,
+                "response_format": {"type": "json_schema", "json_schema": schema},
+            },
         ),
         ("completions", short | {"prompt": ["a", "b"], "echo": True, "logprobs": 1}),
         ("completions", short | {"prompt": [[1, 2]]}),

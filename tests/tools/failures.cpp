@@ -1,6 +1,6 @@
-// Usage: failures allocation|write STRIDE JOB MODEL FOLDER. Does a job again and again, each time in
-// a new process and with a later allocation or write failing. Prints what went wrong, and then how
-// many failures were tried. A job is load, map, quantise or save, and writes only in FOLDER.
+// Usage: failures allocation|write STRIDE JOB MODEL FOLDER. Does a job again and again, each time
+// in a new process and with a later allocation or write failing. Prints what went wrong, and then
+// how many failures were tried. A job is load, map, quantise or save, and writes only in FOLDER.
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -127,14 +127,19 @@ Outcome try_once(const Job& job, int64_t& left, int64_t successes, const Files& 
   if (std::exchange(left, -1) >= 0) return finished;
   if (live_blocks > blocks) return leaked;
   if (open_files() != files) return left_open;
-  if (const Files after = job.files(); after != results && !(threw && after == before)) return spoilt;
+  if (const Files after = job.files(); after != results && !(threw && after == before))
+    return spoilt;
   job.run();
   return job.files() == results ? held : lasting;
 }
 
 int try_all(const Job& job, int64_t& left, int64_t stride) {
-  constexpr const char* faults[] = {"", "", "memory leaks", "a file stays open",
-                                    "the files are neither old nor new", "the next try is wrong"};
+  constexpr const char* faults[] = {"",
+                                    "",
+                                    "memory leaks",
+                                    "a file stays open",
+                                    "the files are neither old nor new",
+                                    "the next try is wrong"};
   set_thread_count(1);
   job.run();  // twice, so that every cache has all that it will keep
   job.run();
