@@ -45,7 +45,7 @@ SharedLibrary open_mpi_library(const Launch& launch) {
       "{} the library of {} cannot be opened; install it, or give its path in SPRAT_MPI_LIBRARY",
       reason, launch.suits_open_mpi ? "Open MPI" : "MPICH");
   if (launch.suits_open_mpi) return {{"libmpi.so.40", "libmpi.40.dylib"}, missing};
-  return {{"libmpi.so.12", "libmpich.so.12", "libmpi.12.dylib"}, missing};
+  return {{"libmpi.so.12", "libmpich.so.12", "libmpi.12.dylib", "libmpich.12.dylib"}, missing};
 }
 
 // One of the few calls that take no handle, and that may come before MPI_Init.
