@@ -285,6 +285,8 @@ def test_faults_of_a_model(llama_copy, caplog):
     (llama_copy / "changed").replace(llama_copy / "model.safetensors")
     with pytest.raises(sprat.NumericError):
         list(sprat.load(llama_copy, quant="none").generate("a", stream=True))
+    with pytest.raises(sprat.NumericError, match="an embedding that holds NaN"):
+        sprat.load(llama_copy, quant="none").embed("a")
     (llama_copy / "model.safetensors").write_bytes(b"short")
     with pytest.raises(OSError, match="model.safetensors") as caught:
         sprat.load(llama_copy)

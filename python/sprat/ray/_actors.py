@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numpy
 import pyarrow
 import ray
 
@@ -179,16 +178,10 @@ class Embed(_Actor):
         if len(values) <= 1:
             return [_attempt(self._embed_one, value) for value in values]
         try:
-            return list(self._embedded(values))
+            return list(self._model.embed(values, **self._job.options))
         except _ROW_FAULTS:
             half = len(values) // 2
         return self._results(values[:half]) + self._results(values[half:])
 
     def _embed_one(self, value: Any) -> Any:
-        return self._embedded(_checks.text(value, self._job.column))
-
-    def _embedded(self, texts: str | Sequence[str]) -> Any:
-        vectors = self._model.embed(texts, **self._job.options)
-        if not numpy.isfinite(vectors).all():
-            raise NumericError("the model gave an embedding that holds NaN or infinity")
-        return vectors
+        return self._model.embed(_checks.text(value, self._job.column), **self._job.options)

@@ -1,10 +1,24 @@
 #include "sprat/runtime/running_choice.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "sprat/base/error.h"
 #include "sprat/models/encoder/pooling.h"
 
 namespace sprat {
+namespace {
+
+void turn_into_embedding(std::vector<float>& state) {
+  scale_to_unit_length(state);
+  if (!std::ranges::all_of(state, [](float value) { return std::isfinite(value); })) {
+    fail(Fault::numeric,
+         "the model gave an embedding that holds NaN or infinity; its weights may be damaged, or "
+         "its values may need an f32 cache (--kv f32)");
+  }
+}
+
+}  // namespace
 
 RunningChoice::RunningChoice(Job job, Sequence sequence, std::shared_ptr<Drafter> drafter)
     : job_(std::move(job)), sequence_(std::move(sequence)), drafter_(std::move(drafter)) {
@@ -47,7 +61,7 @@ void RunningChoice::evaluate(const Evaluation& wanted) {
           guarded([&] {
             std::vector<float> state;
             states.rows(count - 1, 1).copy_to_host(state);
-            if (wanted.hidden == Evaluation::Hidden::unit) scale_to_unit_length(state);
+            if (wanted.hidden == Evaluation::Hidden::unit) turn_into_embedding(state);
             job_.listener->hidden(job_.choice, std::move(state));
           });
         });
