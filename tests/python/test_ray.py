@@ -151,6 +151,31 @@ def test_chats_give_their_thinking_and_calls(cluster, calling_model, templates):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [{"city": "Oslo", "on": [{"day": 1}, None]}, {"zone": "CET", "on": [{"week": 2}]}],
+        ['{"city": null}', '{"zone": "CET"}'],
+    ],
+)
+def test_a_chat_gains_no_field_from_another_row(cluster, roomy_llama, templates, arguments):
+    def chat_with(each):
+        call = {"type": "function", "function": {"name": "look", "arguments": each}}
+        return [
+            {"role": "user", "content": "Hi"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "content": "Rain"},
+        ]
+
+    load, values = {"template": templates / "Qwen-Qwen3-0.6B.jinja"}, [*map(chat_with, arguments)]
+    stage = {"stage": "chat", "model": roomy_llama, "values": values}
+    rows = cluster("run_stage", **stage, options={"max_tokens": 1, "load": load})
+    model = sprat.load(roomy_llama, **load)
+    expected = [model.chat(messages, max_tokens=1).prompt_tokens for messages in values]
+    assert [row["prompt_tokens"] for row in rows] == expected
+
+
+@pytest.mark.slow
 def test_an_actor_computes_on_what_it_was_given(cluster, tiny_llama):
     def found(load=None, **resources):
         card = {"env_vars": {"SPRAT_DEVICE": TEST_DEVICE}}

@@ -147,12 +147,20 @@ def _calls_of(reply: Completion) -> list[dict[str, str]]:
     return [{"name": call.name, "arguments": call.arguments_json} for call in reply.tool_calls]
 
 
+def _without_null_fields(value: Any) -> Any:
+    """Arrow gives each struct the fields of all the others in its column, as nulls."""
+    if isinstance(value, dict):
+        return {key: _without_null_fields(each) for key, each in value.items() if each is not None}
+    return [_without_null_fields(each) for each in value] if isinstance(value, list) else value
+
+
 class Chat(Generate):
     def _start(self, value: Any) -> Stream:
         name = self._job.column
         messages: str | list[Mapping[str, Any]] = value
         if not isinstance(value, str):
             listed = _checks.items(value, name, "a string or a list of messages")
+            listed = _without_null_fields(listed)
             messages = [_checks.mapping(each, f"each of {name}") for each in listed]
         stream: Stream = self._model.chat(messages, stream=True, **self._job.options)
         return stream
