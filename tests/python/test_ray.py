@@ -208,6 +208,40 @@ def test_what_no_row_is_to_blame_for_fails_the_job(cluster, tiny_llama, options,
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stage", "value", "arrow_type", "cause"),
+    [
+        ("generate", 7, "int64()", "strings or lists of token ids, not int64"),
+        ("generate", ["Hi"], None, "strings or lists of token ids, not list<item: string>"),
+        ("chat", "Hi", "binary()", "strings or lists of messages, not binary"),
+        ("embed", 86_400_000 * 10**7, "date64()", "strings, not date64"),  # too late for Python
+    ],
+)
+def test_a_column_of_the_wrong_type_fails_the_job(
+    cluster, calling_model, templates, stage, value, arrow_type, cause
+):
+    options = {"load": {"template": templates / "Qwen-Qwen3-0.6B.jinja"}}
+    column = {"values": [value], "arrow_type": arrow_type}
+    with pytest.raises(JobError, match=f"the column 'input' should hold {cause}"):
+        cluster("run_stage", stage=stage, model=calling_model, options=options, **column)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("value", "arrow_type"),
+    [
+        ("Hi", "dictionary(int32(), large_string())"),
+        ([5, 6], "list_(uint16(), 2)"),
+        (None, None),
+    ],
+)
+def test_a_column_may_be_stored_in_other_ways(cluster, tiny_llama, value, arrow_type):
+    stage = {"stage": "generate", "model": tiny_llama, "options": {"max_tokens": 1}}
+    [row] = cluster("run_stage", **stage, values=[value], arrow_type=arrow_type)
+    assert row["prompt_tokens"] == (2 if value else None)
+
+
+@pytest.mark.slow
 def test_no_column_is_overwritten(cluster, tiny_llama):
     stage = {"stage": "embed", "model": tiny_llama, "values": ["Hi"], "options": {}}
     with pytest.raises(JobError, match="has a column 'error' already; give a prefix"):

@@ -28,9 +28,12 @@ from ray._private.node import Node  # noqa: E402
 from ray.cluster_utils import Cluster  # noqa: E402
 
 
-def staged(stage, model, values, options, column="input", rows_in_a_block=4):
+def staged(stage, model, values, options, column="input", rows_in_a_block=4, arrow_type=None):
+    """`arrow_type` is an expression in pyarrow's names, to which the values are cast."""
     rows = [{"id": index, column: value} for index, value in enumerate(values)]
     table = pyarrow.Table.from_pylist(rows)
+    if arrow_type:
+        table = table.set_column(1, column, table[column].cast(eval(arrow_type, {**vars(pyarrow)})))
     starts = range(0, len(rows), rows_in_a_block)
     dataset = ray.data.from_arrow([table.slice(start, rows_in_a_block) for start in starts])
     return getattr(sprat.ray, stage)(dataset, model, **{"column": column, **options})

@@ -63,12 +63,32 @@ def _attempt(work: Callable[..., Any], value: Any) -> Any:
         return fault
 
 
+def _is_text(kind: pyarrow.DataType) -> bool:
+    return kind in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
+
+
+def _may_hold(kind: pyarrow.DataType, suits: Callable[[pyarrow.DataType], bool]) -> bool:
+    """A block of only nulls has no type, and Ray keeps arrays and objects in extension types."""
+    if pyarrow.types.is_dictionary(kind):
+        return _may_hold(kind.value_type, suits)
+    return pyarrow.types.is_null(kind) or isinstance(kind, pyarrow.BaseExtensionType) or suits(kind)
+
+
+def _is_list_of(kind: pyarrow.DataType, suits: Callable[[pyarrow.DataType], bool]) -> bool:
+    return hasattr(kind, "value_field") and _may_hold(kind.value_type, suits)
+
+
 class _Actor(abc.ABC):
+    _reads = "strings"
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._model = load_on_own_resources(job.model, job.load)
         # What is wrong with the model or the keywords would otherwise be blamed on every row.
         self._try_keywords()
+
+    def _can_read(self, kind: pyarrow.DataType) -> bool:
+        return _is_text(kind)
 
     @abc.abstractmethod
     def _try_keywords(self) -> None: ...
@@ -85,6 +105,8 @@ class _Actor(abc.ABC):
         if job.column not in table.column_names:
             names = ", ".join(table.column_names)
             raise ArgumentError(f"the dataset has no column {job.column!r}, only {names}")
+        if not _may_hold(found := table[job.column].type, self._can_read):
+            raise ArgumentError(f"the column {job.column!r} should hold {self._reads}, not {found}")
         names_added = [job.prefix + name for name in (*(each.name for each in columns), "error")]
         for name in sorted({*names_added} & {*table.column_names}):
             raise ArgumentError(f"the dataset has a column {name!r} already; give a prefix")
@@ -112,6 +134,11 @@ def _finished(stream: Stream) -> Completion | None:
 
 
 class Generate(_Actor):
+    _reads = "strings or lists of token ids"
+
+    def _can_read(self, kind: pyarrow.DataType) -> bool:
+        return _is_text(kind) or _is_list_of(kind, pyarrow.types.is_integer)
+
     def _start(self, value: Any) -> Stream:
         name = self._job.column
         prompt: str | list[int] = value
@@ -155,6 +182,11 @@ def _without_null_fields(value: Any) -> Any:
 
 
 class Chat(Generate):
+    _reads = "strings or lists of messages"
+
+    def _can_read(self, kind: pyarrow.DataType) -> bool:
+        return _is_text(kind) or _is_list_of(kind, pyarrow.types.is_struct)
+
     def _start(self, value: Any) -> Stream:
         name = self._job.column
         messages: str | list[Mapping[str, Any]] = value
