@@ -46,7 +46,7 @@ def cluster(ray_packages):
 def columns_of(completion):
     return {
         "generated_text": completion.text,
-        "generated_tokens": completion.tokens,
+        "generated_token_ids": completion.tokens,
         "finish_reason": completion.finish_reason,
         "prompt_tokens": completion.prompt_tokens,
         "logprobs": completion.logprobs,
@@ -60,6 +60,12 @@ def expected_rows(model, prompts, options):
         {"id": index, "input": prompt, **columns_of(completion)}
         for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True))
     ]
+
+
+def test_only_the_stages_are_public():
+    names = vars(sprat.ray).items()
+    ours = {name for name, each in names if getattr(each, "__module__", "").startswith("sprat")}
+    assert ours == {*sprat.ray.__all__} == {"chat", "embed", "generate"}
 
 
 def test_without_ray_the_error_says_what_to_install(monkeypatch):

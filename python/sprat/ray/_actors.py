@@ -155,7 +155,7 @@ class Generate(_Actor):
     def _columns(self) -> list[_Column]:
         columns = [
             _Column("generated_text", pyarrow.string(), attrgetter("text")),
-            _Column("generated_tokens", pyarrow.list_(pyarrow.int32()), attrgetter("tokens")),
+            _Column("generated_token_ids", pyarrow.list_(pyarrow.int32()), attrgetter("tokens")),
             _Column("finish_reason", pyarrow.string(), attrgetter("finish_reason")),
             _Column("prompt_tokens", pyarrow.int32(), attrgetter("prompt_tokens")),
         ]

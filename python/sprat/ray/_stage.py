@@ -16,22 +16,15 @@ if TYPE_CHECKING:
 
 
 class StageOptions(TypedDict, total=False):
-    """The keywords of every stage. None is the same as leaving one out."""
+    """The keywords of every stage, which the package's docstring describes."""
 
     actors: int | None
-    """How many load the model. By default, Ray adds them while there is work and room."""
     num_cpus: float | None
-    """Reserved for each actor, which computes on as many threads. By default 1."""
     num_gpus: float | None
-    """1, or a fraction to share a card. By default 0, and then the model runs on the CPU."""
     batch_size: int | None
-    """Rows that an actor is given at once. By default 64."""
     load: Mapping[str, Any] | None
-    """Keywords of `sprat.load`."""
     prefix: str | None
-    """Goes before the name of each column that is added."""
     ray_options: Mapping[str, Any] | None
-    """More keywords of `Dataset.map_batches`, such as `memory` or `runtime_env`."""
 
 
 class GenerateKeywords(StageOptions, GenerationOptions, total=False):
