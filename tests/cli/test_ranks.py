@@ -106,8 +106,10 @@ def test_a_rank_without_mpi_does_not_train_alone(variable, text, tmp_path):
     line = refusal(*command, env=absent | {variable: 2})
     assert re.search(f"{variable} says .* one of 2 ranks, .*libmpi.so, which cannot be", line)
     assert not (tmp_path / "out").exists()
-    output(*command, env=absent | {variable: 1})
-    assert summary(tmp_path / "out")["ranks"] == 1
+    assert "SPRAT_MPI should be 0 or 1, not 'no'" in refusal(*command, env={"SPRAT_MPI": "no"})
+    for alone in ({variable: 1}, {variable: 2, "SPRAT_MPI": 0}):
+        output(*command, "--overwrite", env=absent | alone)
+        assert summary(tmp_path / "out")["ranks"] == 1
 
 
 def test_a_checkpoint_that_names_no_ranks_resumes(text, tmp_path):
@@ -245,13 +247,28 @@ def test_ctrl_c_stops_every_rank_at_one_step_and_saves_it(any_mpirun, commands, 
 def test_only_the_first_rank_needs_the_folder(mpirun, commands, tmp_path):
     command = [*commands["train"], "--schedule", "constant", "--warmup", 0, "--resume", "--out"]
     first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    second.mkdir()
     for steps in (4, 8):
-        each = ([SPRAT, *command, out, "--steps", steps] for out in (first, second))
-        process = launch(mpirun, "-n", 1, *next(each), ":", "-n", 1, *next(each))
+        rank = ["-n", 1, SPRAT, *command, "out", "--steps", steps]
+        process = launch(mpirun, "-wdir", first, *rank, ":", "-wdir", second, *rank)
         assert process.returncode == 0, process.stderr
+    assert "resuming after step 4" in process.stderr
     on_ranks(mpirun, 2, *command, tmp_path / "whole", "--steps", 8)
-    assert result(first).read_bytes() == result(tmp_path / "whole").read_bytes()
-    assert not second.exists()
+    assert result(first / "out").read_bytes() == result(tmp_path / "whole").read_bytes()
+    assert not any(second.iterdir())
+
+
+@slow
+def test_ranks_with_their_own_folders_are_refused_or_train_alone(any_mpirun, commands, tmp_path):
+    def launch_with(*variables):
+        rank = ["-n", 1, "env", *variables, SPRAT, *commands["train"], "--steps", 2, "--out"]
+        return launch(any_mpirun, *rank, "a", ":", *rank, "b", cwd=tmp_path)
+
+    assert re.search(r"differ in --out \(a and b\); .* SPRAT_MPI=0", only_error(launch_with()))
+    assert not (tmp_path / "a").exists()
+    assert launch_with("SPRAT_MPI=0").returncode == 0
+    assert summary(tmp_path / "a")["ranks"] == summary(tmp_path / "b")["ranks"] == 1
 
 
 @slow

@@ -37,8 +37,10 @@ void expect_one_identity(const Ranks& ranks, const Identity& identity) {
                             ? formatted("{} ({} and {})", each.name, each.first, each.second)
                             : each.name);
     }
-    fail(Fault::argument, "ranks 0 and {} differ in {}; give them the same command and files", rank,
-         join(changes, " and in "));
+    fail(Fault::argument,
+         "ranks 0 and {} differ in {}; give them the same command and files, or set SPRAT_MPI=0 "
+         "for each to train alone",
+         rank, join(changes, " and in "));
   }
 }
 

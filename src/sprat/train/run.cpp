@@ -42,7 +42,9 @@ Identity identity_of(const Objective& objective, const RunOptions& options) {
 }
 
 // Ranks must also take the same steps, and validate after the same ones, with the same code.
+// Only the first uses --out, but one that names another was meant to be a run of its own.
 Identity plan_of(Identity identity, const RunOptions& options) {
+  identity["--out"] = options.out.string();
   identity["--steps"] = formatted("{}", options.schedule.total_steps);
   identity["--valid-every"] = formatted("{}", options.validate_every);
   identity["the version of sprat"] = version();

@@ -31,7 +31,7 @@ struct RunOptions {
   int64_t save_every = 0;
   /// Steps between validations, besides those before and after the run. If 0, there are only those.
   int64_t validate_every = 0;
-  /// Each has its share of the objective, and only the first touches `out`.
+  /// Each has its share of the objective, and the same `out`, which only the first touches.
   Ranks ranks;
 };
 

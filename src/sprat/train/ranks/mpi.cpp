@@ -28,6 +28,10 @@ std::optional<Launch> launch_named_by(const char* variable, bool suits_open_mpi)
 }
 
 std::optional<Launch> find_launch() {
+  // Every descendant of a launcher inherits its variables, whether or not it is meant as a rank.
+  const std::string wanted = environment("SPRAT_MPI").value_or("1");
+  if (wanted == "0") return std::nullopt;
+  if (wanted != "1") fail(Fault::argument, "SPRAT_MPI should be 0 or 1, not '{}'", wanted);
   if (const auto launch = launch_named_by("OMPI_COMM_WORLD_SIZE", true)) return launch;
   if (const auto launch = launch_named_by("PMI_SIZE", false)) return launch;
   // Without PMIx, Slurm's tasks are jobs of their own.

@@ -22,8 +22,8 @@ class Mpi {
   virtual void broadcast(void* data, int bytes) = 0;
 };
 
-/// Null unless a launcher started this process as one of several. Throws if it did, and the others
-/// cannot be reached. A process may call this once.
+/// Null unless a launcher started this process as one of several, and SPRAT_MPI is not 0. Throws
+/// if the others cannot be reached. A process may call this once.
 std::unique_ptr<Mpi> join_mpi_job();
 
 }  // namespace sprat::train
