@@ -74,6 +74,18 @@ void TrainingArguments::on_every_rank(FunctionRef<void()> work) {
   });
 }
 
+void TrainingArguments::expect_regular_files(
+    std::initializer_list<std::optional<std::string>> paths) const {
+  if (ranks_.count() == 1) return;
+  for (const std::optional<std::string>& path : paths) {
+    std::error_code left_to_the_reader;
+    if (!path || !std::filesystem::is_other(*path, left_to_the_reader)) continue;
+    fail(Fault::argument,
+         "{} is not a regular file, and each of the {} ranks must read all of it; save it to one",
+         *path, ranks_.count());
+  }
+}
+
 int64_t TrainingArguments::whole_batch(int64_t batch) const {
   const int64_t whole = train::whole_batch(ranks_, batch, *out_, start());
   if (whole != batch * ranks_.count()) {

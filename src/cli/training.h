@@ -34,6 +34,8 @@ class TrainingArguments {
 
   /// Applies --threads, and refuses --out as the run would. Call it before any slow work.
   void prepare() const;
+  /// On several ranks, refuses a file that not all could read, such as a pipe.
+  void expect_regular_files(std::initializer_list<std::optional<std::string>> paths) const;
   /// The batch of all ranks together, for a --batch of so many.
   int64_t whole_batch(int64_t batch) const;
   train::Share share() const { return ranks_.share(); }

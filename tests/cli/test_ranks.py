@@ -293,6 +293,19 @@ def test_a_fault_on_any_rank_ends_all_with_one_line(
 
 
 @slow
+@pytest.mark.parametrize("name", ["train", "finetune"])
+def test_several_ranks_refuse_piped_data(any_mpirun, commands, name, text, rows, tmp_path):
+    data = text if name == "train" else rows
+    command = [*commands[name], "--steps", 1, "--out", tmp_path / "out"]
+    piped = [*command]
+    piped[command.index(data)] = "/dev/stdin"
+    for arguments in (piped, [*command, "--valid", "/dev/stdin"]):
+        process = launch(any_mpirun, "-n", 2, SPRAT, *arguments)
+        assert "/dev/stdin is not a regular file, and each of the 2 ranks" in only_error(process)
+    output(*piped, stdin=data.read_bytes(), env={"PMI_SIZE": 1})
+
+
+@slow
 def test_the_library_of_another_launcher_is_refused(mpirun, mpirun_of, commands, tmp_path):
     mpirun_of("mpich")
     command = [SPRAT, *commands["train"], "--out", tmp_path / "out"]

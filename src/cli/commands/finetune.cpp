@@ -64,6 +64,7 @@ class FinetuneCommand final : public Command {
     if (epochs_ && training_.steps()) throw UsageError("give --steps or --epochs, not both");
     if (epochs_ == 0 || alpha_ == 0) throw UsageError("--epochs and --alpha should be above 0");
     if (training_.validates_often() && !valid_) throw UsageError("--valid-every needs --valid");
+    training_.expect_regular_files({data_, valid_, template_});
     int64_t rows_per_step = batch_.value_or(train::FineTuningOptions().rows_per_step);
     if (!show_) {
       training_.prepare();

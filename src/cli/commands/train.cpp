@@ -62,6 +62,7 @@ class TrainCommand final : public Command {
     if (vocabulary_ && tokenizer_ == "char")
       throw UsageError("--vocab goes only with --tokenizer bpe");
     if (valid_ && held_out_) throw UsageError("give --valid or --hold-out, not both");
+    training_.expect_regular_files({text_, valid_});
     training_.prepare();
     const GptPreset& preset =
         *std::ranges::find(gpt_presets, preset_.value_or("tiny"), &GptPreset::name);
