@@ -17,6 +17,18 @@ namespace {
 
 volatile std::sig_atomic_t asked_to_end = 0;
 
+// While one exists, SIGTERM only sets `asked_to_end`.
+class TerminationGuard {
+ public:
+  TerminationGuard() : previous_(std::signal(SIGTERM, [](int) { asked_to_end = 1; })) {}
+  TerminationGuard(const TerminationGuard&) = delete;
+  TerminationGuard& operator=(const TerminationGuard&) = delete;
+  ~TerminationGuard() { std::signal(SIGTERM, previous_); }
+
+ private:
+  void (*previous_)(int);
+};
+
 }  // namespace
 
 std::vector<Option> TrainingArguments::options() {
@@ -144,13 +156,14 @@ train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate
 train::History run_training(train::Objective& objective, const train::RunOptions& options) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file sizes is reported, as a full disk is
   std::signal(SIGPIPE, SIG_IGN);  // a log that nobody reads any more is no reason to stop
-  const bool is_alone = options.ranks.count() == 1;
-  // It is how Open MPI passes on Ctrl-C, and how a scheduler warns that time is up.
-  if (!is_alone) std::signal(SIGTERM, [](int) { asked_to_end = 1; });
+  const bool is_launched = train::is_under_mpi_launcher();
   const int64_t total = options.schedule.total_steps;
   train::History history;
   {
     const InterruptGuard interrupt(InterruptGuard::During::work);
+    // It is how Open MPI passes on Ctrl-C, and how a scheduler warns that time is up.
+    std::optional<TerminationGuard> termination;
+    if (is_launched) termination.emplace();
     TrainingDisplay display(total);
     history = train::run(objective, options, [&](train::RunEvent event, const train::History& now) {
       display.show(event, now);
@@ -164,7 +177,7 @@ train::History run_training(train::Objective& objective, const train::RunOptions
                    options.start == train::Start::overwrite
                        ? "repeat the command with --resume in place of --overwrite"
                        : "repeat the command with --resume"));
-    if (is_alone) std::raise(SIGINT);  // a rank that died would take the others with it
+    if (!is_launched) std::raise(SIGINT);  // a rank that died would take the others with it
     fail(Fault::argument, "interrupted");
   }
   const auto before = history.valid_loss_at(0);

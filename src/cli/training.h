@@ -78,8 +78,9 @@ class TrainingArguments {
   bool overwrite_ = false;
 };
 
-/// Shows the run's progress, and prints a line with its result. At Ctrl-C it saves a checkpoint,
-/// says how to go on and ends the program, so it returns only from a finished run.
+/// Shows the run's progress, and prints a line with its result. At Ctrl-C, and under an MPI
+/// launcher at SIGTERM, it saves a checkpoint, says how to go on and ends the program, so it
+/// returns only from a finished run.
 train::History run_training(train::Objective& objective, const train::RunOptions& options);
 
 }  // namespace sprat::cli

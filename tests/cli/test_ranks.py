@@ -112,6 +112,25 @@ def test_a_rank_without_mpi_does_not_train_alone(variable, text, tmp_path):
         assert summary(tmp_path / "out")["ranks"] == 1
 
 
+def test_sigterm_ends_a_rank_once_its_run_is_over(text, tmp_path):
+    """A full pipe holds the rank at its last line."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    os.write(writer, bytes(1 << 22))
+    os.set_blocking(writer, True)
+    command = map(str, [SPRAT, "train", text, *SMALL_GPT, "--steps", 1, "--out", tmp_path])
+    process = subprocess.Popen([*command], env=os.environ | {"PMI_SIZE": "1"}, stdout=writer)
+    deadline = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < deadline:
+        if (tmp_path / "summary.json").exists():
+            process.terminate()
+        time.sleep(0.01)
+    process.kill()
+    os.close(reader)
+    os.close(writer)
+    assert process.wait() == -signal.SIGTERM
+
+
 def test_a_checkpoint_that_names_no_ranks_resumes(text, tmp_path):
     def digest(data):
         state = 0xCBF29CE484222325
@@ -174,9 +193,9 @@ def test_ranks_divide_the_cores_that_they_share(mpirun, commands, tmp_path):
         assert f"2 ranks share each batch: 2 on cpu, {threads} thread" in process.stderr
 
 
-def stop_midway(mpirun, command, out, stop):
+def stop_midway(mpirun, command, out, stop, ranks=2):
     """Calls `stop` with the launcher, after some checkpoints. Returns all that was printed."""
-    arguments = [mpirun, "-n", 2, *NOTING_ITS_ID, SPRAT, *command, "--out", out]
+    arguments = [mpirun, "-n", ranks, *NOTING_ITS_ID, SPRAT, *command, "--out", out]
     with subprocess.Popen(
         list(map(str, arguments)),
         env=os.environ | mpi.ENVIRONMENT,
@@ -234,10 +253,23 @@ def test_a_killed_rank_ends_the_job_which_resumes_on_any_number(
 
 
 @slow
-def test_ctrl_c_stops_every_rank_at_one_step_and_saves_it(any_mpirun, commands, tmp_path):
-    command = [*commands["train"], "--steps", 1_000_000, "--save-every", 3]
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("cause", ["Ctrl-C", "SIGTERM"])
+def test_a_signal_stops_every_rank_at_one_step_and_saves_it(
+    any_mpirun, commands, cause, ranks, tmp_path
+):
+    def stop(launcher):
+        if cause == "Ctrl-C":
+            launcher.send_signal(signal.SIGINT)
+        else:
+            os.kill(int((tmp_path / f"rank{ranks - 1}").read_text()), signal.SIGTERM)
+
+    command = [*commands["train"], "--steps", 1_000_000, "--save-every", 3, "--threads", 1]
     out = tmp_path / "out"
-    _, printed = stop_midway(any_mpirun, command, out, lambda job: job.send_signal(signal.SIGINT))
+    status, printed = stop_midway(any_mpirun, command, out, stop, ranks)
+    # MPICH's launcher may end with 0 after Ctrl-C, whatever its ranks do.
+    if cause == "SIGTERM" or any_mpirun.endswith("openmpi"):
+        assert status != 0
     [step] = re.findall(r"stopped after step (\d+)", printed)
     assert saved_state(out)["steps"] == int(step)
     assert (out / "model.safetensors").exists()

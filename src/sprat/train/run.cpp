@@ -89,6 +89,7 @@ class Run {
       tell(RunEvent::started);
       train();
       if (folder_) save_all();
+      ranks_.all(true);  // a signal could kill a rank that had left, and with it the one that saves
     } catch (const Error& error) {
       explain(error);
     }

@@ -142,4 +142,6 @@ std::unique_ptr<Mpi> join_mpi_job() {
   return mpi;
 }
 
+bool is_under_mpi_launcher() { return find_launch().has_value(); }
+
 }  // namespace sprat::train

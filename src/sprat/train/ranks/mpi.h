@@ -26,4 +26,7 @@ class Mpi {
 /// if the others cannot be reached. A process may call this once.
 std::unique_ptr<Mpi> join_mpi_job();
 
+/// Whether a launcher started this process, even as its only rank. False with SPRAT_MPI=0.
+bool is_under_mpi_launcher();
+
 }  // namespace sprat::train
