@@ -338,6 +338,21 @@ def test_several_ranks_refuse_piped_data(any_mpirun, commands, name, text, rows,
 
 
 @slow
+def test_a_fault_on_another_rank_names_the_checkpoint_that_is_kept(mpirun, tiny_llama, tmp_path):
+    """The second rank's card has room for the model, and not for a step."""
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text(2 * (json.dumps({"text": "ab " * 40}) + "\n"))
+    steady = ["--schedule", "constant", "--warmup", 0, "--recompute", "never", "--resume"]
+    command = ["finetune", tiny_llama, rows, *steady, "--device", "emulated", "--out", "out"]
+    output(*command, "--batch", 2, "--steps", 2, cwd=tmp_path)
+    rank = [SPRAT, *command, "--batch", 1, "--steps", 4]
+    cramped = ["env", "SPRAT_EMULATED_BYTES=1200000"]
+    process = launch(mpirun, "-n", 1, *rank, ":", "-n", 1, *cramped, *rank, cwd=tmp_path)
+    cause = r"rank 1 on \S+: .*; the checkpoint of step 2 is kept, so .* add --resume$"
+    assert re.search(cause, only_error(process))
+
+
+@slow
 def test_the_library_of_another_launcher_is_refused(mpirun, mpirun_of, commands, tmp_path):
     mpirun_of("mpich")
     command = [SPRAT, *commands["train"], "--out", tmp_path / "out"]

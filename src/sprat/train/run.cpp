@@ -92,6 +92,9 @@ class Run {
       ranks_.all(true);  // a signal could kill a rank that had left, and with it the one that saves
     } catch (const Error& error) {
       explain(error);
+    } catch (const FailureElsewhere& failure) {
+      if (!has_kept_work()) throw;
+      throw FailureElsewhere(with_kept_step(failure.what(), "put that right"));
     }
     return history_;
   }
@@ -200,9 +203,16 @@ class Run {
     write_atomically(folder_->summary(), summary_json(history_, facts, identity_));
   }
 
+  bool has_kept_work() const { return saved_steps_.value_or(0) > 0; }
+
+  std::string with_kept_step(std::string_view message, std::string_view remedy) const {
+    return formatted("{}; the checkpoint of step {} is kept, so {} and add --resume", message,
+                     *saved_steps_, remedy);
+  }
+
   [[noreturn]] void explain(const Error& error) const {
     const std::string_view message = error.what();
-    const bool kept = saved_steps_.value_or(0) > 0;
+    const bool kept = has_kept_work();
     if (error.fault() == Fault::numeric) {
       fail(Fault::numeric, "training stopped after step {} because {}, and saved none of that; {}",
            history_.steps(), message.substr(0, message.find(';')),
@@ -211,8 +221,8 @@ class Run {
                                  : "try a lower --lr");
     }
     if (!kept) throw error;
-    fail(error.fault(), "{}; the checkpoint of step {} is kept, so {} and add --resume", message,
-         *saved_steps_, error.fault() == Fault::resource ? "make room" : "put that right");
+    const bool lacks_room = error.fault() == Fault::resource;
+    fail(error.fault(), "{}", with_kept_step(message, lacks_room ? "make room" : "put that right"));
   }
 
   Objective& objective_;

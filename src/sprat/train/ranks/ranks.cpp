@@ -11,11 +11,6 @@
 namespace sprat::train {
 namespace {
 
-// No sprat::Error, so that nothing on the way out adds its own advice to another rank's.
-struct FailureElsewhere : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 // MPI counts in an int, and a part that stays in the cache is added faster.
 constexpr int64_t most_floats_in_a_part = 1 << 18;
 constexpr size_t most_bytes_in_a_broadcast = 1 << 30;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,12 @@
 #include "sprat/train/ranks/mpi.h"
 
 namespace sprat::train {
+
+/// Says which other rank has failed, and why. It is no sprat::Error, so that nothing on the way out
+/// takes it for its own. Whatever catches it must throw one again, for together() to see.
+struct FailureElsewhere : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 /// The processes that train one model together. By default, this one alone.
 ///
