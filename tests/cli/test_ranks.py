@@ -184,6 +184,18 @@ def test_ranks_train_on_a_gpu(mpirun, commands, tmp_path):
 
 
 @slow
+@pytest.mark.parametrize(
+    ("device", "expected"),
+    [("emulated", ["2 on emulated:0", "1 on emulated:1"]), ("emulated:1", ["3 on emulated:1"])],
+)
+def test_ranks_take_the_cards_in_turn(mpirun, commands, device, expected, tmp_path):
+    command = [*commands["finetune"], "--steps", 1, "--device", device, "--out", tmp_path]
+    process = launch(mpirun, "-n", 3, "env", "SPRAT_EMULATED_CARDS=2", SPRAT, *command)
+    assert process.returncode == 0, process.stderr
+    assert re.findall(r"\d on emulated:\d", process.stderr) == expected
+
+
+@slow
 def test_ranks_divide_the_cores_that_they_share(mpirun, commands, tmp_path):
     command = [*commands["train"], "--steps", 1, "--overwrite", "--out", tmp_path]
     output(*command)

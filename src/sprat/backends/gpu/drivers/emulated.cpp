@@ -119,7 +119,8 @@ class EmulatedDriver final : public Driver {
                                   .shared_bytes = (is_narrow ? 227 : 64) << 10,
                                   .has_matrix_units = is_narrow};
 
-  EmulatedDriver() {
+  explicit EmulatedDriver(int index) {
+    card_.index = index;
     // How work is split follows this, so tests also take that of a large card.
     const auto count = environment("SPRAT_EMULATED_MULTIPROCESSORS");
     if (count) card_.multiprocessors = std::max(1, std::atoi(count->c_str()));
@@ -171,7 +172,9 @@ const DeviceKind device_kind = DeviceKind::emulated;
 
 Drivers find_drivers() {
   Drivers drivers;
-  drivers.cards.push_back(std::make_unique<EmulatedDriver>());
+  const auto asked = environment("SPRAT_EMULATED_CARDS");
+  const int count = asked ? std::max(1, std::atoi(asked->c_str())) : 1;
+  for (int i = 0; i < count; ++i) drivers.cards.push_back(std::make_unique<EmulatedDriver>(i));
   return drivers;
 }
 
