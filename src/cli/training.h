@@ -41,6 +41,8 @@ class TrainingArguments {
   train::Share share() const { return ranks_.share(); }
   /// How many lower ranks are on this machine.
   int64_t local_rank() const { return machine_.local_rank; }
+  int64_t ranks_on_machine() const { return machine_.ranks; }
+  int64_t ranks_on(const Device& device) const { return train::ranks_on_device(ranks_, device); }
   /// If there are several ranks, says what each computes on.
   void note_ranks(const Device& device) const;
 

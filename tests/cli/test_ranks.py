@@ -205,6 +205,40 @@ def test_ranks_divide_the_cores_that_they_share(mpirun, commands, tmp_path):
         assert f"2 ranks share each batch: 2 on cpu, {threads} thread" in process.stderr
 
 
+@slow
+def test_ranks_divide_the_memory_of_their_machine(mpirun, text, tmp_path):
+    def free_bytes(line):
+        number, unit = re.search(r"and (\S+) (.)B is free", line).groups()
+        return float(number) * 1000 ** (1 + "kMGT".index(unit))
+
+    command = ["train", text, "--layers", 256, "--width", 16384, "--out", tmp_path / "out"]
+    line = only_error(launch(mpirun, "-n", 4, SPRAT, *command))
+    assert "is free for each of this machine's 4 ranks" in line
+    # Other programs take and return memory meanwhile.
+    assert 2 < free_bytes(refusal(*command)) / free_bytes(line) < 8
+
+
+@slow
+def test_ranks_divide_the_memory_of_a_card_that_they_share(mpirun, commands, tmp_path):
+    def recomputes(ranks, cards):
+        card = ["env", "SPRAT_EMULATED_BYTES=50000000", f"SPRAT_EMULATED_CARDS={cards}"]
+        flags = ["--device", "emulated", "--steps", 1, "--overwrite", "--out", tmp_path]
+        process = launch(mpirun, "-n", ranks, *card, SPRAT, *commands["finetune"], *flags)
+        assert process.returncode == 0, process.stderr
+        return "computed twice" in process.stderr
+
+    assert [recomputes(1, 1), recomputes(2, 1), recomputes(2, 2)] == [False, True, False]
+
+
+@slow
+def test_a_rank_that_recomputes_alone_changes_no_bit(mpirun, commands, tmp_path):
+    for second in ("never", "always"):
+        flags = ["--steps", 6, "--out", tmp_path / second, "--recompute"]
+        rank = ["-n", 1, SPRAT, *commands["finetune"], *flags]
+        assert launch(mpirun, *rank, "never", ":", *rank, second).returncode == 0
+    assert result(tmp_path / "always").read_bytes() == result(tmp_path / "never").read_bytes()
+
+
 def stop_midway(mpirun, command, out, stop, ranks=2):
     """Calls `stop` with the launcher, after some checkpoints. Returns all that was printed."""
     arguments = [mpirun, "-n", ranks, *NOTING_ITS_ID, SPRAT, *command, "--out", out]

@@ -194,6 +194,8 @@ class FinetuneCommand final : public Command {
     lora.seed = training_.seed();
     options.rows_per_step = rows_per_step;
     options.share = training_.share();
+    options.ranks_on_machine = training_.ranks_on_machine();
+    options.ranks_on_card = training_.ranks_on(device_.open());
     if (recompute_.value_or("auto") != "auto") options.recomputes = recompute_ == "always";
     return options;
   }

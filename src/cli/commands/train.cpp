@@ -136,6 +136,7 @@ class TrainCommand final : public Command {
                       .dropout = dropout_.value_or(preset.shape.dropout)},
             .batch = training_.whole_batch(batch_.value_or(preset.batch)),
             .share = training_.share(),
+            .ranks_on_machine = training_.ranks_on_machine(),
             .seed = static_cast<uint64_t>(training_.seed()),
             .saved_type = saved_type_ == "f16"    ? DType::f16
                           : saved_type_ == "bf16" ? DType::bf16

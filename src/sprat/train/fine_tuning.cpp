@@ -62,7 +62,9 @@ bool FineTuning::is_memory_short() const {
   const Device& device = model_.decoder.input_device();
   int64_t tokens = piece_tokens(device);
   for (const Row& row : rows_) tokens = std::max(tokens, std::ssize(row.tokens));
-  return tokens * saved_bytes_per_token_ > device.free_bytes() / 2;
+  // Ranks may decide differently, since recomputing changes no bit and exchanges nothing.
+  const int64_t ranks = device.is_host() ? options_.ranks_on_machine : options_.ranks_on_card;
+  return tokens * saved_bytes_per_token_ > device.free_bytes() / ranks / 2;
 }
 
 RowList FineTuning::rows_of_step(int64_t step) {

@@ -17,6 +17,9 @@ struct FineTuningOptions {
   /// Over all ranks.
   int64_t rows_per_step = 4;
   Share share;
+  /// How many ranks divide the host's memory, and a card's if the model comes to lie on one.
+  int64_t ranks_on_machine = 1;
+  int64_t ranks_on_card = 1;
   /// Whether layers are computed twice, to save memory. By default, if memory is short.
   std::optional<bool> recomputes;
 };

@@ -12,7 +12,7 @@
 namespace sprat::train {
 namespace {
 
-void expect_room(const GptShape& shape, int64_t batch) {
+void expect_room(const GptShape& shape, int64_t batch, int64_t ranks) {
   const auto width = static_cast<double>(shape.width);
   const auto layers = static_cast<double>(shape.layers);
   const double tokens = static_cast<double>(batch) * static_cast<double>(shape.context);
@@ -20,11 +20,12 @@ void expect_room(const GptShape& shape, int64_t batch) {
       width * (12 * width * layers + static_cast<double>(shape.vocabulary + shape.context));
   // A weight has a gradient and two moments, and a layer keeps 16 floats of width for each token.
   const double bytes = sizeof(float) * (4 * weights + 16 * layers * tokens * width);
-  if (const int64_t room = available_memory(); bytes > static_cast<double>(room)) {
+  if (const int64_t room = available_memory() / ranks; bytes > static_cast<double>(room)) {
     fail(Fault::resource,
-         "training this model needs at least {}, and {} is free; lower --batch, --context, "
+         "training this model needs at least {}, and {} is free{}; lower --batch, --context, "
          "--width or --layers",
-         human_bytes(static_cast<uint64_t>(std::min(bytes, 1e18))), human_bytes(room));
+         human_bytes(static_cast<uint64_t>(std::min(bytes, 1e18))), human_bytes(room),
+         ranks > 1 ? formatted(" for each of this machine's {} ranks", ranks) : "");
   }
 }
 
@@ -41,7 +42,7 @@ Gpt new_gpt(const Corpus& corpus, const PretrainingOptions& options) {
          "shorter context",
          corpus.training.size(), shape.context, shape.context + 1);
   }
-  expect_room(shape, options.share.count_of(options.batch));
+  expect_room(shape, options.share.count_of(options.batch), options.ranks_on_machine);
   manual_seed(options.seed);
   return Gpt(shape);
 }
