@@ -418,6 +418,9 @@ def test_the_commands_of_the_docs_run(mpirun, smollm2, rows, text, tmp_path):
     text.rename(tmp_path / "shakespeare.txt")
     [script] = (block for block in documented_blocks("cluster.md", "sh") if "mpirun" in block)
     path = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
-    output("-ec", script, program="sh", cwd=tmp_path, env=mpi.ENVIRONMENT | path)
+    process = run("-ec", script, program="sh", cwd=tmp_path, env=mpi.ENVIRONMENT | path)
+    assert process.returncode == 0, process.stderr
+    assert "resuming after step 50 of 100" in process.stderr
+    assert summary(tmp_path / "bard")["steps"] == 100
     assert summary(tmp_path / "sql")["ranks"] == 2
     assert summary(tmp_path / "bard")["ranks"] == 3
