@@ -34,11 +34,15 @@ class TrainingArguments {
 
   /// Applies --threads, and refuses --out as the run would. Call it before any slow work.
   void prepare() const;
+  /// On several ranks, refuses a file that not all could read, such as a pipe.
+  void expect_regular_files(std::initializer_list<std::optional<std::string>> paths) const;
   /// The batch of all ranks together, for a --batch of so many.
   int64_t whole_batch(int64_t batch) const;
   train::Share share() const { return ranks_.share(); }
   /// How many lower ranks are on this machine.
   int64_t local_rank() const { return machine_.local_rank; }
+  int64_t ranks_on_machine() const { return machine_.ranks; }
+  int64_t ranks_on(const Device& device) const { return train::ranks_on_device(ranks_, device); }
   /// If there are several ranks, says what each computes on.
   void note_ranks(const Device& device) const;
 
@@ -76,8 +80,9 @@ class TrainingArguments {
   bool overwrite_ = false;
 };
 
-/// Shows the run's progress, and prints a line with its result. At Ctrl-C it saves a checkpoint,
-/// says how to go on and ends the program, so it returns only from a finished run.
+/// Shows the run's progress, and prints a line with its result. At Ctrl-C, and under an MPI
+/// launcher at SIGTERM, it saves a checkpoint, says how to go on and ends the program, so it
+/// returns only from a finished run.
 train::History run_training(train::Objective& objective, const train::RunOptions& options);
 
 }  // namespace sprat::cli

@@ -106,8 +106,29 @@ def test_a_rank_without_mpi_does_not_train_alone(variable, text, tmp_path):
     line = refusal(*command, env=absent | {variable: 2})
     assert re.search(f"{variable} says .* one of 2 ranks, .*libmpi.so, which cannot be", line)
     assert not (tmp_path / "out").exists()
-    output(*command, env=absent | {variable: 1})
-    assert summary(tmp_path / "out")["ranks"] == 1
+    assert "SPRAT_MPI should be 0 or 1, not 'no'" in refusal(*command, env={"SPRAT_MPI": "no"})
+    for alone in ({variable: 1}, {variable: 2, "SPRAT_MPI": 0}):
+        output(*command, "--overwrite", env=absent | alone)
+        assert summary(tmp_path / "out")["ranks"] == 1
+
+
+def test_sigterm_ends_a_rank_once_its_run_is_over(text, tmp_path):
+    """A full pipe holds the rank at its last line."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    os.write(writer, bytes(1 << 22))
+    os.set_blocking(writer, True)
+    command = map(str, [SPRAT, "train", text, *SMALL_GPT, "--steps", 1, "--out", tmp_path])
+    process = subprocess.Popen([*command], env=os.environ | {"PMI_SIZE": "1"}, stdout=writer)
+    deadline = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < deadline:
+        if (tmp_path / "summary.json").exists():
+            process.terminate()
+        time.sleep(0.01)
+    process.kill()
+    os.close(reader)
+    os.close(writer)
+    assert process.wait() == -signal.SIGTERM
 
 
 def test_a_checkpoint_that_names_no_ranks_resumes(text, tmp_path):
@@ -163,6 +184,18 @@ def test_ranks_train_on_a_gpu(mpirun, commands, tmp_path):
 
 
 @slow
+@pytest.mark.parametrize(
+    ("device", "expected"),
+    [("emulated", ["2 on emulated:0", "1 on emulated:1"]), ("emulated:1", ["3 on emulated:1"])],
+)
+def test_ranks_take_the_cards_in_turn(mpirun, commands, device, expected, tmp_path):
+    command = [*commands["finetune"], "--steps", 1, "--device", device, "--out", tmp_path]
+    process = launch(mpirun, "-n", 3, "env", "SPRAT_EMULATED_CARDS=2", SPRAT, *command)
+    assert process.returncode == 0, process.stderr
+    assert re.findall(r"\d on emulated:\d", process.stderr) == expected
+
+
+@slow
 def test_ranks_divide_the_cores_that_they_share(mpirun, commands, tmp_path):
     command = [*commands["train"], "--steps", 1, "--overwrite", "--out", tmp_path]
     output(*command)
@@ -172,9 +205,43 @@ def test_ranks_divide_the_cores_that_they_share(mpirun, commands, tmp_path):
         assert f"2 ranks share each batch: 2 on cpu, {threads} thread" in process.stderr
 
 
-def stop_midway(mpirun, command, out, stop):
+@slow
+def test_ranks_divide_the_memory_of_their_machine(mpirun, text, tmp_path):
+    def free_bytes(line):
+        number, unit = re.search(r"and (\S+) (.)B is free", line).groups()
+        return float(number) * 1000 ** (1 + "kMGT".index(unit))
+
+    command = ["train", text, "--layers", 256, "--width", 16384, "--out", tmp_path / "out"]
+    line = only_error(launch(mpirun, "-n", 4, SPRAT, *command))
+    assert "is free for each of this machine's 4 ranks" in line
+    # Other programs take and return memory meanwhile.
+    assert 2 < free_bytes(refusal(*command)) / free_bytes(line) < 8
+
+
+@slow
+def test_ranks_divide_the_memory_of_a_card_that_they_share(mpirun, commands, tmp_path):
+    def recomputes(ranks, cards):
+        card = ["env", "SPRAT_EMULATED_BYTES=50000000", f"SPRAT_EMULATED_CARDS={cards}"]
+        flags = ["--device", "emulated", "--steps", 1, "--overwrite", "--out", tmp_path]
+        process = launch(mpirun, "-n", ranks, *card, SPRAT, *commands["finetune"], *flags)
+        assert process.returncode == 0, process.stderr
+        return "computed twice" in process.stderr
+
+    assert [recomputes(1, 1), recomputes(2, 1), recomputes(2, 2)] == [False, True, False]
+
+
+@slow
+def test_a_rank_that_recomputes_alone_changes_no_bit(mpirun, commands, tmp_path):
+    for second in ("never", "always"):
+        flags = ["--steps", 6, "--out", tmp_path / second, "--recompute"]
+        rank = ["-n", 1, SPRAT, *commands["finetune"], *flags]
+        assert launch(mpirun, *rank, "never", ":", *rank, second).returncode == 0
+    assert result(tmp_path / "always").read_bytes() == result(tmp_path / "never").read_bytes()
+
+
+def stop_midway(mpirun, command, out, stop, ranks=2):
     """Calls `stop` with the launcher, after some checkpoints. Returns all that was printed."""
-    arguments = [mpirun, "-n", 2, *NOTING_ITS_ID, SPRAT, *command, "--out", out]
+    arguments = [mpirun, "-n", ranks, *NOTING_ITS_ID, SPRAT, *command, "--out", out]
     with subprocess.Popen(
         list(map(str, arguments)),
         env=os.environ | mpi.ENVIRONMENT,
@@ -232,10 +299,23 @@ def test_a_killed_rank_ends_the_job_which_resumes_on_any_number(
 
 
 @slow
-def test_ctrl_c_stops_every_rank_at_one_step_and_saves_it(any_mpirun, commands, tmp_path):
-    command = [*commands["train"], "--steps", 1_000_000, "--save-every", 3]
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("cause", ["Ctrl-C", "SIGTERM"])
+def test_a_signal_stops_every_rank_at_one_step_and_saves_it(
+    any_mpirun, commands, cause, ranks, tmp_path
+):
+    def stop(launcher):
+        if cause == "Ctrl-C":
+            launcher.send_signal(signal.SIGINT)
+        else:
+            os.kill(int((tmp_path / f"rank{ranks - 1}").read_text()), signal.SIGTERM)
+
+    command = [*commands["train"], "--steps", 1_000_000, "--save-every", 3, "--threads", 1]
     out = tmp_path / "out"
-    _, printed = stop_midway(any_mpirun, command, out, lambda job: job.send_signal(signal.SIGINT))
+    status, printed = stop_midway(any_mpirun, command, out, stop, ranks)
+    # MPICH's launcher may end with 0 after Ctrl-C, whatever its ranks do.
+    if cause == "SIGTERM" or any_mpirun.endswith("openmpi"):
+        assert status != 0
     [step] = re.findall(r"stopped after step (\d+)", printed)
     assert saved_state(out)["steps"] == int(step)
     assert (out / "model.safetensors").exists()
@@ -245,13 +325,28 @@ def test_ctrl_c_stops_every_rank_at_one_step_and_saves_it(any_mpirun, commands, 
 def test_only_the_first_rank_needs_the_folder(mpirun, commands, tmp_path):
     command = [*commands["train"], "--schedule", "constant", "--warmup", 0, "--resume", "--out"]
     first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir()
+    second.mkdir()
     for steps in (4, 8):
-        each = ([SPRAT, *command, out, "--steps", steps] for out in (first, second))
-        process = launch(mpirun, "-n", 1, *next(each), ":", "-n", 1, *next(each))
+        rank = ["-n", 1, SPRAT, *command, "out", "--steps", steps]
+        process = launch(mpirun, "-wdir", first, *rank, ":", "-wdir", second, *rank)
         assert process.returncode == 0, process.stderr
+    assert "resuming after step 4" in process.stderr
     on_ranks(mpirun, 2, *command, tmp_path / "whole", "--steps", 8)
-    assert result(first).read_bytes() == result(tmp_path / "whole").read_bytes()
-    assert not second.exists()
+    assert result(first / "out").read_bytes() == result(tmp_path / "whole").read_bytes()
+    assert not any(second.iterdir())
+
+
+@slow
+def test_ranks_with_their_own_folders_are_refused_or_train_alone(any_mpirun, commands, tmp_path):
+    def launch_with(*variables):
+        rank = ["-n", 1, "env", *variables, SPRAT, *commands["train"], "--steps", 2, "--out"]
+        return launch(any_mpirun, *rank, "a", ":", *rank, "b", cwd=tmp_path)
+
+    assert re.search(r"differ in --out \(a and b\); .* SPRAT_MPI=0", only_error(launch_with()))
+    assert not (tmp_path / "a").exists()
+    assert launch_with("SPRAT_MPI=0").returncode == 0
+    assert summary(tmp_path / "a")["ranks"] == summary(tmp_path / "b")["ranks"] == 1
 
 
 @slow
@@ -276,6 +371,34 @@ def test_a_fault_on_any_rank_ends_all_with_one_line(
 
 
 @slow
+@pytest.mark.parametrize("name", ["train", "finetune"])
+def test_several_ranks_refuse_piped_data(any_mpirun, commands, name, text, rows, tmp_path):
+    data = text if name == "train" else rows
+    command = [*commands[name], "--steps", 1, "--out", tmp_path / "out"]
+    piped = [*command]
+    piped[command.index(data)] = "/dev/stdin"
+    for arguments in (piped, [*command, "--valid", "/dev/stdin"]):
+        process = launch(any_mpirun, "-n", 2, SPRAT, *arguments)
+        assert "/dev/stdin is not a regular file, and each of the 2 ranks" in only_error(process)
+    output(*piped, stdin=data.read_bytes(), env={"PMI_SIZE": 1})
+
+
+@slow
+def test_a_fault_on_another_rank_names_the_checkpoint_that_is_kept(mpirun, tiny_llama, tmp_path):
+    """The second rank's card has room for the model, and not for a step."""
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text(2 * (json.dumps({"text": "ab " * 40}) + "\n"))
+    steady = ["--schedule", "constant", "--warmup", 0, "--recompute", "never", "--resume"]
+    command = ["finetune", tiny_llama, rows, *steady, "--device", "emulated", "--out", "out"]
+    output(*command, "--batch", 2, "--steps", 2, cwd=tmp_path)
+    rank = [SPRAT, *command, "--batch", 1, "--steps", 4]
+    cramped = ["env", "SPRAT_EMULATED_BYTES=1200000"]
+    process = launch(mpirun, "-n", 1, *rank, ":", "-n", 1, *cramped, *rank, cwd=tmp_path)
+    cause = r"rank 1 on \S+: .*; the checkpoint of step 2 is kept, so .* add --resume$"
+    assert re.search(cause, only_error(process))
+
+
+@slow
 def test_the_library_of_another_launcher_is_refused(mpirun, mpirun_of, commands, tmp_path):
     mpirun_of("mpich")
     command = [SPRAT, *commands["train"], "--out", tmp_path / "out"]
@@ -295,6 +418,9 @@ def test_the_commands_of_the_docs_run(mpirun, smollm2, rows, text, tmp_path):
     text.rename(tmp_path / "shakespeare.txt")
     [script] = (block for block in documented_blocks("cluster.md", "sh") if "mpirun" in block)
     path = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
-    output("-ec", script, program="sh", cwd=tmp_path, env=mpi.ENVIRONMENT | path)
+    process = run("-ec", script, program="sh", cwd=tmp_path, env=mpi.ENVIRONMENT | path)
+    assert process.returncode == 0, process.stderr
+    assert "resuming after step 50 of 100" in process.stderr
+    assert summary(tmp_path / "bard")["steps"] == 100
     assert summary(tmp_path / "sql")["ranks"] == 2
     assert summary(tmp_path / "bard")["ranks"] == 3

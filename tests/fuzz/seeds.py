@@ -70,7 +70,7 @@ def gguf_seeds():
 
 
 def old_seeds():
-    tokens = [b"<unk>", b"", b"", b"a", b"b", b" ", b"ab", b"<|endoftext|>"]
+    tokens = [b"<unk>", b"", b"", *(bytes([n]) for n in range(256)), b"ab", b"<|endoftext|>"]
     for name in old_models.MODELS:
         sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
         sizes |= {"intermediate_size": 128} if name.startswith("neox") else {}
@@ -96,7 +96,8 @@ def tgpt_seeds():
 
 def znn_seeds():
     layers = zig_nn.random_layers([2, 3, 2, 1, 2, 2, 1, 2], zig_nn.ACTIVATIONS)
-    return ({"model": zig_nn.znn_bytes(layers, version)} for version in (1, 2, 3))
+    for version in (1, 2, 3):  # only the last has linear layers
+        yield {"model": zig_nn.znn_bytes(layers if version == 3 else layers[:-1], version)}
 
 
 def safetensors_seeds():

@@ -111,7 +111,7 @@ void tool_calls(const Parts& parts) {
 }
 
 void training_data(const Parts& parts) {
-  train::DatasetOptions options = {.max_length = 200, .end_tokens = byte_tokenizer().end_tokens()};
+  train::DatasetOptions options = {.max_length = 1000, .end_tokens = byte_tokenizer().end_tokens()};
   if (parts.contains("template")) options.chat_template = template_named(parts.at("template"));
   const std::string folder = folder_of({{"data", std::string(part_of(parts, "data"))}});
   for (const train::Row& row : read_dataset(folder + "/data", byte_tokenizer(), options).rows) {

@@ -46,7 +46,7 @@ def cluster(ray_packages):
 def columns_of(completion):
     return {
         "generated_text": completion.text,
-        "generated_tokens": completion.tokens,
+        "generated_token_ids": completion.tokens,
         "finish_reason": completion.finish_reason,
         "prompt_tokens": completion.prompt_tokens,
         "logprobs": completion.logprobs,
@@ -60,6 +60,12 @@ def expected_rows(model, prompts, options):
         {"id": index, "input": prompt, **columns_of(completion)}
         for index, (prompt, completion) in enumerate(zip(prompts, completions, strict=True))
     ]
+
+
+def test_only_the_stages_are_public():
+    names = vars(sprat.ray).items()
+    ours = {name for name, each in names if getattr(each, "__module__", "").startswith("sprat")}
+    assert ours == {*sprat.ray.__all__} == {"chat", "embed", "generate"}
 
 
 def test_without_ray_the_error_says_what_to_install(monkeypatch):
@@ -151,6 +157,31 @@ def test_chats_give_their_thinking_and_calls(cluster, calling_model, templates):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [{"city": "Oslo", "on": [{"day": 1}, None]}, {"zone": "CET", "on": [{"week": 2}]}],
+        ['{"city": null}', '{"zone": "CET"}'],
+    ],
+)
+def test_a_chat_gains_no_field_from_another_row(cluster, roomy_llama, templates, arguments):
+    def chat_with(each):
+        call = {"type": "function", "function": {"name": "look", "arguments": each}}
+        return [
+            {"role": "user", "content": "Hi"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "content": "Rain"},
+        ]
+
+    load, values = {"template": templates / "Qwen-Qwen3-0.6B.jinja"}, [*map(chat_with, arguments)]
+    stage = {"stage": "chat", "model": roomy_llama, "values": values}
+    rows = cluster("run_stage", **stage, options={"max_tokens": 1, "load": load})
+    model = sprat.load(roomy_llama, **load)
+    expected = [model.chat(messages, max_tokens=1).prompt_tokens for messages in values]
+    assert [row["prompt_tokens"] for row in rows] == expected
+
+
+@pytest.mark.slow
 def test_an_actor_computes_on_what_it_was_given(cluster, tiny_llama):
     def found(load=None, **resources):
         card = {"env_vars": {"SPRAT_DEVICE": TEST_DEVICE}}
@@ -180,6 +211,40 @@ def test_an_actor_computes_on_what_it_was_given(cluster, tiny_llama):
 def test_what_no_row_is_to_blame_for_fails_the_job(cluster, tiny_llama, options, cause):
     with pytest.raises(JobError, match=cause):
         cluster("run_stage", stage="generate", model=tiny_llama, values=["Hi"], options=options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stage", "value", "arrow_type", "cause"),
+    [
+        ("generate", 7, "int64()", "strings or lists of token ids, not int64"),
+        ("generate", ["Hi"], None, "strings or lists of token ids, not list<item: string>"),
+        ("chat", "Hi", "binary()", "strings or lists of messages, not binary"),
+        ("embed", 86_400_000 * 10**7, "date64()", "strings, not date64"),  # too late for Python
+    ],
+)
+def test_a_column_of_the_wrong_type_fails_the_job(
+    cluster, calling_model, templates, stage, value, arrow_type, cause
+):
+    options = {"load": {"template": templates / "Qwen-Qwen3-0.6B.jinja"}}
+    column = {"values": [value], "arrow_type": arrow_type}
+    with pytest.raises(JobError, match=f"the column 'input' should hold {cause}"):
+        cluster("run_stage", stage=stage, model=calling_model, options=options, **column)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("value", "arrow_type"),
+    [
+        ("Hi", "dictionary(int32(), large_string())"),
+        ([5, 6], "list_(uint16(), 2)"),
+        (None, None),
+    ],
+)
+def test_a_column_may_be_stored_in_other_ways(cluster, tiny_llama, value, arrow_type):
+    stage = {"stage": "generate", "model": tiny_llama, "options": {"max_tokens": 1}}
+    [row] = cluster("run_stage", **stage, values=[value], arrow_type=arrow_type)
+    assert row["prompt_tokens"] == (2 if value else None)
 
 
 @pytest.mark.slow

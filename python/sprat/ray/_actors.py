@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numpy
 import pyarrow
 import ray
 
@@ -64,12 +63,32 @@ def _attempt(work: Callable[..., Any], value: Any) -> Any:
         return fault
 
 
+def _is_text(kind: pyarrow.DataType) -> bool:
+    return kind in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
+
+
+def _may_hold(kind: pyarrow.DataType, suits: Callable[[pyarrow.DataType], bool]) -> bool:
+    """A block of only nulls has no type, and Ray keeps arrays and objects in extension types."""
+    if pyarrow.types.is_dictionary(kind):
+        return _may_hold(kind.value_type, suits)
+    return pyarrow.types.is_null(kind) or isinstance(kind, pyarrow.BaseExtensionType) or suits(kind)
+
+
+def _is_list_of(kind: pyarrow.DataType, suits: Callable[[pyarrow.DataType], bool]) -> bool:
+    return hasattr(kind, "value_field") and _may_hold(kind.value_type, suits)
+
+
 class _Actor(abc.ABC):
+    _reads = "strings"
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._model = load_on_own_resources(job.model, job.load)
         # What is wrong with the model or the keywords would otherwise be blamed on every row.
         self._try_keywords()
+
+    def _can_read(self, kind: pyarrow.DataType) -> bool:
+        return _is_text(kind)
 
     @abc.abstractmethod
     def _try_keywords(self) -> None: ...
@@ -86,6 +105,8 @@ class _Actor(abc.ABC):
         if job.column not in table.column_names:
             names = ", ".join(table.column_names)
             raise ArgumentError(f"the dataset has no column {job.column!r}, only {names}")
+        if not _may_hold(found := table[job.column].type, self._can_read):
+            raise ArgumentError(f"the column {job.column!r} should hold {self._reads}, not {found}")
         names_added = [job.prefix + name for name in (*(each.name for each in columns), "error")]
         for name in sorted({*names_added} & {*table.column_names}):
             raise ArgumentError(f"the dataset has a column {name!r} already; give a prefix")
@@ -113,6 +134,11 @@ def _finished(stream: Stream) -> Completion | None:
 
 
 class Generate(_Actor):
+    _reads = "strings or lists of token ids"
+
+    def _can_read(self, kind: pyarrow.DataType) -> bool:
+        return _is_text(kind) or _is_list_of(kind, pyarrow.types.is_integer)
+
     def _start(self, value: Any) -> Stream:
         name = self._job.column
         prompt: str | list[int] = value
@@ -129,7 +155,7 @@ class Generate(_Actor):
     def _columns(self) -> list[_Column]:
         columns = [
             _Column("generated_text", pyarrow.string(), attrgetter("text")),
-            _Column("generated_tokens", pyarrow.list_(pyarrow.int32()), attrgetter("tokens")),
+            _Column("generated_token_ids", pyarrow.list_(pyarrow.int32()), attrgetter("tokens")),
             _Column("finish_reason", pyarrow.string(), attrgetter("finish_reason")),
             _Column("prompt_tokens", pyarrow.int32(), attrgetter("prompt_tokens")),
         ]
@@ -148,12 +174,25 @@ def _calls_of(reply: Completion) -> list[dict[str, str]]:
     return [{"name": call.name, "arguments": call.arguments_json} for call in reply.tool_calls]
 
 
+def _without_null_fields(value: Any) -> Any:
+    """Arrow gives each struct the fields of all the others in its column, as nulls."""
+    if isinstance(value, dict):
+        return {key: _without_null_fields(each) for key, each in value.items() if each is not None}
+    return [_without_null_fields(each) for each in value] if isinstance(value, list) else value
+
+
 class Chat(Generate):
+    _reads = "strings or lists of messages"
+
+    def _can_read(self, kind: pyarrow.DataType) -> bool:
+        return _is_text(kind) or _is_list_of(kind, pyarrow.types.is_struct)
+
     def _start(self, value: Any) -> Stream:
         name = self._job.column
         messages: str | list[Mapping[str, Any]] = value
         if not isinstance(value, str):
             listed = _checks.items(value, name, "a string or a list of messages")
+            listed = _without_null_fields(listed)
             messages = [_checks.mapping(each, f"each of {name}") for each in listed]
         stream: Stream = self._model.chat(messages, stream=True, **self._job.options)
         return stream
@@ -179,16 +218,10 @@ class Embed(_Actor):
         if len(values) <= 1:
             return [_attempt(self._embed_one, value) for value in values]
         try:
-            return list(self._embedded(values))
+            return list(self._model.embed(values, **self._job.options))
         except _ROW_FAULTS:
             half = len(values) // 2
         return self._results(values[:half]) + self._results(values[half:])
 
     def _embed_one(self, value: Any) -> Any:
-        return self._embedded(_checks.text(value, self._job.column))
-
-    def _embedded(self, texts: str | Sequence[str]) -> Any:
-        vectors = self._model.embed(texts, **self._job.options)
-        if not numpy.isfinite(vectors).all():
-            raise NumericError("the model gave an embedding that holds NaN or infinity")
-        return vectors
+        return self._model.embed(_checks.text(value, self._job.column), **self._job.options)

@@ -62,6 +62,7 @@ class TrainCommand final : public Command {
     if (vocabulary_ && tokenizer_ == "char")
       throw UsageError("--vocab goes only with --tokenizer bpe");
     if (valid_ && held_out_) throw UsageError("give --valid or --hold-out, not both");
+    training_.expect_regular_files({text_, valid_});
     training_.prepare();
     const GptPreset& preset =
         *std::ranges::find(gpt_presets, preset_.value_or("tiny"), &GptPreset::name);
@@ -135,6 +136,7 @@ class TrainCommand final : public Command {
                       .dropout = dropout_.value_or(preset.shape.dropout)},
             .batch = training_.whole_batch(batch_.value_or(preset.batch)),
             .share = training_.share(),
+            .ranks_on_machine = training_.ranks_on_machine(),
             .seed = static_cast<uint64_t>(training_.seed()),
             .saved_type = saved_type_ == "f16"    ? DType::f16
                           : saved_type_ == "bf16" ? DType::bf16

@@ -42,7 +42,9 @@ Identity identity_of(const Objective& objective, const RunOptions& options) {
 }
 
 // Ranks must also take the same steps, and validate after the same ones, with the same code.
+// Only the first uses --out, but one that names another was meant to be a run of its own.
 Identity plan_of(Identity identity, const RunOptions& options) {
+  identity["--out"] = options.out.string();
   identity["--steps"] = formatted("{}", options.schedule.total_steps);
   identity["--valid-every"] = formatted("{}", options.validate_every);
   identity["the version of sprat"] = version();
@@ -87,8 +89,12 @@ class Run {
       tell(RunEvent::started);
       train();
       if (folder_) save_all();
+      ranks_.all(true);  // a signal could kill a rank that had left, and with it the one that saves
     } catch (const Error& error) {
       explain(error);
+    } catch (const FailureElsewhere& failure) {
+      if (!has_kept_work()) throw;
+      throw FailureElsewhere(with_kept_step(failure.what(), "put that right"));
     }
     return history_;
   }
@@ -197,9 +203,16 @@ class Run {
     write_atomically(folder_->summary(), summary_json(history_, facts, identity_));
   }
 
+  bool has_kept_work() const { return saved_steps_.value_or(0) > 0; }
+
+  std::string with_kept_step(std::string_view message, std::string_view remedy) const {
+    return formatted("{}; the checkpoint of step {} is kept, so {} and add --resume", message,
+                     *saved_steps_, remedy);
+  }
+
   [[noreturn]] void explain(const Error& error) const {
     const std::string_view message = error.what();
-    const bool kept = saved_steps_.value_or(0) > 0;
+    const bool kept = has_kept_work();
     if (error.fault() == Fault::numeric) {
       fail(Fault::numeric, "training stopped after step {} because {}, and saved none of that; {}",
            history_.steps(), message.substr(0, message.find(';')),
@@ -208,8 +221,8 @@ class Run {
                                  : "try a lower --lr");
     }
     if (!kept) throw error;
-    fail(error.fault(), "{}; the checkpoint of step {} is kept, so {} and add --resume", message,
-         *saved_steps_, error.fault() == Fault::resource ? "make room" : "put that right");
+    const bool lacks_room = error.fault() == Fault::resource;
+    fail(error.fault(), "{}", with_kept_step(message, lacks_room ? "make room" : "put that right"));
   }
 
   Objective& objective_;
