@@ -31,15 +31,20 @@ std::optional<std::string> complete(const Experiment& experiment, Settings& sett
   return formatted("it needs data; give --data, or run 'sprat lab data {}'", experiment.data);
 }
 
+// The experiment's own folder within --data, if there is one.
+std::optional<std::string> inner_data(const Experiment& experiment, const Settings& asked) {
+  if (asked.data.empty() || experiment.data.empty()) return {};
+  const std::string inner = asked.data + "/" + experiment.data;
+  std::error_code unreadable;
+  return std::filesystem::is_directory(inner, unreadable) ? std::optional(inner) : std::nullopt;
+}
+
 }  // namespace
 
 bool run_one(const Experiment& experiment, const Settings& asked, Audience& audience) {
   Settings settings = asked;
   // The folder that suits `all` suits each of its experiments.
-  std::error_code unreadable;
-  const std::string inner = asked.data + "/" + experiment.data;
-  const bool is_given = !asked.data.empty() && !experiment.data.empty();
-  if (is_given && std::filesystem::is_directory(inner, unreadable)) settings.data = inner;
+  settings.data = inner_data(experiment, asked).value_or(asked.data);
   if (const auto lack = complete(experiment, settings)) {
     fail(Fault::argument, "cannot run {}: {}", experiment.name, *lack);
   }
@@ -57,9 +62,7 @@ Words run_several(bool only_quick, const Settings& asked, Audience& audience) {
   for (const Experiment& experiment : experiments()) {
     if (only_quick && !experiment.is_quick) continue;
     Settings settings = asked;
-    settings.data += "/" + experiment.data;
-    const bool is_given = !asked.data.empty() && !experiment.data.empty();
-    if (!is_given || !std::filesystem::is_directory(settings.data, unreadable)) settings.data = "";
+    settings.data = inner_data(experiment, asked).value_or("");
     if (const auto lack = complete(experiment, settings)) {
       audience.skip(experiment, *lack);
       skipped.push_back(experiment.name);

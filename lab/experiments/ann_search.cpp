@@ -1,8 +1,7 @@
-#include <chrono>
-
 #include "lab/core/run.h"
 #include "lab/kit/retrieval.h"
 #include "lab/kit/training.h"
+#include "sprat/base/stopwatch.h"
 
 namespace sprat::lab::ann_search {
 
@@ -24,18 +23,18 @@ void perform(Run& run) {
   Table table = {.title = "For each query", .header = {"search", "recall at 5", "compared", "ns"}};
   const auto outcome_of = [&](const std::string& name, const auto& search) {
     Outcome mean;
-    std::chrono::duration<double, std::nano> time = {};
+    double seconds = 0;
     for (int64_t i = 0; i < 24; ++i) {
-      const auto start = std::chrono::steady_clock::now();
+      const Stopwatch stopwatch;
       const Neighbours found = search(queries[i]);
-      time += std::chrono::steady_clock::now() - start;
+      seconds += stopwatch.seconds();
       mean.recall += recall(found, exact.search(queries[i], 5));
       mean.compared += static_cast<double>(found.compared);
     }
     mean = {mean.recall / 24, mean.compared / 24};
     table.rows.push_back({name, formatted("{:.3f}", mean.recall),
                           formatted("{:.0f}", mean.compared),
-                          formatted("{:.0f}", time.count() / 24)});
+                          formatted("{:.0f}", 1e9 * seconds / 24)});
     return mean;
   };
   outcome_of("exact", [&](const Tensor& query) { return exact.search(query, 5); });

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 
+#include "sprat/base/stopwatch.h"
 #include "sprat/sprat.h"
 
 namespace sprat::lab {
@@ -13,10 +13,9 @@ namespace sprat::lab {
 inline double milliseconds_of(const std::function<Tensor()>& work, int trials) {
   std::vector<double> times;
   for (int trial = 0; trial <= trials; ++trial) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch;
     work().flatten()[0].item();
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    if (trial > 0) times.push_back(time.count());
+    if (trial > 0) times.push_back(1e3 * stopwatch.seconds());
   }
   std::ranges::sort(times);
   return times[times.size() / 2];

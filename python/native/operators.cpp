@@ -6,23 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
-#include "sprat/backends/builtins.h"
-#include "sprat/ops/registry.h"
 #include "sprat/sprat.h"
 
 namespace sprat::python {
 namespace {
-
-std::vector<std::string> algorithms_of(std::string_view op) {
-  register_builtins();
-  registry().expect_operator(op);
-  std::vector<std::string> names;
-  for (const Algorithm* algorithm : registry().algorithms()) {
-    if (algorithm->op == op && algorithm->device == DeviceKind::cpu)
-      names.insert(names.begin(), algorithm->name);
-  }
-  return names;
-}
 
 // Options cross as tuples, in the order of their structs' members.
 using AttentionTuple =
@@ -80,8 +67,7 @@ auto permute(const Tensor& x, const Tensor& experts, int64_t count, std::string_
 }  // namespace
 
 void bind_operators(nb::module_& module) {
-  module.def("algorithms", algorithms_of)
-      .def("to", to, WithoutGil())
+  module.def("to", to, WithoutGil())
       .def("copy", copy, WithoutGil())
       .def("add", add, WithoutGil())
       .def("gemm", multiply, WithoutGil())

@@ -149,7 +149,8 @@ def algorithms(function: str) -> list[str]:
     """The algorithms that one of the functions here can take, such as those of "attention"."""
     if function not in __all__ or function == "algorithms":
         raise ArgumentError(f"sprat.ops has no operator {function!r}")
-    return _native.algorithms(_OPERATORS.get(function, function))
+    offered = _native.offered_algorithms(_OPERATORS.get(function, function), "cpu")
+    return [name for name, _ in offered]
 
 
 def to(x: Array, dtype: object = None, *, algorithm: str | None = None) -> Array:

@@ -31,7 +31,7 @@ std::vector<Algorithm> algorithms(const InstructionSet& set) {
           simd_last_token(set),
           blocked_gemm(set, "blocked_small", {132, 256, 128}),
           blocked_gemm(set, "blocked_large", {516, 512, 256}),
-          blocked_gemm(set, "blocked", {384, 256, 256}),
+          blocked_gemm(set, "blocked", usual_gemm_block),
           tiled_flash_attention(set),
           tiled_flash_attention_backward(set),
           blocked_widened_linear(set),

@@ -16,6 +16,8 @@ struct GemmBlock {
   int64_t depth;
 };
 
+inline constexpr GemmBlock usual_gemm_block = {384, 256, 256};
+
 Algorithm blocked_gemm(const InstructionSet& set, std::string_view name, GemmBlock most);
 Algorithm panel_linear(const InstructionSet& set);
 Algorithm panel_gated_linear(const InstructionSet& set);

@@ -5,13 +5,13 @@
 #include <random>
 
 #include "sprat/base/strings.h"
+#include "sprat/runtime/request.h"
 
 namespace sprat::server {
 namespace {
 
 uint64_t random_bits() {
-  thread_local std::mt19937_64 engine(uint64_t{std::random_device()()} << 32 |
-                                      std::random_device()());
+  thread_local std::mt19937_64 engine(random_seed());
   return engine();
 }
 

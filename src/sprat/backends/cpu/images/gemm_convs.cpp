@@ -122,7 +122,7 @@ void multiply_planes(const InstructionSet& set, const ops::ConvShape& shape, Inp
   if (in[Op::bias].present()) {
     product.bias = in[Op::bias].tensor().reshaped({shape.filters, 1}).expanded(result);
   }
-  multiply_in_blocks(*set.floats, {384, 256, 256}, product);
+  multiply_in_blocks(*set.floats, usual_gemm_block, product);
 }
 
 }  // namespace
