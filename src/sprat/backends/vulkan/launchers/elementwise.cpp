@@ -35,8 +35,8 @@ void differentiate_cap(const Queue& queue, const CapGradientCall& call) {
 
 void drop_out(const Queue& queue, const DropoutCall& call) {
   launch_items(queue, {"dropout"}, call.count,
-               {call.x, call.seed, call.result, call.count, call.seed_words, call.threshold,
-                call.kept_share});
+               {call.x, call.seed, call.result, call.count, call.seed_words, call.first_position,
+                call.threshold, call.kept_share});
 }
 
 void differentiate_gates(const Queue& queue, const GateGradientCall& call) {

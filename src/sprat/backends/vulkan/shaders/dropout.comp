@@ -8,6 +8,7 @@ layout(binding = 0) uniform Arguments {
   Floats result;
   int count;
   int seed_words;
+  uint first_position;
   uint threshold;
   float kept_share;
 };
@@ -29,5 +30,5 @@ void main() {
   for (int i = 0; i < seed_words; ++i) {
     key = uvec2(random_bits(key, seed.at[i]), random_bits(uvec2(key.y, ~key.x), seed.at[i]));
   }
-  result.at[at] = random_bits(key, at) < threshold ? 0 : x.at[at] / kept_share;
+  result.at[at] = random_bits(key, first_position + at) < threshold ? 0 : x.at[at] / kept_share;
 }
