@@ -26,7 +26,7 @@ DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in fol
 BUILTINS = "sprat/backends/builtins.h"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]((?:sprat|cli|lab|\.\.)/[^">]+)[">]')
 COLUMNS = 100
-MEASURED = ("", ".c", ".cmake", ".comp", ".cpp", ".glsl", ".h", ".sh", ".txt")
+MEASURED = ("", ".c", ".cmake", ".comp", ".cpp", ".glsl", ".h", ".inc", ".sh", ".txt")
 
 # What macOS lacks, by kind.
 LINUX_ONLY = re.compile(

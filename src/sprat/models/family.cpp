@@ -8,22 +8,19 @@
 
 namespace sprat {
 namespace families {
-Family deepseek_v2(), deepseek_v3(), falcon(), gemma2(), gemma3(), gemma4(), gemma4_unified(),
-    gpt2(), gpt_bigcode(), gpt_neox(), gpt_oss(), gptj(), lfm2(), lfm2_moe(), llama(), mistral(),
-    mixtral(), mpt(), muse_glimmer(), phi3(), qwen2(), qwen3(), qwen3_5(), qwen3_5_moe(),
-    qwen3_moe(), smollm3(), tiny_gpt();
+#define FAMILY(name) Family name();
+#include "sprat/models/families/list.inc"
+#undef FAMILY
 }  // namespace families
 
 namespace {
 
 std::span<const Family> known_families() {
-  using namespace families;
   static const Family known[] = {
-      deepseek_v2(),    deepseek_v3(), falcon(),      gemma2(),   gemma3(),  gemma4(),
-      gemma4_unified(), gpt2(),        gpt_bigcode(), gpt_neox(), gpt_oss(), gptj(),
-      lfm2(),           lfm2_moe(),    llama(),       mistral(),  mixtral(), mpt(),
-      muse_glimmer(),   phi3(),        qwen2(),       qwen3(),    qwen3_5(), qwen3_5_moe(),
-      qwen3_moe(),      smollm3(),     tiny_gpt()};
+#define FAMILY(name) families::name(),
+#include "sprat/models/families/list.inc"
+#undef FAMILY
+  };
   return known;
 }
 

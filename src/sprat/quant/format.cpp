@@ -18,11 +18,11 @@ constexpr Format unreadable_formats[] = {
 
 std::span<const Format* const> all_formats() {
   static const std::vector<const Format*> list = [] {
-    using namespace formats;
     std::vector<const Format*> all = {
-        &f32,   &f16,   &bf16,  &q8_0,   &q4_0,   &q4_1,    &q5_0,  &q5_1,    &q2_k,   &q3_k,
-        &q4_k,  &q5_k,  &q6_k,  &iq4_nl, &iq4_xs, &iq3_xxs, &iq3_s, &iq2_xxs, &iq2_xs, &iq2_s,
-        &iq1_s, &iq1_m, &tq1_0, &tq2_0,  &q1_0,   &q2_0,    &mxfp4, &nvfp4,   &f8_e4m3};
+#define FORMAT(name) &formats::name,
+#include "sprat/quant/formats/list.inc"
+#undef FORMAT
+    };
     for (const Format& format : unreadable_formats) all.push_back(&format);
     return all;
   }();

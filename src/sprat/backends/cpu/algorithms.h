@@ -18,34 +18,16 @@ struct GemmBlock {
 
 inline constexpr GemmBlock usual_gemm_block = {384, 256, 256};
 
-Algorithm blocked_gemm(const InstructionSet& set, std::string_view name, GemmBlock most);
-Algorithm panel_linear(const InstructionSet& set);
-Algorithm panel_gated_linear(const InstructionSet& set);
-Algorithm panel_grouped_linear(const InstructionSet& set);
-Algorithm panel_headwise_linear(const InstructionSet& set);
-Algorithm simd_causal_conv(const InstructionSet& set);
-Algorithm simd_copy(const InstructionSet& set);
-Algorithm simd_fold(const InstructionSet& set);
-Algorithm simd_unfold(const InstructionSet& set);
-Algorithm simd_last_token(const InstructionSet& set);
-Algorithm simd_gate(const InstructionSet& set);
-Algorithm simd_gated_delta(const InstructionSet& set);
-Algorithm simd_scaled_sum(const InstructionSet& set);
-Algorithm simd_soft_cap(const InstructionSet& set);
-Algorithm simd_unpermute(const InstructionSet& set);
-Algorithm threaded_gather_columns(const InstructionSet& set);
-Algorithm threaded_permute(const InstructionSet& set);
-Algorithm simd_norm(const InstructionSet& set);
-Algorithm simd_rotate_and_store(const InstructionSet& set);
-Algorithm tiled_attention(const InstructionSet& set);
-Algorithm tiled_flash_attention(const InstructionSet& set);
-Algorithm tiled_flash_attention_backward(const InstructionSet& set);
-
 /// The promise of every algorithm here.
 Numerics numerics_of(const InstructionSet& set);
 
 /// How many rows of a light operator are worth handing to another thread.
 inline int64_t rows_per_task(int64_t width) { return 1 + (16 << 10) / (width + 1); }
+
+/// An input's floats from an element on, or null if it is absent.
+inline float* floats_from(const Operand& operand, int64_t at) {
+  return operand.present() ? operand.data<float>() + at : nullptr;
+}
 
 /// Memory for one call's intermediate values.
 template <class T>
@@ -60,7 +42,7 @@ class Scratch {
   Buffer buffer_;
 };
 
-/// Every algorithm above, and those of training_algorithms.h and images/image_algorithms.h.
+/// Those of list.inc, in its order.
 std::vector<Algorithm> algorithms(const InstructionSet& set);
 
 }  // namespace sprat::cpu

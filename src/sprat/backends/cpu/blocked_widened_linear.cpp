@@ -4,7 +4,7 @@
 #include "sprat/backends/cpu/blocked_product.h"
 #include "sprat/backends/cpu/float_views.h"
 #include "sprat/backends/cpu/product_input.h"
-#include "sprat/backends/cpu/training_algorithms.h"
+#include "sprat/backends/cpu/algorithms.h"
 #include "sprat/ops/widened_linear.h"
 #include "sprat/tensor/panel_layout.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "sprat/backends/cpu/training_algorithms.h"
+#include "sprat/backends/cpu/algorithms.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/ops/gated_delta_backward.h"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sprat/backends/cpu/training_algorithms.h"
+#include "sprat/backends/cpu/algorithms.h"
 #include "sprat/base/thread_pool.h"
 #include "sprat/ops/cross_entropy.h"
 #include "sprat/ops/norm_backward.h"

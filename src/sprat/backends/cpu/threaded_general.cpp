@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "sprat/backends/cpu/float_views.h"
-#include "sprat/backends/cpu/training_algorithms.h"
+#include "sprat/backends/cpu/algorithms.h"
 #include "sprat/base/sizes.h"
 #include "sprat/ops/general.h"
 
@@ -167,15 +167,15 @@ void run_reduce(const ops::Reduce& op, Inputs in, Outputs out) {
 
 }  // namespace
 
-Algorithm threaded_unary() {
+Algorithm threaded_unary(const InstructionSet&) {
   return make_algorithm<ops::Unary>("threaded", plain_loops(), run_unary);
 }
 
-Algorithm threaded_binary() {
+Algorithm threaded_binary(const InstructionSet&) {
   return make_algorithm<ops::Binary>("threaded", plain_loops(), run_binary);
 }
 
-Algorithm threaded_reduce() {
+Algorithm threaded_reduce(const InstructionSet&) {
   return make_algorithm<ops::Reduce>("threaded", plain_loops(), run_reduce);
 }
 

@@ -1,23 +1,9 @@
-// The CPU's algorithms for images.
+// What the CPU's algorithms for images share.
 #pragma once
 
 #include "sprat/backends/cpu/algorithms.h"
 
 namespace sprat::cpu {
-
-Algorithm depthwise_conv(const InstructionSet& set);
-Algorithm direct_conv(const InstructionSet& set);
-Algorithm gemm_conv(const InstructionSet& set);
-Algorithm implicit_gemm_conv(const InstructionSet& set);
-Algorithm implicit_precomp_gemm_conv(const InstructionSet& set);
-Algorithm smm_conv(const InstructionSet& set);
-Algorithm winograd_conv(const InstructionSet& set);
-Algorithm transposed_conv_input_gradient(const InstructionSet& set);
-Algorithm gemm_conv_weight_gradient(const InstructionSet& set);
-Algorithm direct_pool(const InstructionSet& set);
-Algorithm direct_pool_backward(const InstructionSet& set);
-Algorithm simd_scale_channels(const InstructionSet& set);
-Algorithm simd_join_channels(const InstructionSet& set);
 
 template <class T>
 const WideKernels<T>& image_kernels(const InstructionSet& set) {
