@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -36,6 +37,12 @@ std::string cache_folder() {
   }
   if (const auto home = environment("HOME")) return *home + "/.cache/sprat";
   return "";
+}
+
+std::string host_name() {
+  char name[256] = {};
+  gethostname(name, sizeof name - 1);
+  return name;
 }
 
 }  // namespace sprat

@@ -12,6 +12,9 @@ namespace sprat {
 /// Physical cores. A second thread on a core only competes for its arithmetic units.
 int usable_cores();
 
+/// The same text in two processes of one machine if they may run on the same processors.
+std::string allowed_processors();
+
 /// Bytes that can be allocated without swapping.
 int64_t available_memory();
 
@@ -29,6 +32,8 @@ std::string cache_folder();
 
 /// Whether this is an Arm processor with the dot product of bytes.
 bool has_arm_dot_product();
+
+std::string host_name();
 
 /// The make and model, as far as the system says.
 std::string processor_name();

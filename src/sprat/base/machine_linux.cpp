@@ -14,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "sprat/base/digest.h"
 #include "sprat/base/machine.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/sizes.h"
@@ -97,6 +98,12 @@ int usable_cores() {
   limit(number_after("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"),
         number_after("/sys/fs/cgroup/cpu/cpu.cfs_period_us"));
   return static_cast<int>(std::max<int64_t>(cores, 1));
+}
+
+std::string allowed_processors() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return "all";
+  return digest(std::as_bytes(std::span(&allowed, 1)));
 }
 
 int64_t available_memory() {

@@ -29,6 +29,8 @@ int usable_cores() {
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }
 
+std::string allowed_processors() { return "all"; }
+
 int64_t available_memory() {
   const int64_t installed = system_number("hw.memsize");
   vm_statistics64_data_t pages = {};

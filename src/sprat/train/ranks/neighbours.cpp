@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sprat/base/affinity.h"
 #include "sprat/base/machine.h"
 #include "sprat/base/strings.h"
 #include "sprat/tensor/device.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "sprat/base/affinity.h"
 #include "sprat/base/error.h"
+#include "sprat/base/machine.h"
 #include "sprat/base/sizes.h"
 #include "sprat/ops/arithmetic.h"
 #include "sprat/tensor/device.h"
