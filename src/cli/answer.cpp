@@ -35,7 +35,7 @@ Answer generate_answer(Sequence& sequence, std::span<const Token> prompt,
 
 std::string speed_line(const Answer& answer) {
   const auto written = std::ssize(answer.completion.tokens);
-  std::string line = formatted("{} token{}", written, written == 1 ? "" : "s");
+  std::string line = counted(written, "token");
   if (written > 1) {
     line +=
         formatted(" at {:.1f} tokens/s", static_cast<double>(written - 1) / answer.write_seconds);

@@ -32,7 +32,7 @@ DeviceArguments DeviceArguments::without_split() const {
 
 std::string describe_device(const Device& device) {
   if (!device.is_host()) return formatted("{} ({})", device.name(), device.description());
-  return formatted("cpu, {} thread{}, {}", thread_count(), thread_count() == 1 ? "" : "s",
+  return formatted("cpu, {}, {}", counted(thread_count(), "thread"),
                    cpu_instruction_set());
 }
 

@@ -12,10 +12,6 @@
 namespace sprat::cli {
 namespace {
 
-std::string counted(int64_t count, std::string_view thing) {
-  return formatted("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 // Prepares a line that has failed once more, to learn whether --truncate would help.
 [[noreturn]] void refuse_line(size_t index, std::string_view line, const Error& error,
                               EncoderArguments::Prepare prepare) {

@@ -100,8 +100,8 @@ TextScore ScoredText::score(const DeviceArguments& device, const ScoredModel& mo
 
 std::string ScoredText::describe(const TextScore& score) const {
   std::string text =
-      formatted("perplexity     {:.4f} ± {:.4f}  ({} chunk{} of {} tokens)\n", score.perplexity,
-                score.standard_error, chunks_.size(), chunks_.size() == 1 ? "" : "s", context_);
+      formatted("perplexity     {:.4f} ± {:.4f}  ({} of {} tokens)\n", score.perplexity,
+                score.standard_error, counted(std::ssize(chunks_), "chunk"), context_);
   if (!score.reference) return text;
   const auto& [perplexity, divergence, agreement] = *score.reference;
   return text +

@@ -11,10 +11,6 @@ constexpr int64_t card_height = 7;
 constexpr int64_t arrow_width = 12;
 constexpr int64_t arrows_abreast = (terminal_columns - card_width) / (card_width + arrow_width);
 
-std::string counted(int64_t count, std::string_view noun) {
-  return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // Card 0 is the input.
 void draw_card(Canvas& canvas, int64_t top, int64_t left, const Network& network, int64_t card) {
   const Network::Layer& layer = network.layers[card == 0 ? 0 : card - 1];

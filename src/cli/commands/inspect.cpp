@@ -29,7 +29,7 @@ Fact formats_fact(const Inspection& model) {
   std::vector<std::string> texts;
   std::vector<std::string> members;
   for (const auto& [type, tensors] : model.stored_types) {
-    texts.push_back(formatted("{} ({} tensor{})", type, tensors, tensors == 1 ? "" : "s"));
+    texts.push_back(formatted("{} ({})", type, counted(tensors, "tensor")));
     members.push_back(formatted("{}: {}", json_quote(type), tensors));
   }
   return {"Formats", "formats", join(texts), "{" + join(members) + "}"};
@@ -96,7 +96,7 @@ Fact mixers_fact(const Inspection& model) {
   std::vector<std::string> texts;
   std::vector<std::string> members;
   for (const auto& [name, count] : layers) {
-    texts.push_back(formatted("{} ({} layer{})", name, count, count == 1 ? "" : "s"));
+    texts.push_back(formatted("{} ({})", name, counted(count, "layer")));
     members.push_back(formatted("{}: {}", json_quote(name), count));
   }
   return {"Mixers", "mixers", join(texts), "{" + join(members) + "}"};

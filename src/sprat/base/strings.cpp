@@ -11,6 +11,10 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
   return fmt::vformat(pattern, arguments);
 }
 
+std::string counted(int64_t count, std::string_view noun) {
+  return formatted("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string human_bytes(uint64_t bytes) {
   if (bytes < 1000) return formatted("{} B", bytes);
   auto size = static_cast<double>(bytes) / 1000;

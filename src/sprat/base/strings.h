@@ -30,6 +30,9 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return text;
 }
 
+/// With a plural in s where it is due: "1 row", "3 rows".
+std::string counted(int64_t count, std::string_view noun);
+
 /// A size for people to read, in powers of ten: "269 MB", "1.3 GB".
 std::string human_bytes(uint64_t bytes);
 

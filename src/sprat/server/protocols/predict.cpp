@@ -55,7 +55,7 @@ void predict(const Call& call) {
                   "input", "invalid_input_dimensions");
   }
   body.expect_all_read();
-  call.visit->remark(formatted("{} row{}", rows, rows == 1 ? "" : "s"));
+  call.visit->remark(counted(rows, "row"));
   call.encoding.post([&predictor, visit = call.visit, values = std::move(input)] {
     try {
       if (visit->abandoned()) return visit->respond({});

@@ -19,8 +19,7 @@ constexpr const char* a_float = "a finite number within the range of f32";
 bool fits_f32(double value) { return std::abs(value) <= std::numeric_limits<float>::max(); }
 
 std::string wrong_size(int64_t width, size_t count) {
-  return formatted("should have {} number{}, one for each input, not {}", width,
-                   width == 1 ? "" : "s", count);
+  return formatted("should have {}, one for each input, not {}", counted(width, "number"), count);
 }
 
 std::vector<float> json_numbers(std::string_view text, int64_t width, const std::string& source) {
