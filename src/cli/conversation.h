@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "cli/answer.h"
-#include "sprat/text/chat_template.h"
+#include "sprat/text/chat_writer.h"
 #include "sprat/text/grammar/token_grammar.h"
-#include "sprat/text/replies/reply_format.h"
 #include "sprat/text/tokenizer.h"
 
 namespace sprat::cli {
@@ -17,7 +16,8 @@ namespace sprat::cli {
 class Conversation {
  public:
   struct Prompt {
-    std::string message;
+    /// Those so far, and the new message.
+    std::vector<ChatWriter::Turn> turns;
     std::string text;
     std::vector<Token> tokens;
   };
@@ -42,8 +42,7 @@ class Conversation {
   void clear();
 
  private:
-  std::vector<int64_t> likely_partings(const Prompt& prompt) const;
-  std::string_view spell(Token token, bool starts_text) const;
+  ChatWriter writer() const { return {*template_, format_}; }
 
   Tokenizer tokenizer_;
   std::optional<ChatTemplate> template_;
@@ -51,7 +50,7 @@ class Conversation {
   GenerationOptions options_;
   std::optional<std::string> schema_;
   std::optional<GrammarVocabulary> vocabulary_;
-  std::vector<ChatMessage> turns_;
+  std::vector<ChatWriter::Turn> turns_;
 };
 
 }  // namespace sprat::cli

@@ -30,9 +30,10 @@ def test_earlier_turns_are_kept_and_not_evaluated_again(terminal, model):
     terminal.start(model, "--system", "sys")
     assert re.fullmatch(r"ok\n3 tokens at \S+ tokens/s; read 34 at \d+ .*", terminal.enter("one!"))
     assert re.search(r"read 22 at \d+ tokens/s, 36 cached", terminal.enter("two"))
-    assert "['sys', 'one!', 'ok', 'two', 'ok', 'tell']" in terminal.enter("tell")
+    # After a refusal, the system's text is tried as the start of the first message.
+    assert r"['sys\n\none!', 'ok', 'two', 'ok', 'tell']" in terminal.enter("tell")
     terminal.enter("/clear")
-    assert "['sys', 'tell']" in terminal.enter("tell")
+    assert r"['sys\n\ntell']" in terminal.enter("tell")
     terminal.press("C-d")
     terminal.wait_for("status 0")
 

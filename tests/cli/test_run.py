@@ -167,6 +167,16 @@ def test_a_template_that_fails_is_an_error(tiny_llama, tmp_path):
     assert "no users here" in refusal("run", tiny_llama, "hi", "--template", template)
 
 
+def test_a_system_turn_that_the_template_refuses_opens_the_message(tiny_llama, tmp_path):
+    template = tmp_path / "no_system.jinja"
+    template.write_text(
+        "{% if messages[0].role == 'system' %}{{ raise_exception('no system') }}{% endif %}"
+        "{{ messages[0].content }}"
+    )
+    found = prompt_of(tiny_llama, "hi", "--system", "sys", "--template", template)
+    assert found == prompt_of(tiny_llama, "sys\n\nhi", "--template", template)
+
+
 def test_a_model_without_a_template_continues_the_prompt(llama_copy):
     (llama_copy / "chat_template.jinja").unlink()
     assert prompt_of(llama_copy, "hi") == prompt_of(llama_copy, "hi", "--raw")

@@ -43,28 +43,9 @@ std::string Chat::prompt_text() const { return render(turns) + prefill; }
 Prompt Chat::prompt_of(std::string_view text) const {
   Prompt prompt = {model_.tokenizer.encode(text, {.add_special = false})};
   if (model_.needs_marks() && std::ssize(prompt.tokens) < model_.context()) {
-    prompt.marks = likely_partings(prompt.tokens);
+    prompt.marks = likely_partings(*this, model_.tokenizer, turns, prompt.tokens);
   }
   return prompt;
-}
-
-// Where another conversation with this system prompt, and this one's next turn, will part from it.
-std::vector<int64_t> Chat::likely_partings(std::span<const Token> prompt) const {
-  const auto is_system = [](const Turn& turn) { return turn.role == "system"; };
-  std::vector<Turn> opening(turns.begin(), std::ranges::find_if_not(turns, is_system));
-  std::vector<Turn> continued = turns;
-  continued.push_back({"assistant", "?", "?"});
-  std::vector<int64_t> lengths;
-  for (std::vector<Turn>* other : {&opening, &continued}) {
-    other->push_back({"user", "?"});
-    try {
-      lengths.push_back(
-          common_length(prompt, model_.tokenizer.encode(render(*other), {.add_special = false})));
-    } catch (const Error&) {
-      continue;  // a template may refuse these turns and still take the real ones
-    }
-  }
-  return lengths;
 }
 
 MakeParser Chat::prepare_reply(std::string prompt_text, GenerationOptions& options) const {
@@ -76,12 +57,39 @@ MakeParser Chat::prepare_reply(std::string prompt_text, GenerationOptions& optio
   if (const auto grammar = format.grammar(prompt_text, rules)) {
     options.grammar = model_.grammars.bind(*grammar);
   }
-  options.spell = [&model = model_, continues = !prefill.empty()](Token token, bool starts_text) {
-    const bool is_hidden =
-        model.tokenizer.is_special(token) && !model.reply_format->is_marker(token);
-    return is_hidden ? "" : model.tokenizer.piece(token, starts_text && !continues);
-  };
+  options.spell = reply_spelling(model_.tokenizer, format, !prefill.empty());
   return [&format, text = std::move(prompt_text), rules] { return format.parser(text, rules); };
+}
+
+// Many templates write a finished reply otherwise than they began it, without its reasoning, so
+// both are tried out.
+std::vector<int64_t> likely_partings(const ChatWriter& writer, const Tokenizer& tokenizer,
+                                     const std::vector<ChatWriter::Turn>& turns,
+                                     std::span<const Token> prompt) {
+  const auto is_system = [](const ChatWriter::Turn& turn) { return turn.role == "system"; };
+  std::vector opening(turns.begin(), std::ranges::find_if_not(turns, is_system));
+  std::vector continued = turns;
+  continued.push_back({"assistant", "?", "?"});
+  std::vector<int64_t> lengths;
+  for (auto* other : {&opening, &continued}) {
+    other->push_back({"user", "?"});
+    try {
+      lengths.push_back(
+          common_length(prompt, tokenizer.encode(writer.render(*other), {.add_special = false})));
+    } catch (const Error&) {
+      continue;  // a template may refuse these turns and still take the real ones
+    }
+  }
+  return lengths;
+}
+
+std::function<std::string_view(Token, bool)> reply_spelling(const Tokenizer& tokenizer,
+                                                            const ReplyFormat& format,
+                                                            bool continues) {
+  return [&tokenizer, &format, continues](Token token, bool starts_text) {
+    const bool is_hidden = tokenizer.is_special(token) && !format.is_marker(token);
+    return is_hidden ? "" : tokenizer.piece(token, starts_text && !continues);
+  };
 }
 
 }  // namespace sprat

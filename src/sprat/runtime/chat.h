@@ -34,9 +34,19 @@ class Chat : public ChatWriter {
   const TextModel& model_;
 
  private:
-  std::vector<int64_t> likely_partings(std::span<const Token> prompt) const;
-
   ReplyRules rules_;
 };
+
+/// For GenerationOptions::marks: where `prompt`, which was made of `turns`, will part from that of
+/// the next turn, and from that of another conversation with the same system turns.
+std::vector<int64_t> likely_partings(const ChatWriter& writer, const Tokenizer& tokenizer,
+                                     const std::vector<ChatWriter::Turn>& turns,
+                                     std::span<const Token> prompt);
+
+/// GenerationOptions::spell for a reply that a parser reads, which sees no special token but its
+/// markers. One that `continues` a text keeps its leading space. Both must outlive the result.
+std::function<std::string_view(Token, bool)> reply_spelling(const Tokenizer& tokenizer,
+                                                            const ReplyFormat& format,
+                                                            bool continues);
 
 }  // namespace sprat
