@@ -90,6 +90,7 @@ std::vector<server::ServedModel> ServedModelArguments::load() const {
   if (!adapters.empty() && decoders.empty()) {
     throw UsageError("--lora needs a model that generates text");
   }
+  model_.use_thread_count();
   // Decoders last, since their caches are fitted to the memory that is left.
   for (size_t i = 0; i < served.size(); ++i) {
     if (is_dense_network(names_[i])) load_dense(names_[i], served[i]);
@@ -110,13 +111,13 @@ std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& 
   const Tokenizer tokenizer = checkpoint.tokenizer();
   for (const std::string& warning : tokenizer.warnings()) note(warning);
   auto chat_template = checkpoint.chat_template(template_);
-  // A template is parsed at its first use, which for one that was named should not be a request.
+  // One that was named should fail now, and not at the first request.
   if (template_) chat_template->render(std::vector<ChatMessage>{{"user", "Hello"}});
 
   BatcherOptions batching = {.speculates = speculation_.is_enabled()};
   batching.parallel = parallel_.value_or(batching.parallel);
   batching.kept_sequences = cached_prompts_.value_or(batching.kept_sequences);
-  if (is_first) batching.drafter = speculation_.drafter(tokenizer, model_);
+  if (is_first) batching.drafter = speculation_.draft_model(tokenizer, model_);
   EngineOptions engine = model_.engine();
   engine.cached_contexts = cached_contexts_.value_or(4);
 
@@ -128,8 +129,6 @@ std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& 
 
   auto model = std::make_shared<TextModel>(checkpoint, tokenizer, std::move(chat_template),
                                            model_.load(checkpoint, engine, folders), engine);
-  if (auto head = speculation_.own_drafter(model->decoder(), model->context(), engine))
-    batching.drafter = std::move(head);
   model->start(std::move(batching));
   const auto& format = model->reply_format;
   note(formatted("Its context is {} tokens; {}", model->context(),
@@ -142,7 +141,6 @@ std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& 
 
 void ServedModelArguments::load_encoder(const Checkpoint& checkpoint,
                                         server::ServedModel& served) const {
-  model_.use_thread_count();
   static_cast<Model&>(served) = load_encoder_model(checkpoint, nullptr, device());
   note(formatted("Loaded {}: {}; up to {} tokens; {}", checkpoint.location().name,
                  served.embedder ? embedding_summary(served.embedder->settings()) : "a reranker",
@@ -150,7 +148,6 @@ void ServedModelArguments::load_encoder(const Checkpoint& checkpoint,
 }
 
 void ServedModelArguments::load_dense(const std::string& path, server::ServedModel& served) const {
-  model_.use_thread_count();
   served.predictor = std::make_shared<Predictor>(path, device());
   note(formatted("Loaded {}: a dense network of widths {}, for /predict; {}", path,
                  join(served.predictor->network().widths(), "-"),

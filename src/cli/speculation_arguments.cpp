@@ -19,11 +19,10 @@ std::vector<Option> SpeculationArguments::options() {
   };
 }
 
-std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenizer,
+std::shared_ptr<Drafter> SpeculationArguments::draft_model(const Tokenizer& tokenizer,
                                                        const ModelArguments& model) const {
   if (disabled_ && draft_) throw UsageError("--draft cannot go with --no-speculate");
-  if (disabled_) return nullptr;
-  if (!draft_) return std::make_shared<NgramDrafter>();
+  if (!draft_) return nullptr;
 
   const ModelArguments arguments(*draft_, model);
   const Checkpoint checkpoint = arguments.open();
@@ -46,7 +45,8 @@ std::shared_ptr<Drafter> SpeculationArguments::drafter(const Tokenizer& tokenize
 
 std::shared_ptr<Drafter> SpeculationArguments::own_drafter(const Decoder& decoder, int64_t context,
                                                            const EngineOptions& engine) const {
-  if (disabled_ || draft_ || !decoder.spec().draft_layer) return nullptr;
+  if (disabled_ || draft_) return nullptr;
+  if (!decoder.spec().draft_layer) return std::make_shared<NgramDrafter>();
   return std::make_shared<HeadDrafter>(decoder, context, engine.cache_type_for(decoder.spec()));
 }
 

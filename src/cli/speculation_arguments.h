@@ -11,9 +11,9 @@ class SpeculationArguments {
   std::vector<Option> options();
   bool is_enabled() const { return !disabled_; }
 
-  /// Loads the draft model, if one was named. Null if there is to be no speculation.
-  std::shared_ptr<Drafter> drafter(const Tokenizer& tokenizer, const ModelArguments& model) const;
-  /// The model's own draft head, if it has one and no flag rules it out. Otherwise null.
+  /// Loads the draft model. Null if none was named.
+  std::shared_ptr<Drafter> draft_model(const Tokenizer& tokenizer, const ModelArguments& model) const;
+  /// The model's draft head, or else one for repeated text. Null if a flag rules them out.
   std::shared_ptr<Drafter> own_drafter(const Decoder& decoder, int64_t context,
                                        const EngineOptions& engine) const;
 

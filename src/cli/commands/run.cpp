@@ -86,8 +86,8 @@ class RunCommand final : public Command {
     const Decoder decoder = model_.load(checkpoint, model_.engine());
     Engine engine(decoder, model_.engine());
     if (!model_.engine().context) note_shorter_context(decoder, engine.context());
-    if (auto head = speculation_.own_drafter(decoder, engine.context(), model_.engine())) {
-      conversation.set_drafter(std::move(head));
+    if (auto own = speculation_.own_drafter(decoder, engine.context(), model_.engine())) {
+      conversation.set_drafter(std::move(own));
     }
     Sequence sequence(engine);
     if (!interactive) return answer_once(conversation, sequence, *prompt);
@@ -117,7 +117,7 @@ class RunCommand final : public Command {
     }
     GenerationOptions options = generation_.resolve(checkpoint, tokenizer);
     options.logprobs = json_;
-    options.drafter = speculation_.drafter(tokenizer, model_);
+    options.drafter = speculation_.draft_model(tokenizer, model_);
     std::optional<std::string> system;
     if (system_) system = as_message(utf8_text(*system_, "--system"));
     return {tokenizer, std::move(chat_template), system, std::move(options)};

@@ -2,7 +2,6 @@
 
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
-#include "sprat/generate/head_drafter.h"
 
 namespace sprat {
 namespace {
@@ -39,12 +38,7 @@ Model load_text_model(const Checkpoint& checkpoint, const ModelOptions& options,
   auto model = std::make_shared<TextModel>(checkpoint, std::move(tokenizer),
                                            std::move(chat_template), decoder, engine);
   // A program's memory should not grow as far as a server's may.
-  BatcherOptions batching = {.parallel = options.parallel, .kept_sequences = options.parallel};
-  if (decoder.spec().draft_layer) {
-    batching.drafter = std::make_shared<HeadDrafter>(decoder, model->context(),
-                                                     engine.cache_type_for(decoder.spec()));
-  }
-  model->start(std::move(batching));
+  model->start({.parallel = options.parallel, .kept_sequences = options.parallel});
   return {.text = std::move(model)};
 }
 

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "sprat/generate/head_drafter.h"
+
 namespace sprat {
 
 struct TextModel::Runner {
@@ -36,6 +38,11 @@ TextModel::~TextModel() {
 }
 
 void TextModel::start(BatcherOptions options) {
+  if (const DecoderSpec& spec = decoder_.spec();
+      options.speculates && !options.drafter && spec.draft_layer) {
+    options.drafter =
+        std::make_shared<HeadDrafter>(decoder_, context_, engine_options_.cache_type_for(spec));
+  }
   batcher_options_ = std::move(options);
   Runner& runner = *runner_;
   runner.batcher.emplace(runner.engine, batcher_options_);

@@ -18,7 +18,7 @@ class TextModel {
             Decoder decoder, const EngineOptions& engine);
   ~TextModel();
 
-  /// Must come before any task.
+  /// Must come before any task. Unless the options have a drafter, a draft head serves as one.
   void start(BatcherOptions options);
   /// In a child of fork, which has none of the parent's threads, the first call starts anew.
   Batcher& batcher();
