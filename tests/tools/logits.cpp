@@ -71,7 +71,7 @@ void write_logits(const Json& request) {
 
   // An earlier text, whose cache serves as far as it agrees. Only the rest has logits written.
   const std::vector<Token> earlier = tokens_of(request["earlier"]);
-  const int64_t shared = std::ranges::mismatch(tokens, earlier).in1 - tokens.begin();
+  const int64_t shared = common_length(tokens, earlier);
   if (request["marked"].boolean_or(false)) sequence.mark(shared);
   sequence.append(earlier);
   if (!earlier.empty()) engine.run();

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "sprat/base/error.h"
+#include "sprat/ops/draws.h"
 #include "sprat/text/grammar/token_mask.h"
 
 namespace sprat {
@@ -62,16 +63,8 @@ void keep_nucleus(std::vector<Candidate>& candidates, double share) {
   candidates.resize(kept);
 }
 
-// SplitMix64's mixing function.
-uint64_t mix(uint64_t bits) {
-  bits += 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return bits ^ bits >> 31;
-}
-
 double uniform(uint64_t seed, int64_t position) {
-  return static_cast<double>(mix(mix(seed) + position) >> 11) * 0x1p-53;
+  return static_cast<double>(Draws::bits(Draws::bits(seed, 0) + position, 0) >> 11) * 0x1p-53;
 }
 
 }  // namespace

@@ -12,6 +12,20 @@ int64_t common_length(std::span<const Token> one, std::span<const Token> other) 
   return std::ranges::mismatch(one, other).in1 - one.begin();
 }
 
+void expect_tokens(std::span<const Token> tokens, int64_t vocabulary) {
+  for (const Token token : tokens) {
+    if (token >= 0 && token < vocabulary) continue;
+    fail(Fault::argument,
+         "a token's id should be from 0 to {}, not {}; does the tokenizer match the model?",
+         vocabulary - 1, token);
+  }
+}
+
+void expect_within_context(int64_t length, int64_t context) {
+  if (length <= context) return;
+  fail(Fault::argument, "{} tokens do not fit in a context of {}", length, context);
+}
+
 Sequence::Sequence(Engine& engine, int32_t adapter) : engine_(&engine) {
   if (const int64_t count = engine.decoder_.adapter_count(); adapter < 0 || adapter >= count) {
     fail(Fault::argument, "an adapter's number should be from 0 to {}, not {}", count - 1, adapter);
@@ -38,19 +52,11 @@ bool Sequence::busy() const { return engine_->scheduler_.busy(id_); }
 void Sequence::append(std::span<const Token> tokens, int64_t wanted, LogitsHandler handler,
                       TopTokenHandler shortcut) {
   const int64_t length = size() + std::ssize(tokens);
-  if (length > engine_->context()) {
-    fail(Fault::argument, "{} tokens do not fit in a context of {}", length, engine_->context());
-  }
+  expect_within_context(length, engine_->context());
   if (wanted < 0 || wanted > length) {
     fail(Fault::argument, "cannot give logits for {} of {} tokens", wanted, length);
   }
-  for (const Token token : tokens) {
-    if (token < 0 || token >= engine_->vocabulary()) {
-      fail(Fault::argument,
-           "the token {} is not among the model's {}; does the tokenizer match it?", token,
-           engine_->vocabulary());
-    }
-  }
+  expect_tokens(tokens, engine_->vocabulary());
   engine_->handlers_.erase(id_);
   if (handler) {
     engine_->handlers_[id_] = std::make_shared<Engine::Handlers>(

@@ -22,6 +22,10 @@ using HiddenHandler =
 /// How many tokens the two begin with alike.
 int64_t common_length(std::span<const Token> one, std::span<const Token> other);
 
+/// Each throws unless a Sequence could take the tokens, for callers that must know sooner.
+void expect_tokens(std::span<const Token> tokens, int64_t vocabulary);
+void expect_within_context(int64_t length, int64_t context);
+
 class Engine;
 
 /// A list of tokens and its share of the cache. Generation and scoring are built on this. It

@@ -173,11 +173,4 @@ void for_each_item(size_t count, FunctionRef<void(size_t)> work) {
   }
 }
 
-void expect_tokens(std::span<const Token> tokens, int64_t vocabulary) {
-  for (const Token token : tokens) {
-    if (token >= 0 && token < vocabulary) continue;
-    fail(Fault::argument, "a token's id should be from 0 to {}, not {}", vocabulary - 1, token);
-  }
-}
-
 }  // namespace sprat

@@ -65,7 +65,4 @@ Model load_encoder_model(const Checkpoint& checkpoint, const Mix* mix, const Dev
 /// Calls `work` on each index. If there are several, an error says which one it is about.
 void for_each_item(size_t count, FunctionRef<void(size_t)> work);
 
-/// Throws unless each is from 0 to below `vocabulary`.
-void expect_tokens(std::span<const Token> tokens, int64_t vocabulary);
-
 }  // namespace sprat

@@ -65,10 +65,7 @@ Request reply_request(const TextModel& model, Chat chat, const AnswerOptions& op
 
 Request evaluation_request(const TextModel& model, std::vector<Token> tokens, Evaluation wanted) {
   if (tokens.empty()) fail(Fault::argument, "there are no tokens to evaluate");
-  if (std::ssize(tokens) > model.context()) {
-    fail(Fault::argument, "{} tokens do not fit in a context of {}", tokens.size(),
-         model.context());
-  }
+  expect_within_context(std::ssize(tokens), model.context());
   expect_tokens(tokens, model.vocabulary());
   return {{.prompts = {{std::move(tokens)}}, .evaluation = wanted}};
 }
