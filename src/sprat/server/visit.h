@@ -17,7 +17,6 @@ class Visit {
   Visit(std::shared_ptr<Exchange> exchange, Dialect dialect, OnEnd on_end)
       : exchange_(std::move(exchange)), dialect_(dialect), on_end_(std::move(on_end)) {}
 
-  Dialect dialect() const { return dialect_; }
   bool abandoned() const { return exchange_->abandoned(); }
 
   /// For the log, so never any of a prompt or an answer.

@@ -108,6 +108,12 @@ std::vector<Token> read_tokens(const Field& ids, int64_t vocabulary) {
   return tokens;
 }
 
+void ignore_bookkeeping(const Field& body) {
+  body.ignore({"metadata", "client_metadata", "user", "safety_identifier", "service_tier", "store",
+               "prompt_cache_key", "prompt_cache_retention", "prompt_cache_options",
+               "stream_options"});
+}
+
 void expect_room(const Prompt& prompt, const TextModel& model, const Field& field) {
   if (prompt.tokens.empty()) field.refuse("is empty; give some text to continue");
   if (std::ssize(prompt.tokens) < model.context() || model.slides_context()) return;

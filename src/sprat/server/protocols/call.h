@@ -32,6 +32,8 @@ inline constexpr size_t most_inputs = 2048;
 Task read_sampling(const Field& body, const TextModel& model, std::span<const Token> end_tokens);
 std::vector<std::string> read_stops(const Field& stops);
 std::vector<Token> read_tokens(const Field& ids, int64_t vocabulary);
+/// Fields that OpenAI's routes may have, and that cannot change a result.
+void ignore_bookkeeping(const Field& body);
 /// Throws, blaming `field`, unless a prompt leaves room for a token.
 void expect_room(const Prompt& prompt, const TextModel& model, const Field& field);
 /// Throws if a text that joins each of so many inputs would multiply the work beyond a body's.

@@ -6,6 +6,26 @@
 namespace sprat::server {
 namespace {
 
+// An end token's score is left out.
+Body token_logprobs(std::span<const TokenScore> scores, const Tokenizer& tokenizer,
+                    const Task& task) {
+  const auto entry = [&](Token token, double log_probability) -> Body {
+    const std::string_view piece = tokenizer.piece(token);
+    return {{"token", piece},
+            {"logprob", log_probability},
+            {"bytes", std::vector<uint8_t>(piece.begin(), piece.end())}};
+  };
+  Body entries = Body::array();
+  for (const TokenScore& score : scores) {
+    if (std::ranges::count(task.options.end_tokens, score.token) != 0) continue;
+    Body& others = entries.emplace_back(entry(score.token, score.log_probability))["top_logprobs"] =
+        Body::array();
+    for (const auto& [token, log_probability] : score.likeliest)
+      others.push_back(entry(token, log_probability));
+  }
+  return entries;
+}
+
 class ChatReply final : public ChoicesReply {
  public:
   ChatReply(const Call& call, const ServedModel& model)
@@ -99,14 +119,7 @@ void read_chat_tools(const Field& body, ChatRequest& chat) {
     tool["type"].one_of({"function"});
     chat.add_tool(tool["function"], tool["function"]["parameters"]);
   }
-  const Field choice = body["tool_choice"];
-  if (choice.value().is_object()) {
-    choice["type"].one_of({"function"});
-    chat.choose_tool(choice["function"]["name"]);
-  } else {
-    chat.choose_tools(choice.present() ? choice.one_of({"none", "auto", "required"}) : "auto");
-  }
-  chat.parallel_calls = body["parallel_tool_calls"].boolean_or(true);
+  chat.choose_as_openai(body, /*is_nested=*/true);
   if (!body["functions"].items().empty()) body["functions"].expect_only(nullptr, "use tools");
   body["function_call"].expect_only(nullptr, "use tool_choice");
 }

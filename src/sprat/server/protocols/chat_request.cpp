@@ -85,6 +85,17 @@ void ChatRequest::choose_tool(const Field& name) {
   Chat::choose_tool(name.text());
 }
 
+void ChatRequest::choose_as_openai(const Field& body, bool is_nested) {
+  const Field choice = body["tool_choice"];
+  if (choice.value().is_object()) {
+    choice["type"].one_of({"function"});
+    choose_tool((is_nested ? choice["function"] : choice)["name"]);
+  } else {
+    choose_tools(choice.present() ? choice.one_of({"none", "auto", "required"}) : "auto");
+  }
+  parallel_calls = body["parallel_tool_calls"].boolean_or(true);
+}
+
 void ChatRequest::set_format(const Field& type, const Field& given) {
   if (type.one_of({"text", "json_object", "json_schema"}) == "text") return;
   const bool takes_any = type.is("json_object") && !given.present();

@@ -20,6 +20,9 @@ class ChatRequest : public Chat {
   /// As those of a Chat, with refusals that name their field.
   void choose_tools(std::string_view mode);
   void choose_tool(const Field& name);
+  /// From OpenAI's `tool_choice` and `parallel_tool_calls`. If `is_nested`, a chosen tool has its
+  /// name under `function`.
+  void choose_as_openai(const Field& body, bool is_nested);
   /// From OpenAI's text, json_object or json_schema. The last needs a `given` schema.
   void set_format(const Field& type, const Field& given);
   void set_effort(const Field& effort);

@@ -54,29 +54,4 @@ void ChoicesReply::on_end() {
 
 void ChoicesReply::on_failure(const Refusal& refusal) { send("", refusal.body(Dialect::openai)); }
 
-Body token_logprobs(std::span<const TokenScore> scores, const Tokenizer& tokenizer,
-                    const Task& task) {
-  const auto entry = [&](Token token, double log_probability) -> Body {
-    const std::string_view piece = tokenizer.piece(token);
-    return {{"token", piece},
-            {"logprob", log_probability},
-            {"bytes", std::vector<uint8_t>(piece.begin(), piece.end())}};
-  };
-  Body entries = Body::array();
-  for (const TokenScore& score : scores) {
-    if (std::ranges::count(task.options.end_tokens, score.token) != 0) continue;
-    Body& others = entries.emplace_back(entry(score.token, score.log_probability))["top_logprobs"] =
-        Body::array();
-    for (const auto& [token, log_probability] : score.likeliest)
-      others.push_back(entry(token, log_probability));
-  }
-  return entries;
-}
-
-void ignore_bookkeeping(const Field& body) {
-  body.ignore({"metadata", "client_metadata", "user", "safety_identifier", "service_tier", "store",
-               "prompt_cache_key", "prompt_cache_retention", "prompt_cache_options",
-               "stream_options"});
-}
-
 }  // namespace sprat::server

@@ -28,11 +28,4 @@ class ChoicesReply : public Reply {
   bool streams_usage_;
 };
 
-/// The scores as chats and responses list them, without that of an end token.
-Body token_logprobs(std::span<const TokenScore> scores, const Tokenizer& tokenizer,
-                    const Task& task);
-
-/// Fields that OpenAI's routes may have, and that cannot change a result.
-void ignore_bookkeeping(const Field& body);
-
 }  // namespace sprat::server

@@ -1,7 +1,6 @@
 // OpenAI's /v1/responses, without stored state.
 #include "sprat/base/strings.h"
 #include "sprat/server/protocols/chat_request.h"
-#include "sprat/server/protocols/choices_reply.h"
 #include "sprat/server/protocols/responses_reply.h"
 #include "sprat/server/protocols/translators.h"
 
@@ -60,15 +59,7 @@ std::map<std::string, DeclaredTool> read_response_tools(const Call& call, ChatRe
     }
   }
   chat.report_left_out(*call.visit);
-
-  const Field choice = call.body["tool_choice"];
-  if (choice.value().is_object()) {
-    choice["type"].one_of({"function"});
-    chat.choose_tool(choice["name"]);
-  } else {
-    chat.choose_tools(choice.present() ? choice.one_of({"none", "auto", "required"}) : "auto");
-  }
-  chat.parallel_calls = call.body["parallel_tool_calls"].boolean_or(true);
+  chat.choose_as_openai(call.body, /*is_nested=*/false);
   return renamed;
 }
 
