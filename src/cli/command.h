@@ -29,6 +29,10 @@ struct Option {
   bool required = false;
 };
 
+inline void add_options(std::vector<Option>& options, const std::vector<Option>& more) {
+  options.insert(options.end(), more.begin(), more.end());
+}
+
 struct Usage {
   std::string name;
   std::string summary;

@@ -34,7 +34,7 @@ std::vector<Option> EncoderArguments::options() {
       quant_option(&quant_, "none"),
       threads_option(&threads_),
       device_.device_option()};
-  std::ranges::move(algorithms_.options(), std::back_inserter(all));
+  add_options(all, algorithms_.options());
   return all;
 }
 

@@ -39,6 +39,10 @@ Option lora_option(std::optional<std::string>* target) {
   return {"--lora", target, "The folder of a LoRA adapter to apply, in PEFT's layout", "DIR"};
 }
 
+Option template_option(std::optional<std::string>* target) {
+  return {"--template", target, "A Jinja file to use instead of the model's template", "FILE"};
+}
+
 Option threads_option(std::optional<int64_t>* target) {
   return {.names = "--threads",
           .target = target,
@@ -119,7 +123,7 @@ std::vector<Option> ModelArguments::engine_options() {
        .least = 1},
       threads_option(&threads_),
   };
-  for (Option& option : device_.options()) options.push_back(std::move(option));
+  add_options(options, device_.options());
   return options;
 }
 

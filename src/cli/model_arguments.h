@@ -12,6 +12,7 @@ Option model_option(std::optional<std::string>* target);
 Option quant_option(std::optional<std::string>* target, std::string_view by_default);
 Option cache_type_option(std::optional<std::string>* target);
 Option lora_option(std::optional<std::string>* target);
+Option template_option(std::optional<std::string>* target);
 Option threads_option(std::optional<int64_t>* target);
 
 /// What --kv named, if it was given.

@@ -35,7 +35,7 @@ Option ServedModelArguments::model_option() {
 
 std::vector<Option> ServedModelArguments::options() {
   std::vector<Option> all = {
-      {"--template", &template_, "A Jinja file to use instead of the model's template", "FILE"},
+      template_option(&template_),
       {"--lora", &loras_,
        "A LoRA adapter for the first model that generates text, served as NAME; may be repeated",
        "NAME=DIR"},
@@ -45,8 +45,8 @@ std::vector<Option> ServedModelArguments::options() {
        "How many full contexts a model's cache may grow to (default: 4)", "N", 1},
       {"--cached-prompts", &cached_prompts_,
        "How many prompts are kept for their prefixes; 0 for none (default: 64)", "N", 0, 4096}};
-  for (Option& option : speculation_.options()) all.push_back(std::move(option));
-  for (Option& option : model_.engine_options()) all.push_back(std::move(option));
+  add_options(all, speculation_.options());
+  add_options(all, model_.engine_options());
   return all;
 }
 

@@ -59,6 +59,10 @@ void print(std::string_view text) {
   }
 }
 
+void print_heading(std::string_view heading) {
+  print(styled(heading, Style::bold, Stream::output) + "\n");
+}
+
 void print_status(std::string_view text) {
   if (!silent && !text.empty()) std::fwrite(text.data(), text.size(), 1, stderr);
 }

@@ -28,6 +28,9 @@ void fall_silent();
 /// Writes a result at once. Throws if it cannot be written.
 void print(std::string_view text);
 
+/// Writes the first line of a table.
+void print_heading(std::string_view heading);
+
 /// Writes to standard error, exactly.
 void print_status(std::string_view text);
 

@@ -15,6 +15,12 @@
 namespace sprat::cli {
 namespace {
 
+constexpr auto usual_decay = optim::Schedule::Decay::cosine;
+constexpr double usual_clip = 1;
+// The share of the steps that warm up, and of the rate that is left at the last step.
+constexpr double warm_up_share = 0.05;
+constexpr double final_share = 0.1;
+
 volatile std::sig_atomic_t asked_to_end = 0;
 
 // While one exists, SIGTERM only sets `asked_to_end`.
@@ -33,7 +39,6 @@ class TerminationGuard {
 
 std::vector<Option> TrainingArguments::options() {
   const TrainingDefaults& usual = defaults_;
-  const std::string rate = usual.rate_help.empty() ? formatted("{}", usual.rate) : usual.rate_help;
   return {
       {.names = "--out",
        .target = &out_,
@@ -42,20 +47,20 @@ std::vector<Option> TrainingArguments::options() {
        .required = true},
       {"--steps", &steps_, formatted("How many updates to make (default: {})", usual.steps_help),
        "N", 1},
-      {"--lr", &rate_, formatted("The highest learning rate (default: {})", rate), "X", 0, 1e38},
+      {"--lr", &rate_, formatted("The highest learning rate (default: {})", usual.rate_help), "X", 0, 1e38},
       {.names = "--schedule",
        .target = &schedule_,
        .help = formatted("How the rate falls after the warm-up (default: {})",
-                         train::decay_names[static_cast<size_t>(usual.decay)]),
+                         train::decay_names[static_cast<size_t>(usual_decay)]),
        .choices = {train::decay_names.begin(), train::decay_names.end()}},
       {"--warmup", &warm_up_,
        formatted("Steps over which the rate rises (default: {:g}% of them)",
-                 100 * usual.warm_up_share),
+                 100 * warm_up_share),
        "N"},
       {"--weight-decay", &weight_decay_,
        formatted("AdamW's weight decay (default: {})", usual.adamw.weight_decay), "X"},
       {"--clip", &clip_,
-       formatted("The largest norm of the gradient, or 0 for any (default: {})", usual.clip), "X"},
+       formatted("The largest norm of the gradient, or 0 for any (default: {})", usual_clip), "X"},
       {"--seed", &seed_, "Decides the first weights and the order of the data (default: 0)", "N", 0,
        UINT32_MAX},
       {"--valid-every", &validate_every_,
@@ -124,11 +129,11 @@ void TrainingArguments::prepare() const {
 }
 
 train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate_every,
-                                                 std::optional<double> rate) const {
+                                                 double rate) const {
   train::RunOptions options = {.out = *out_,
                                .start = start(),
                                .adamw = defaults_.adamw,
-                               .clip = clip_.value_or(defaults_.clip),
+                               .clip = clip_.value_or(usual_clip),
                                .save_every = save_every_.value_or(0),
                                .validate_every = validate_every_.value_or(validate_every),
                                .ranks = ranks_};
@@ -136,16 +141,16 @@ train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate
 
   optim::Schedule& schedule = options.schedule;
   schedule.total_steps = steps_.value_or(steps);
-  schedule.peak = rate_.value_or(rate.value_or(defaults_.rate));
-  schedule.floor = schedule.peak * defaults_.final_share;
+  schedule.peak = rate_.value_or(rate);
+  schedule.floor = schedule.peak * final_share;
   schedule.warmup_steps = warm_up_.value_or(
-      static_cast<int64_t>(defaults_.warm_up_share * static_cast<double>(schedule.total_steps)));
+      static_cast<int64_t>(warm_up_share * static_cast<double>(schedule.total_steps)));
   if (schedule.warmup_steps >= schedule.total_steps) {
     note(formatted(
         "The rate will never reach --lr, since --warmup is {} and the run ends at step {}",
         schedule.warmup_steps, schedule.total_steps));
   }
-  schedule.decay = defaults_.decay;
+  schedule.decay = usual_decay;
   if (schedule_) {
     const auto* named = std::ranges::find(train::decay_names, *schedule_);
     schedule.decay = static_cast<optim::Schedule::Decay>(named - train::decay_names.begin());

@@ -7,16 +7,10 @@
 
 namespace sprat::cli {
 
-/// What a command uses where no flag says otherwise.
+/// The defaults in which the two commands differ.
 struct TrainingDefaults {
-  double rate = 1e-3;
-  optim::Schedule::Decay decay = optim::Schedule::Decay::cosine;
-  /// The share of the steps that warm up, and of the rate that is left at the last step.
-  double warm_up_share = 0.05;
-  double final_share = 0.1;
   optim::AdamWOptions adamw;
-  double clip = 1;
-  /// Help's words for what depends on other flags, such as "one epoch". An empty one is `rate`.
+  /// Help's words for what depends on other flags, such as "one epoch".
   std::string steps_help;
   std::string rate_help;
 };
@@ -56,8 +50,7 @@ class TrainingArguments {
 
   /// For a run of `steps`, unless --steps was given. The others are defaults that a command can
   /// choose only once it has read its data.
-  train::RunOptions run_options(int64_t steps, int64_t validate_every = 0,
-                                std::optional<double> rate = {}) const;
+  train::RunOptions run_options(int64_t steps, int64_t validate_every, double rate) const;
 
  private:
   train::Start start() const;

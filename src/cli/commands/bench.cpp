@@ -138,8 +138,8 @@ class BenchCommand final : public Command {
         .examples = {"sprat bench smollm2",
                      "sprat bench model.gguf --prompt 0 --depth 2048 --sequences 8 --json"},
     };
-    for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
-    for (Option& option : algorithms_.options()) usage.options.push_back(std::move(option));
+    add_options(usage.options, model_.engine_options());
+    add_options(usage.options, algorithms_.options());
     return usage;
   }
 

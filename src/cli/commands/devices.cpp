@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cli/command.h"
-#include "cli/ops/columns.h"
 #include "cli/terminal.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"

@@ -51,7 +51,7 @@ class FinetuneCommand final : public Command {
       option.required = false;  // --show needs no --out
       usage.options.push_back(std::move(option));
     }
-    std::ranges::move(own_options(), std::back_inserter(usage.options));
+    add_options(usage.options, own_options());
     return usage;
   }
 
@@ -107,7 +107,7 @@ class FinetuneCommand final : public Command {
         {"--targets", &targets_,
          "Modules to adapt, such as q_proj,v_proj (default: all linear ones)", "NAMES"},
         {"--max-length", &max_length_, "Tokens after which a row is cut (default: 2048)", "N", 2},
-        {"--template", &template_, "A Jinja file to use instead of the model's template", "FILE"},
+        template_option(&template_),
         {"--raw", &raw_, "Use no chat template: a completion simply follows its prompt"},
         {"--show", &show_, "Print so many rows with what is learned marked, and do not train", "N",
          1},

@@ -55,7 +55,7 @@ class List : public Command {
                              std::string_view weights) {
       return printable(formatted("{:{}}  {:>6}  {:10}  {}", name, width, size, date, weights));
     };
-    print(styled(row("NAME", "SIZE", "MODIFIED", "WEIGHTS"), Style::bold, Stream::output) + "\n");
+    print_heading(row("NAME", "SIZE", "MODIFIED", "WEIGHTS"));
     for (const auto& repository : repositories) {
       print(row(repository.name, human_bytes(repository.bytes), date_text(repository.modified),
                 weights_text(repository)) +

@@ -27,7 +27,7 @@ class PerplexityCommand final : public Command {
         .examples = {"sprat perplexity smollm2 wiki.txt --chunks 32",
                      "sprat perplexity small.gguf wiki.txt --against smollm2 --json"},
     };
-    for (Option& option : device_.options()) usage.options.push_back(std::move(option));
+    add_options(usage.options, device_.options());
     return usage;
   }
 

@@ -44,8 +44,7 @@ class RunCommand final : public Command {
         .options = {model_.model_option(),
                     {"PROMPT", &prompt_, "Without one, standard input is read, or a chat begins"},
                     {"--system", &system_, "A system message for the chat template", "TEXT"},
-                    {"--template", &template_,
-                     "A Jinja file to use instead of the model's template", "FILE"},
+                    template_option(&template_),
                     model_.lora_option(),
                     {"--raw", &raw_, "Continue the prompt as it is, with no chat template"},
                     {"--schema", &schema_, "Write only JSON that fits this JSON Schema", "FILE"},
@@ -55,10 +54,10 @@ class RunCommand final : public Command {
                      "sprat run smollm2:360m --system 'Summarise this.' < notes.txt",
                      "sprat run model.gguf 'Once upon a time' --raw -n 100 --seed 1"},
     };
-    for (Option& option : generation_.options()) usage.options.push_back(std::move(option));
-    for (Option& option : speculation_.options()) usage.options.push_back(std::move(option));
-    for (Option& option : model_.engine_options()) usage.options.push_back(std::move(option));
-    for (Option& option : algorithms_.options()) usage.options.push_back(std::move(option));
+    add_options(usage.options, generation_.options());
+    add_options(usage.options, speculation_.options());
+    add_options(usage.options, model_.engine_options());
+    add_options(usage.options, algorithms_.options());
     return usage;
   }
 

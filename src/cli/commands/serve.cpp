@@ -41,8 +41,8 @@ class ServeCommand final : public Command {
                      "sprat serve model.gguf sentence-transformers/all-MiniLM-L6-v2 --port 8000",
                      "SPRAT_API_KEY=secret sprat serve model.gguf --host 0.0.0.0"},
     };
-    for (Option& option : models_.options()) usage.options.push_back(std::move(option));
-    for (Option& option : algorithms_.options()) usage.options.push_back(std::move(option));
+    add_options(usage.options, models_.options());
+    add_options(usage.options, algorithms_.options());
     return usage;
   }
 

@@ -48,8 +48,8 @@ class TrainCommand final : public Command {
                      "sprat train novels.txt --out writer --preset small --tokenizer bpe --resume",
                      "sprat run bard 'ROMEO:'"},
     };
-    std::ranges::move(own_options(), std::back_inserter(usage.options));
-    std::ranges::move(training_.options(), std::back_inserter(usage.options));
+    add_options(usage.options, own_options());
+    add_options(usage.options, training_.options());
     return usage;
   }
 

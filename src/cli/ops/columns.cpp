@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/terminal.h"
-
 namespace sprat::cli {
 
 NameColumns::NameColumns(std::span<const Algorithm* const> algorithms) {
@@ -15,10 +13,6 @@ NameColumns::NameColumns(std::span<const Algorithm* const> algorithms) {
 
 std::string NameColumns::padded(std::string_view op, std::string_view name) const {
   return formatted("{:{}}  {:{}}  ", op, op_width_, name, name_width_);
-}
-
-void print_heading(std::string_view heading) {
-  print(styled(heading, Style::bold, Stream::output) + "\n");
 }
 
 std::string duration_text(double seconds) {

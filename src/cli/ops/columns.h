@@ -24,8 +24,6 @@ class NameColumns {
   size_t name_width_ = 9;
 };
 
-void print_heading(std::string_view heading);
-
 /// Three digits and a unit, such as "41.5 us".
 std::string duration_text(double seconds);
 

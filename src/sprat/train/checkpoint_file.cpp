@@ -51,7 +51,7 @@ Json checkpoint_metadata(const std::string& path) {
   return metadata;
 }
 
-// The checkpoints of some releases lack it.
+// The format lets it be absent.
 int64_t first_ranks_in(const Json& state) {
   const int64_t ranks = state["first_ranks"].integer_or(1);
   if (ranks < 1 || ranks > INT32_MAX) state["first_ranks"].reject("a number of ranks");
