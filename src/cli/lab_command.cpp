@@ -29,7 +29,7 @@ Usage LabCommand::usage() {
                    .choices = {"human", "ndjson"}},
                   {"--json", &json_, "List the experiments as JSON"},
                   {"--port", &port_, "For the page; 0 takes any (default: 8091)", "N", 0, 65535},
-                  {"-t,--threads", &threads_, "Threads (default: the cores)", "N", 1, max_threads}},
+                  {"--threads", &threads_, "Threads (default: the cores)", "N", 1, max_threads}},
       .examples = {"sprat lab", "sprat lab list", "sprat lab run xor-training --seed 7",
                    "sprat lab run xor-training --help", "sprat lab data mnist"}};
 }

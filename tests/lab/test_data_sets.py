@@ -124,7 +124,8 @@ def test_digits_are_read_however_they_were_unpacked(tmp_path):
     assert output("lab", "data", "mnist").strip() == str(tmp_path / "cache" / "lab" / "mnist")
     dotted = save_digits(tmp_path / "dotted", "{}-{}.idx{}-ubyte")
     for flags in ([], ["--data", dotted]):
-        assert assert_passes("mnist", "--steps", 20, "-t", 1, *flags)["training images"] == 38
+        found = assert_passes("mnist", "--steps", 20, "--threads", 1, *flags)
+        assert found["training images"] == 38
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, kind, content, cause):
 
 
 def test_a_glance_at_real_digits_is_not_enough(test_data):
-    found = findings("mnist", "--data", test_data / "mnist", "--steps", 1, "-t", 1)
+    found = findings("mnist", "--data", test_data / "mnist", "--steps", 1, "--threads", 1)
     assert not found["test accuracy of the MLP"]["passed"]
     assert not found["test accuracy of the CNN"]["passed"]
 

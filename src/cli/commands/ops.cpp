@@ -63,6 +63,7 @@ class OpsCommand final : public Command {
     Algorithms algorithms = sorted_algorithms(subject_);
     const bool names_model = action == "tune" && algorithms.empty();
     expect_action(model_.has_quant_or_batch(), "--quant or --batch", names_model, "tune MODEL");
+    expect_action(model_.model_type().has_value(), "--model-type", names_model, "tune MODEL");
     if (names_model) {
       note(formatted("No operator is named {}, so it is taken as a model", printable(*subject_)));
       model_.set_model(*subject_);
