@@ -16,8 +16,16 @@ using Usages = std::vector<Usage>;
 
 bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
 bool is_flag(const Option& option) { return std::holds_alternative<bool*>(option.target); }
-bool names_model(const Option& option) { return option.names.starts_with("MODEL"); }
-bool names_file(const Option& option) { return option.value_name == "FILE"; }
+
+bool names_model(const Option& option) {
+  return option.names == "MODEL" || option.value_name == "MODEL";
+}
+
+// A positional argument does not say what it takes, so it is offered files, as bash offers them.
+bool takes_path(const Option& option) {
+  return is_positional(option) || names_model(option) || option.value_name == "FILE" ||
+         option.value_name == "DIR";
+}
 
 bool repeats(const Option& option) {
   return std::holds_alternative<std::vector<std::string>*>(option.target);
@@ -125,7 +133,7 @@ std::string bash_script(const Usages& usages) {
 Names zsh_specs(const Option& option) {
   const std::string action = !option.choices.empty() ? "(" + join(option.choices, " ") + ")"
                              : names_model(option)   ? "_sprat_models"
-                             : names_file(option)    ? "_files"
+                             : takes_path(option)    ? "_files"
                                                      : " ";
   const std::string many = repeats(option) ? "*" : "";
   if (is_positional(option)) return {quoted(formatted("{}:{}:{}", many, option.names, action))};
@@ -169,17 +177,16 @@ case $words[1] in
 }
 
 std::string fish_option(const Option& option) {
-  if (is_positional(option) && !option.choices.empty()) {
-    return " -a " + quoted(join(option.choices, " "));
-  }
-  if (is_positional(option)) return names_model(option) ? " -F -a '(__sprat_models)'" : "";
+  std::string values = takes_path(option) && option.choices.empty() ? " -F" : "";
+  if (names_model(option)) values += " -a '(__sprat_models)'";
+  if (!option.choices.empty()) values += " -a " + quoted(join(option.choices, " "));
+  if (is_positional(option)) return values;
   std::string text;
   for (const std::string& name : hub::split(option.names, ',')) {
     text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
   }
-  if (!is_flag(option)) text += names_file(option) ? " -r -F" : " -x";
-  if (!option.choices.empty()) text += " -a " + quoted(join(option.choices, " "));
-  return text + " -d " + quoted(escaped(option.help, "\\"));
+  if (!is_flag(option)) text += takes_path(option) ? " -r" : " -x";
+  return text + values + " -d " + quoted(escaped(option.help, "\\"));
 }
 
 std::string fish_script(const Usages& usages) {
@@ -189,10 +196,8 @@ std::string fish_script(const Usages& usages) {
     script += formatted("complete -c sprat -n __fish_use_subcommand -a {} -d {}\n", usage.name,
                         quoted(escaped(usage.summary, "\\")));
     for (const Option& option : usage.options) {
-      const std::string text = fish_option(option);
-      if (text.empty()) continue;
       script +=
-          formatted("complete -c sprat -n '__fish_seen_subcommand_from {}'{}\n", usage.name, text);
+          formatted("complete -c sprat -n '__fish_seen_subcommand_from {}'{}\n", usage.name, fish_option(option));
     }
   }
   return script;

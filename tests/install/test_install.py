@@ -139,9 +139,14 @@ def test_completion_offers_all_that_help_lists(prefix, complete):
         for option, value in described:
             assert re.search(rf"{option}=?\[", zsh)
             assert re.search(rf"from {command}'.* -l {option[2:]} ", fish)
+            if value in ("FILE", "DIR", "MODEL"):
+                assert re.search(rf"{option}=\[.*: {value}:(_files|_sprat_models)'", zsh)
+                assert re.search(rf"from {command}'.* -l {option[2:]} -r -F", fish)
             if "|" in value:
                 assert complete(f"sprat {command} {option} ") == set(value.split("|"))
                 assert complete(f"sprat {command} {option}=") == set(value.split("|"))
+    assert ":TEXT:_files" in zsh
+    assert "from train' -F" in fish
 
 
 def test_completion_offers_aliases_downloads_and_files(complete):

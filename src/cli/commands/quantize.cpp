@@ -30,7 +30,7 @@ class QuantizeCommand final : public Command {
                      .help = "What to round the weights to (default: q4_k_m)",
                      .choices = mix_names()},
                     {"--check", &check_, "A text file on which to measure what the rounding cost",
-                     "TEXT"},
+                     "FILE"},
                     {"--lora", &lora_, "The folder of a LoRA adapter to merge into the weights",
                      "DIR"},
                     model_type_option(&model_type_),
