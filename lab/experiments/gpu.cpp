@@ -12,12 +12,12 @@ void perform(Run& run) {
   const std::vector<float> right = b.to_vector();
 
   Table table = {.title = "On " + run.device(), .header = {"work", "ms", "error"}};
-  double worst = 0;
+  std::vector<float> errors;
   const auto check = [&](const std::string& name, const auto& work, const auto& element) {
     std::vector<float> expected(side * side);
     for (int64_t i = 0; i < side * side; ++i) expected[i] = element(i / side, i % side);
     const double error = abs(work().to("cpu") - tensor(expected, {side, side})).max().item();
-    worst = error <= worst ? worst : error;
+    errors.push_back(static_cast<float>(error));
     table.rows.push_back(
         {name, formatted("{:.3f}", milliseconds_of(work, 3)), formatted("{:.1e}", error)});
   };
@@ -39,7 +39,7 @@ void perform(Run& run) {
       "transpose", [&] { return a.transpose(0, 1).clone(); },
       [&](auto i, auto j) { return at(left, j, i); });
   run.show({table});
-  run.find("worst error", worst);
+  run.find("worst error", tensor(errors).max());
 }
 
 Experiment experiment() {

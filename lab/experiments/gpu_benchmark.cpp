@@ -8,7 +8,7 @@ void perform(Run& run) {
                  .header = {"size", "trials", "cpu", run.device(), "speed-up", "error"}};
   std::vector<float> sizes;
   std::vector<float> speed_ups;
-  double worst = 0;
+  std::vector<float> errors;
   for (int64_t size = 128; size <= run.integer("largest"); size *= 2) {
     const Tensor a = randn({size, size});
     const Tensor b = randn({size, size});
@@ -18,7 +18,7 @@ void perform(Run& run) {
     const double here = milliseconds_of([&] { return matmul(a, b); }, trials);
     const double there = milliseconds_of([&] { return matmul(far_a, far_b); }, trials);
     const double error = abs(matmul(far_a, far_b).to("cpu") - matmul(a, b)).max().item();
-    worst = error <= worst ? worst : error;
+    errors.push_back(static_cast<float>(error));
 
     sizes.push_back(static_cast<float>(size));
     speed_ups.push_back(static_cast<float>(here / there));
@@ -31,7 +31,7 @@ void perform(Run& run) {
                      "speed-up",
                      {{run.device(), tensor(sizes), tensor(speed_ups), Series::Style::bars}}}});
   }
-  run.find("worst error", worst);
+  run.find("worst error", tensor(errors).max());
 }
 
 Experiment experiment() {
