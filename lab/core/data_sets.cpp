@@ -1,12 +1,12 @@
 #include "lab/core/data_sets.h"
 
-#include <filesystem>
 #include <map>
 
 #include "cli/terminal.h"
 #include "lab/kit/download.h"
 #include "sprat/base/error.h"
 #include "sprat/base/machine.h"
+#include "sprat/io/hub/paths.h"
 
 namespace sprat::lab {
 namespace {
@@ -52,8 +52,7 @@ std::string fetch_data_set(const std::string& name) {
 
 std::optional<std::string> fetched_data_set(const std::string& name) {
   std::string folder = place_of(name);
-  std::error_code unreadable;
-  if (cache_folder().empty() || !std::filesystem::is_directory(folder, unreadable)) return {};
+  if (cache_folder().empty() || !hub::is_folder(folder)) return {};
   return folder;
 }
 

@@ -1,12 +1,12 @@
 #include "lab/core/running.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/terminal.h"
 #include "lab/core/data_sets.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
+#include "sprat/io/hub/paths.h"
 
 namespace sprat::lab {
 namespace {
@@ -35,8 +35,7 @@ std::optional<std::string> complete(const Experiment& experiment, Settings& sett
 std::optional<std::string> inner_data(const Experiment& experiment, const Settings& asked) {
   if (asked.data.empty() || experiment.data.empty()) return {};
   const std::string inner = asked.data + "/" + experiment.data;
-  std::error_code unreadable;
-  return std::filesystem::is_directory(inner, unreadable) ? std::optional(inner) : std::nullopt;
+  return hub::is_folder(inner) ? std::optional(inner) : std::nullopt;
 }
 
 }  // namespace
@@ -52,8 +51,7 @@ bool run_one(const Experiment& experiment, const Settings& asked, Audience& audi
 }
 
 Words run_several(bool only_quick, const Settings& asked, Audience& audience) {
-  std::error_code unreadable;
-  if (!asked.data.empty() && !std::filesystem::is_directory(asked.data, unreadable)) {
+  if (!asked.data.empty() && !hub::is_folder(asked.data)) {
     fail(Fault::file, "--data {} is not a folder", asked.data);
   }
   Words failed;

@@ -1,4 +1,5 @@
 #include "lab/core/run.h"
+#include "lab/kit/xor_network.h"
 
 namespace sprat::lab::gated_network {
 
@@ -11,7 +12,7 @@ Tensor by_the_formula(const nn::Linear& layer, const Tensor& x, bool is_swish) {
 }
 
 void perform(Run& run) {
-  const Tensor x = tensor({0, 0, 0, 1, 1, 0, 1, 1}, {4, 2});
+  const Tensor x = xor_inputs();
   const nn::Linear first(2, 3), glu(3, 2 * 3), swiglu(3, 2 * 2), last(2, 1);
   const auto from_gates = [&](const Tensor& gated) { return sigmoid(last(gated)); };
 

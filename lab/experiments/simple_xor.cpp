@@ -1,11 +1,12 @@
 #include "lab/core/run.h"
 #include "lab/kit/training.h"
+#include "lab/kit/xor_network.h"
 
 namespace sprat::lab::simple_xor {
 
 void perform(Run& run) {
-  const Tensor x = tensor({0, 0, 0, 1, 1, 0, 1, 1}, {4, 2});
-  const Tensor y = tensor({0, 1, 1, 0}, {4, 1});
+  const Tensor x = xor_inputs();
+  const Tensor y = xor_targets();
   nn::MLP model({2, 3, 1});
   const auto picture_of = [&](const std::string& title) {
     const Tensor field = sigmoid(model(field_points(32, 1.5))).reshape({32, 32});

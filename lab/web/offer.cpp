@@ -3,12 +3,12 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "lab/core/audience.h"
 #include "lab/core/data_sets.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
+#include "sprat/io/hub/paths.h"
 
 namespace sprat::lab {
 namespace {
@@ -19,11 +19,6 @@ using server::Refusal;
 
 const Parameter seed_control = {
     "seed", "Seed", Parameter::Kind::integer, static_cast<double>(Settings().seed), 0, UINT32_MAX};
-
-bool is_folder(const std::string& path) {
-  std::error_code unreadable;
-  return std::filesystem::is_directory(path, unreadable);
-}
 
 std::string flag_for(const Experiment& experiment, const std::string& name, const Field& value) {
   std::vector<Parameter> known = experiment.parameters;
@@ -54,7 +49,7 @@ std::vector<std::string> flags_for(const Experiment& experiment, const Field& pa
 }  // namespace
 
 Offer::Offer(PageOptions options) : options_(std::move(options)) {
-  if (!options_.data.empty() && !is_folder(options_.data)) {
+  if (!options_.data.empty() && !hub::is_folder(options_.data)) {
     fail(Fault::file, "--data {} is not a folder", options_.data);
   }
   for (const DeviceKind kind : gpu_kinds) {
@@ -76,7 +71,7 @@ std::vector<std::string> Offer::backends_of(const Experiment& experiment) const 
 std::optional<std::string> Offer::folder_of(const Experiment& experiment) const {
   if (experiment.data.empty()) return std::nullopt;
   const std::string given = options_.data + "/" + experiment.data;
-  return !options_.data.empty() && is_folder(given) ? given : fetched_data_set(experiment.data);
+  return !options_.data.empty() && hub::is_folder(given) ? given : fetched_data_set(experiment.data);
 }
 
 Body Offer::capabilities() const {

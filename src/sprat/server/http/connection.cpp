@@ -5,6 +5,7 @@
 #include <boost/beast/http/read.hpp>
 
 #include "sprat/base/strings.h"
+#include "sprat/io/hub/paths.h"
 
 namespace sprat::server {
 namespace {
@@ -14,16 +15,11 @@ namespace http = boost::beast::http;
 
 constexpr size_t read_bytes = 16 << 10;
 
-std::string lowered(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return text;
-}
-
 HttpRequest head_of(const http::request<http::string_body>& message) {
   const std::string target(message.target());
   HttpRequest head = {std::string(message.method_string()), target.substr(0, target.find('?'))};
   for (const auto& field : message) {
-    head.headers.emplace(lowered(std::string(field.name_string())), field.value());
+    head.headers.emplace(hub::lower_case(std::string(field.name_string())), field.value());
   }
   return head;
 }
@@ -66,7 +62,7 @@ void Connection::read_head() {
                               keeps_alive_ = parser_->is_done() && parser_->keep_alive();
                               return write_response(*response);
                             }
-                            if (lowered(std::string(head_.header("expect"))) == "100-continue")
+                            if (hub::lower_case(head_.header("expect")) == "100-continue")
                               write("HTTP/1.1 100 Continue\r\n\r\n");
                             read_body();
                           });
