@@ -95,18 +95,16 @@ TEST_F(Grammars, NestWithoutUsingTheStack) {
 TEST_F(Grammars, TextEndsAtTheFirstMarker) {
   const std::string marker = "abaab";
   const Grammar until = Grammar::text_until(marker);
-  const Grammar without = Grammar::text_without(marker);
   for (unsigned bits = 1; bits < 1 << 11; ++bits) {
     std::string text;
     for (unsigned rest = bits; rest > 1; rest /= 2) text += "ab"[rest % 2];
     const size_t at = text.find(marker);
     EXPECT_EQ(until.accepts(text), at != text.npos && at + marker.size() == text.size()) << text;
-    EXPECT_EQ(without.accepts(text), at == text.npos) << text;
   }
 }
 
 TEST_F(Grammars, TextIsValidUtf8) {
-  const Grammar text = Grammar::text_without("");
+  const Grammar text = Grammar::text_until("");
   for (unsigned pair = 0x8000; pair <= 0xFFFF; pair += 0x10) {
     for (const char* rest : {"", "\x80", "\xBF\xBF"}) {
       const auto bytes = std::string{static_cast<char>(pair >> 8), static_cast<char>(pair)} + rest;

@@ -100,23 +100,12 @@ StoredWeights Checkpoint::open_weights(std::span<const StoredTensor> tensors,
   return {std::move(arranged), std::move(spec), options};
 }
 
-std::vector<StoredTensor> Checkpoint::decoder_tensors() const {
-  describe_decoder(config());  // a fault here explains more than one in the tensors
-  return tensors();
-}
-
-WeightSummary Checkpoint::check_decoder(const Mix* mix) const {
-  const std::vector<StoredTensor> stored = decoder_tensors();
-  StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
-  dry_run.build_decoder();
-  return dry_run.summary();
-}
-
 LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& options) const {
   if (!location_.weight_headers.empty()) {
     fail(Fault::argument, "{} was located without its weights", location_.name);
   }
-  const std::vector<StoredTensor> stored = decoder_tensors();
+  describe_decoder(config());  // a fault here explains more than one in the tensors
+  const std::vector<StoredTensor> stored = tensors();
   StoredWeights dry_run = open_weights(stored, {.mix = mix, .dry_run = true});
   dry_run.build_decoder();
   if (dry_run.spec().slides_context) {

@@ -53,15 +53,13 @@ class Checkpoint {
   /// always used as stored.
   LoadedDecoder load_decoder(const Mix* mix, const LoadOptions& options = {}) const;
 
-  /// Makes every check of load_decoder(), and says what it would take, without reading weights.
-  WeightSummary check_decoder(const Mix* mix) const;
 
   /// `tensors` is what tensors() gave, and must outlive the result.
   StoredWeights open_weights(std::span<const StoredTensor> tensors,
                              StoredWeights::Options options) const;
 
  private:
-  std::vector<StoredTensor> decoder_tensors() const;
+  
 
   ModelLocation location_;
   std::optional<GgufFile> gguf_;

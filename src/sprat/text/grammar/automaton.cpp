@@ -18,25 +18,6 @@ size_t matched_after(std::u32string_view marker, size_t matched, char32_t code) 
   return 0;
 }
 
-Automaton avoiding(std::string_view marker_text, bool marker_follows, Budget& budget) {
-  const std::u32string marker = characters_of(utf8_text(marker_text, "a marker"));
-  if (marker.empty()) return any_text();
-  const std::set<char32_t> letters(marker.begin(), marker.end());
-  return explore(size_t{0}, budget, [&](size_t matched, const auto& add) {
-    budget.spend(marker.size() * marker.size());
-    char32_t from = 0;
-    for (const char32_t letter : letters) {
-      if (from < letter) add(from, letter - 1, 0);
-      const size_t next = matched_after(marker, matched, letter);
-      if (next < marker.size()) add(letter, letter, next);
-      from = letter + 1;
-    }
-    if (from <= last_code) add(from, last_code, 0);
-    const std::u32string with_marker = marker.substr(0, matched) + marker;
-    return !marker_follows || with_marker.find(marker) == matched;
-  });
-}
-
 }  // namespace
 
 std::span<const Automaton::Edge> Automaton::State::edges_from(char32_t code) const {
@@ -95,12 +76,23 @@ Automaton any_of_words(const std::vector<std::string>& words, Budget& budget) {
   return trie;
 }
 
-Automaton text_lacking(std::string_view marker, Budget& budget) {
-  return avoiding(marker, /*marker_follows=*/false, budget);
-}
-
-Automaton text_before(std::string_view marker, Budget& budget) {
-  return avoiding(marker, /*marker_follows=*/true, budget);
+Automaton text_before(std::string_view marker_text, Budget& budget) {
+  const std::u32string marker = characters_of(utf8_text(marker_text, "a marker"));
+  if (marker.empty()) return any_text();
+  const std::set<char32_t> letters(marker.begin(), marker.end());
+  return explore(size_t{0}, budget, [&](size_t matched, const auto& add) {
+    budget.spend(marker.size() * marker.size());
+    char32_t from = 0;
+    for (const char32_t letter : letters) {
+      if (from < letter) add(from, letter - 1, 0);
+      const size_t next = matched_after(marker, matched, letter);
+      if (next < marker.size()) add(letter, letter, next);
+      from = letter + 1;
+    }
+    if (from <= last_code) add(from, last_code, 0);
+    const std::u32string with_marker = marker.substr(0, matched) + marker;
+    return with_marker.find(marker) == matched;
+  });
 }
 
 Automaton minimized(const Automaton& automaton, Budget& budget) {

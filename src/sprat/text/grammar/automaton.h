@@ -68,9 +68,7 @@ std::u32string characters_of(std::string_view text);
 
 Automaton any_text();
 Automaton any_of_words(const std::vector<std::string>& words, Budget& budget);
-/// Texts that do not hold `marker`; all texts if that is empty.
-Automaton text_lacking(std::string_view marker, Budget& budget);
-/// Texts such that, with `marker` appended, that is the first one in them.
+/// Texts in which an appended `marker` is the first. All texts if it is empty.
 Automaton text_before(std::string_view marker, Budget& budget);
 
 /// With the states that no text tells apart merged. It makes a pass for each character of the

@@ -51,17 +51,6 @@ Grammar Grammar::text_until(std::string_view marker) {
   return sequence({text, literal(marker)});
 }
 
-Grammar Grammar::text_without(std::string_view marker) {
-  return built_by([&](Graph& graph, auto) {
-    Budget budget("a marker");
-    return graph.leaf(text_scanner({text_lacking(marker, budget)}, Spelling::plain, budget));
-  });
-}
-
-Grammar Grammar::white_space() {
-  return built_by([](Graph& graph, auto) { return graph.leaf(white_space_scanner()); });
-}
-
 Grammar Grammar::sequence(const std::vector<Grammar>& parts) {
   return built_by([&](Graph& graph, auto adopt) { return graph.sequence(adopt(parts)); });
 }

@@ -32,10 +32,6 @@ class Grammar {
   static Grammar literal(std::string_view text);
   /// Any UTF-8 up to the first `marker`, and then that as a literal.
   static Grammar text_until(std::string_view marker);
-  /// Any UTF-8 that holds no `marker`. With an empty marker, any UTF-8 at all.
-  static Grammar text_without(std::string_view marker);
-  /// What may stand between the parts of JSON: nothing, a space, or a line feed and indentation.
-  static Grammar white_space();
 
   static Grammar sequence(const std::vector<Grammar>& parts);
   /// Throws if there are no options. They may overlap.
