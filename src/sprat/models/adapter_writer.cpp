@@ -34,8 +34,7 @@ void write_adapter(const std::string& folder, const Adapter& adapter, double alp
   }
   write_safetensors(folder + "/adapter_model.safetensors", tensors, {{"format", "pt"}});
 
-  // With whole paths, PEFT refuses a model that names its modules otherwise, and does not skip
-  // them.
+  // Whole paths make PEFT refuse a model whose modules have other names, and not skip them.
   const ModelLocation& base = model.location();
   write_atomically(folder + "/adapter_config.json",
                    formatted(R"({{

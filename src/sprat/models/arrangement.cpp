@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -339,11 +338,9 @@ void arrange_for_gguf(TensorSet& tensors, const Family& family, const DecoderSpe
 FolderOrigin folder_origin(const std::string& module, int64_t rows, const Family& family,
                            const DecoderSpec& spec) {
   FolderOrigin origin = {module, rows};
-  constexpr std::string_view in_layer = "layers.";
-  if (!module.starts_with(in_layer)) return origin;
-  size_t index = 0;
-  std::from_chars(module.data() + in_layer.size(), module.data() + module.size(), index);
-  const LayerSpec& layer = spec.layers.at(index);
+  const std::optional<size_t> index = layer_index(module);
+  if (!index) return origin;
+  const LayerSpec& layer = spec.layers.at(*index);
   const FolderDialect& folder = family.folder;
 
   const auto* delta = std::get_if<nn::GatedDeltaSpec>(&layer.mixer);
@@ -353,10 +350,10 @@ FolderOrigin folder_origin(const std::string& module, int64_t rows, const Family
   }
   if (!folder.fuses_inputs) return origin;
   const IndexMap unchanged = std::identity();
-  trace_fusion(origin, layer_name(index), attention_inputs(*layer.attention()),
+  trace_fusion(origin, layer_name(*index), attention_inputs(*layer.attention()),
                folder.groups_inputs ? ungrouping(*layer.attention()) : unchanged);
   if (layer.mlp()->gated) {
-    trace_fusion(origin, layer_name(index), mlp_inputs(*layer.mlp()), unchanged);
+    trace_fusion(origin, layer_name(*index), mlp_inputs(*layer.mlp()), unchanged);
   }
   return origin;
 }

@@ -1,6 +1,5 @@
 #include "sprat/models/mix.h"
 
-#include <charconv>
 
 namespace sprat {
 namespace {
@@ -89,15 +88,13 @@ const Format* wanted_format(const Mix& mix, std::string_view matrix, const Decod
   if (matrix.starts_with(spec.tied ? "embed_tokens" : "lm_head")) {
     return mix.usual->quantised() && mix.usual != &formats::q8_0 ? &formats::q6_k : mix.usual;
   }
-  constexpr std::string_view layers = "layers.";
-  if (!matrix.starts_with(layers)) return mix.usual;
-  int64_t layer = 0;
-  std::from_chars(matrix.data() + layers.size(), matrix.data() + matrix.size(), layer);
+  const std::optional<int64_t> layer = layer_index(matrix);
+  if (!layer) return mix.usual;
   std::string_view module = matrix.substr(0, matrix.rfind('.'));
   if (module.ends_with("in_proj_qkv")) module = "qkv_proj";
   if (const Format* wider = beside_eight_experts(mix, module, spec)) return wider;
   for (const Mix::Exception& exception : mix.exceptions) {
-    if (module.ends_with(exception.module) && exception.applies(layer, spec))
+    if (module.ends_with(exception.module) && exception.applies(*layer, spec))
       return exception.format;
   }
   return mix.usual;

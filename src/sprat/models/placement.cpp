@@ -1,6 +1,5 @@
 #include "sprat/models/placement.h"
 
-#include <charconv>
 
 namespace sprat {
 
@@ -9,12 +8,8 @@ Device& Placement::of_layer(const DecoderSpec& spec, size_t index) const {
 }
 
 Device& Placement::of_tensor(const DecoderSpec& spec, std::string_view name) const {
-  constexpr std::string_view layer_prefix = "layers.";
-  if (name.starts_with(layer_prefix)) {
-    if (cpu_experts && name.find(".experts.") != name.npos) return host();
-    size_t index = 0;
-    std::from_chars(name.begin() + layer_prefix.size(), name.end(), index);
-    return of_layer(spec, index);
+  if (const std::optional<size_t> index = layer_index(name)) {
+    return cpu_experts && name.find(".experts.") != name.npos ? host() : of_layer(spec, *index);
   }
   const bool makes_output = name.starts_with("norm.") || name.starts_with("lm_head.") ||
                             (spec.tied && name == "embed_tokens.weight");

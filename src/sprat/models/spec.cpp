@@ -1,6 +1,7 @@
 #include "sprat/models/spec.h"
 
 #include <algorithm>
+#include <charconv>
 
 namespace sprat {
 
@@ -46,5 +47,13 @@ const nn::ExpertsSpec* DecoderSpec::find_experts() const {
 }
 
 std::string layer_name(size_t index) { return "layers." + std::to_string(index); }
+
+std::optional<size_t> layer_index(std::string_view name) {
+  constexpr std::string_view prefix = "layers.";
+  if (!name.starts_with(prefix)) return std::nullopt;
+  size_t index = 0;
+  std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
+  return index;
+}
 
 }  // namespace sprat

@@ -101,5 +101,7 @@ struct DecoderSpec {
 
 /// "layers.3", which begins the names of that layer's tensors.
 std::string layer_name(size_t index);
+/// The index in such a name, or in one that it begins. Nothing for what lies in no layer.
+std::optional<size_t> layer_index(std::string_view name);
 
 }  // namespace sprat

@@ -64,8 +64,7 @@ struct SortedMatrix {
   Tensor order;
 };
 
-/// An adapter's change to a matrix [out, in]: scale * B · A, for f32 A [rank, in] and B [out,
-/// rank].
+/// An adapter's change to a matrix: scale * B · A, for f32 A [rank, in] and B [out, rank].
 struct LoraPair {
   Tensor a;
   Tensor b;

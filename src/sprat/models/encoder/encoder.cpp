@@ -95,9 +95,7 @@ Tensor Encoder::attend(const Layer& layer, const Tensor& x, const Tensor& starts
   const int64_t head_size = spec_.width / spec_.heads;
   const Shape heads = {1, x.shape()[0], spec_.heads, head_size};
   const auto qkv = minding_outliers(x, edges, [&](const Tensor& rows, bool has_outliers) {
-    return call(ops::Linear(Activation::none, has_outliers),
-                {rows, layer.query.weight, layer.query.bias, layer.key.weight, layer.key.bias,
-                 layer.value.weight, layer.value.bias});
+    return nn::project(rows, {&layer.query, &layer.key, &layer.value}, {}, has_outliers);
   });
   return call(ops::FlashAttention(1 / std::sqrt(static_cast<float>(head_size))),
               {qkv[0].reshaped(heads), qkv[1].reshaped(heads), qkv[2].reshaped(heads), Operand(),

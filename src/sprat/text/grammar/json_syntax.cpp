@@ -25,8 +25,7 @@ const Node* JsonSyntax::object(const Elements& elements) const {
   return enclose(words({"{"}), elements, words({"}"}));
 }
 
-// Built from the end: `some` is one element or more from here on, and `may_end` whether none will
-// do.
+// Built from the end: `some` is one element or more from here on; `may_end` says if none will do.
 const Node* JsonSyntax::enclose(const Node* opener, const Elements& elements,
                                 const Node* closer) const {
   const Node* some = graph_.choice();
