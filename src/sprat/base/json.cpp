@@ -77,15 +77,19 @@ struct Json::Document {
   nlohmann::json root;
 };
 
+void fail_for_json(Fault fault, std::string_view source, const std::exception& error) {
+  const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
+  fail(fault, "{} is not valid JSON: {}", source,
+       repair_utf8(message.substr(message.find("] ") + 2, 200)));
+}
+
 Json Json::parse(std::string_view text, const std::string& source) {
   const std::string strict = to_strict_json(utf8_text(text, source), source);
   const auto document = std::make_shared<Document>(source);
   try {
     document->root = nlohmann::json::parse(strict);
   } catch (const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
-    fail(Fault::file, "{} is not valid JSON: {}", source,
-         repair_utf8(message.substr(message.find("] ") + 2, 200)));
+    fail_for_json(Fault::file, source, error);
   }
   Json json;
   json.document_ = document;

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "sprat/base/fault.h"
+
 namespace sprat {
 
 /// A value in a parsed document that knows where it is, so that a wrong type is reported as
@@ -72,5 +74,8 @@ class Json {
 
 /// `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_quote(std::string_view text);
+
+/// Throws "SOURCE is not valid JSON: REASON" for an error of nlohmann's parser.
+[[noreturn]] void fail_for_json(Fault fault, std::string_view source, const std::exception& error);
 
 }  // namespace sprat

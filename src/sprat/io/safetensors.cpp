@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstring>
 #include <map>
 #include <set>
@@ -31,9 +30,8 @@ int64_t bits_of(const std::string& type) {
 }
 
 Entry read_entry(const std::string& name, const Json& json) {
-  Entry entry = {.tensor = {.name = name, .type = json["dtype"].text()}};
+  Entry entry = {.tensor = {.name = name, .type = hub::lower_case(json["dtype"].text())}};
   StoredTensor& tensor = entry.tensor;
-  for (char& letter : tensor.type) letter = std::tolower(static_cast<unsigned char>(letter));
   const int64_t width = bits_of(tensor.type);
   if (width == 0) json["dtype"].reject("a safetensors type");
   if (const Format* format = find_format(tensor.type); format && format->block_values == 1) {

@@ -36,9 +36,7 @@ class TreeBuilder {
     return true;
   }
   bool parse_error(size_t, const std::string&, const std::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
-    fail(Fault::argument, "{} is not valid JSON: {}", source_,
-         repair_utf8(message.substr(message.find("] ") + 2, 200)));
+    fail_for_json(Fault::argument, source_, error);
   }
 
  private:

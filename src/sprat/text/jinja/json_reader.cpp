@@ -4,6 +4,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/utf8.h"
 #include "sprat/text/jinja/json.h"
+#include "sprat/base/json.h"
 
 namespace sprat::jinja {
 namespace {
@@ -41,9 +42,7 @@ class Reader {
   bool end_array() { return close(Value::list(open_.back().items.items())); }
 
   bool parse_error(size_t /*offset*/, const std::string& /*token*/, const std::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
-    fail(Fault::argument, "{} is not valid JSON: {}", source_,
-         repair_utf8(message.substr(message.find("] ") + 2, 200)));
+    fail_for_json(Fault::argument, source_, error);
   }
 
  private:

@@ -11,7 +11,7 @@
 namespace sprat::jinja {
 namespace {
 
-bool continues(char byte) { return (byte & 0xC0) == 0x80; }
+using tokenization::is_continuation;
 
 bool in_categories(char32_t code, utf8proc_category_t first, utf8proc_category_t last) {
   const auto category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
@@ -21,7 +21,7 @@ bool in_categories(char32_t code, utf8proc_category_t first, utf8proc_category_t
 size_t offset_of_character(std::string_view text, int64_t index) {
   size_t at = 0;
   for (; at < text.size(); ++at) {
-    if (!continues(text[at]) && index-- == 0) break;
+    if (!is_continuation(text[at]) && index-- == 0) break;
   }
   spend_scan(text.substr(0, at));
   return at;
@@ -66,16 +66,10 @@ Case case_for(Casing casing, char32_t code, bool is_first, bool follows_cased) {
 
 std::string_view take_character(std::string_view& text) {
   size_t size = 1;
-  while (size < text.size() && continues(text[size])) ++size;
+  while (size < text.size() && is_continuation(text[size])) ++size;
   const std::string_view character = text.substr(0, size);
   text.remove_prefix(size);
   return character;
-}
-
-std::string_view last_character(std::string_view text) {
-  size_t start = text.size() - 1;
-  while (start > 0 && continues(text[start])) --start;
-  return text.substr(start);
 }
 
 char32_t code_point(std::string_view text) {
@@ -88,8 +82,9 @@ std::string to_utf8(int64_t code) {
   if (code < 0 || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
     fail(Fault::argument, "U+{:04X} is not a character", code);
   }
-  utf8proc_uint8_t bytes[4];
-  return {bytes, bytes + utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes)};
+  std::string text;
+  tokenization::append_character(text, static_cast<char32_t>(code));
+  return text;
 }
 
 std::string python_escape(char32_t code) {
@@ -167,13 +162,13 @@ std::string_view without_space(std::string_view text) {
 }
 
 std::string_view shortened(std::string_view text, size_t most_bytes) {
-  while (most_bytes < text.size() && continues(text[most_bytes])) --most_bytes;
+  while (most_bytes < text.size() && is_continuation(text[most_bytes])) --most_bytes;
   return text.substr(0, most_bytes);
 }
 
 int64_t count_characters(std::string_view text) {
   spend_scan(text);
-  return std::ssize(text) - std::count_if(text.begin(), text.end(), continues);
+  return std::ssize(text) - std::count_if(text.begin(), text.end(), is_continuation);
 }
 
 std::string_view substring(std::string_view text, int64_t start, int64_t stop) {

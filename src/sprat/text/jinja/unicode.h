@@ -5,11 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include "sprat/text/tokenizer/characters.h"
+
 namespace sprat::jinja {
 
 /// Removes the first character, which must exist, from `text` and returns it.
 std::string_view take_character(std::string_view& text);
-std::string_view last_character(std::string_view text);
+using tokenization::last_character;
 /// The code point that `text` starts with.
 char32_t code_point(std::string_view text);
 /// Throws for a surrogate or a number past Unicode's end.

@@ -7,6 +7,7 @@
 
 #include "sprat/base/json.h"
 #include "sprat/text/replies/syntax.h"
+#include "sprat/text/tokenizer/characters.h"
 
 namespace sprat::replies {
 namespace {
@@ -50,12 +51,8 @@ std::string spelt_in_json(uint32_t code) {
   std::string json;
   if (code < 0x80) {
     append_escaped(json, static_cast<char>(code));
-    return json;
-  }
-  const int extra = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  json += static_cast<char>((0xFF80 >> extra) | (code >> (6 * extra)));
-  for (int part = extra - 1; part >= 0; --part) {
-    json += static_cast<char>(0x80 | ((code >> (6 * part)) & 0x3F));
+  } else {
+    tokenization::append_character(json, code);
   }
   return json;
 }

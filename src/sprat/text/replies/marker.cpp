@@ -49,11 +49,6 @@ Match match_spelling(std::string_view spelling, std::string_view text, bool ende
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
-}
-
 bool starts_blank(std::string_view text) { return !text.empty() && is_blank(text[0]); }
 
 Match match(const Marker& marker, std::string_view text, bool ended) {

@@ -5,11 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "sprat/io/hub/paths.h"
+
 namespace sprat::replies {
 
 inline constexpr std::string_view blanks = " \t\r\n";
 
-std::string_view trimmed(std::string_view text);
+using hub::trimmed;
 bool starts_blank(std::string_view text);
 
 enum class Progress { more, done, failed };

@@ -5,6 +5,7 @@
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
 #include "sprat/text/tokenizer/characters.h"
+#include "sprat/io/hub/paths.h"
 
 namespace sprat::tokenization {
 namespace {
@@ -162,10 +163,9 @@ class Translator {
     return escape + take(rest_.empty() ? 1 : first_character(rest_).size());
   }
 
-  static std::optional<Set> named_set(std::string name) {
-    for (char& letter : name) letter = letter >= 'A' && letter <= 'Z' ? letter + 32 : letter;
+  static std::optional<Set> named_set(std::string_view name) {
     for (const auto& [known, members] : named_sets) {
-      if (name == known) return Set{std::string(members)};
+      if (hub::lower_case(name) == known) return Set{std::string(members)};
     }
     return std::nullopt;
   }
@@ -176,8 +176,8 @@ class Translator {
                                                   {"\\d", "\\D", "digit"},
                                                   {"\\h", "\\H", "xdigit"}};
     for (const auto& [plain, negated, name] : shorthands) {
-      if (skip(plain)) return named_set(std::string(name));
-      if (skip(negated)) return named_set(std::string(name))->complement();
+      if (skip(plain)) return named_set(name);
+      if (skip(negated)) return named_set(name)->complement();
     }
     bool negated = skip("\\P{");
     if (!negated && !skip("\\p{")) return std::nullopt;

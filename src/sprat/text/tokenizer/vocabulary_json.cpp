@@ -89,9 +89,7 @@ class Reader {
   }
 
   bool parse_error(size_t, const std::string&, const std::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.NAME] what happened"
-    fail(Fault::file, "{} is not valid JSON: {}", source_,
-         repair_utf8(message.substr(message.find("] ") + 2, 200)));
+    fail_for_json(Fault::file, source_, error);
   }
 
  private:
