@@ -39,32 +39,6 @@ std::vector<std::string> words_of(const tk::Pipeline& pipeline, tk::Span span) {
   return words;
 }
 
-// The pieces come first in a SentencePiece model, and each starts with its name and its score.
-std::vector<float> sentencepiece_scores(std::string_view model) {
-  const auto take_field = [](std::string_view& rest) {
-    size_t size = 0;
-    size_t end = 1;
-    for (uint8_t byte = 0x80; byte >= 0x80 && end < std::min<size_t>(rest.size(), 6); ++end) {
-      byte = rest[end];
-      size |= size_t{byte & 0x7FU} << 7 * (end - 1);
-    }
-    const std::string_view field = rest.substr(end, size);
-    rest.remove_prefix(end + field.size());
-    return field;
-  };
-  constexpr char first_field = 0x0A;
-  constexpr char score_field = 0x15;
-  std::vector<float> scores;
-  while (model.starts_with(first_field)) {
-    std::string_view piece = take_field(model);
-    if (piece.starts_with(first_field)) take_field(piece);
-    float& score = scores.emplace_back();
-    if (piece.starts_with(score_field))
-      piece.copy(reinterpret_cast<char*>(&score), sizeof score, 1);
-  }
-  return scores;
-}
-
 // A pipeline's steps are opaque, so what GGUF needs to know of them is found by trying them.
 class TokenizerExport {
  public:
@@ -105,30 +79,13 @@ class TokenizerExport {
       if (rewritten("a b").find(tk::space_mark) != std::string::npos) {
         return write_space_marked(scores_from(document.merges));
       }
-      std::vector<std::string> merges(document.merges.size());
-      for (size_t i = 0; i < merges.size(); ++i) {
-        merges[i] = formatted("{} {}", document.merges.left(i), document.merges.right(i));
-      }
-      write_byte_level(merges, model["ignore_merges"].boolean_or(false));
+      write_byte_level(document.merges, model["ignore_merges"].boolean_or(false));
     } else if (std::filesystem::exists(path("tokenizer.model"))) {
       unknown_ = pipeline_.vocabulary.find("<unk>");
-      write_space_marked(sentencepiece_scores(MappedFile(path("tokenizer.model")).text()));
+      write_space_marked(tk::read_sentencepiece_scores(path("tokenizer.model")));
     } else {
-      write_byte_level(listed_merges(), false);
+      write_byte_level(tk::read_merges_txt(path("merges.txt")), false);
     }
-  }
-
-  std::vector<std::string> listed_merges() const {
-    const MappedFile file(path("merges.txt"));
-    const std::string_view text = utf8_text(file.text(), file.path());
-    std::vector<std::string> merges;
-    for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-      end = std::min(text.find_first_of("\r\n", start), text.size());
-      std::string line(text.substr(start, end - start));
-      line.erase(line.find_last_not_of(" \t") + 1);
-      if (!line.empty() && !line.starts_with("#version")) merges.push_back(std::move(line));
-    }
-    return merges;
   }
 
   // A token scores by the earliest merge that makes it.
@@ -154,7 +111,7 @@ class TokenizerExport {
       header_.set_flag(key("remove_extra_whitespaces"), true);
   }
 
-  void write_byte_level(const std::vector<std::string>& merges, bool ignores_merges) {
+  void write_byte_level(const tk::MergeList& merges, bool ignores_merges) {
     const bool prefixed = rewritten("a") != "a";
     const std::vector<std::string> words = words_of(pipeline_, {telling_text, true});
     std::string_view best = "default";
@@ -169,7 +126,7 @@ class TokenizerExport {
     }
     header_.set_text(key("model"), "gpt2");
     header_.set_text(key("pre"), best);
-    header_.set_texts(key("merges"), merges);
+    header_.set_texts(key("merges"), merges.lines());
     header_.set_flag(key("add_space_prefix"), prefixed);
   }
 

@@ -116,12 +116,7 @@ class OldTokenizerExport {
 
   std::vector<std::string> listed_merges(const std::vector<std::string>& tokens) {
     for (Token id = 0; id < count(); ++id) offer(id, tk::to_byte_alphabet(tokens[id]), normal);
-    const tk::MergeList merges = tk::old_merges(file_, names_);
-    std::vector<std::string> lines(merges.size());
-    for (size_t i = 0; i < lines.size(); ++i) {
-      lines[i] = formatted("{} {}", merges.left(i), merges.right(i));
-    }
-    return lines;
+    return tk::old_merges(file_, names_).lines();
   }
 
   // What no merge makes was added to the vocabulary. So were NeoX's runs of spaces, of which the

@@ -175,6 +175,12 @@ void MergeList::add_line(std::string_view line, std::string_view source) {
   add(line.substr(0, space), line.substr(space + 1));
 }
 
+std::vector<std::string> MergeList::lines() const {
+  std::vector<std::string> all(size());
+  for (size_t i = 0; i < all.size(); ++i) all[i] = formatted("{} {}", left(i), right(i));
+  return all;
+}
+
 std::unique_ptr<WordModel> bpe_from_merges(const Vocabulary& vocabulary, const MergeList& merges,
                                            BpeOptions options, std::string_view source) {
   std::vector<Merge> resolved(merges.size());

@@ -35,6 +35,8 @@ class MergeList {
   }
   /// Adds "left right". `source` names the list in errors.
   void add_line(std::string_view line, std::string_view source);
+  /// Each pair in that form.
+  std::vector<std::string> lines() const;
 
   size_t size() const { return sides_.size() / 2; }
   std::string_view left(size_t index) const { return sides_[2 * index]; }

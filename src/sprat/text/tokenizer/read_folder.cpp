@@ -51,19 +51,6 @@ Vocabulary read_vocab_txt(const std::string& path) {
   return vocabulary;
 }
 
-MergeList read_merges_txt(const std::string& path) {
-  const MappedFile file(path);
-  MergeList merges;
-  for (std::string_view rest = utf8_text(file.text(), path); !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    line = line.substr(0, line.find_last_not_of(" \t") + 1);
-    if (!line.empty() && !line.starts_with("#version")) merges.add_line(line, path);
-  }
-  if (merges.size() == 0) fail(Fault::file, "{} holds no merges; download it again", path);
-  return merges;
-}
-
 // A special token is given as its text, or as an object that holds it.
 std::string content_of(const Json& token) {
   return token.is_object() ? token["content"].text() : token.text();
@@ -253,6 +240,19 @@ class FolderReader {
 };
 
 }  // namespace
+
+MergeList read_merges_txt(const std::string& path) {
+  const MappedFile file(path);
+  MergeList merges;
+  for (std::string_view rest = utf8_text(file.text(), path); !rest.empty();) {
+    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
+    if (!line.empty() && !line.starts_with("#version")) merges.add_line(line, path);
+  }
+  if (merges.size() == 0) fail(Fault::file, "{} holds no merges; download it again", path);
+  return merges;
+}
 
 Pipeline read_folder(const std::string& folder) { return FolderReader(folder).read(); }
 

@@ -6,6 +6,7 @@
 
 #include "sprat/base/json.h"
 #include "sprat/text/tokenizer/pipeline.h"
+#include "sprat/text/tokenizer/bpe.h"
 
 namespace sprat {
 class GgufFile;
@@ -31,5 +32,9 @@ AddedToken read_added_token(const Json& entry);
 
 /// A SentencePiece model. `scheme` applies if it asks for a space before the text.
 Pipeline read_sentencepiece(const std::string& path, PrependScheme scheme);
+/// The score of each of its tokens.
+std::vector<float> read_sentencepiece_scores(const std::string& path);
+
+MergeList read_merges_txt(const std::string& path);
 
 }  // namespace sprat::tokenization

@@ -135,6 +135,17 @@ void use_space_marks(Pipeline& pipeline, PrependScheme scheme, bool collapse) {
   if (scheme != PrependScheme::never) pipeline.decoders.push_back(decoders::strip(" ", 1, 0));
 }
 
+std::vector<float> read_sentencepiece_scores(const std::string& path) {
+  const MappedFile file(path);
+  const Message model(file.text(), path);
+  std::vector<float> scores;
+  for (const Message::Field& entry : model.fields()) {
+    if (entry.number != field::pieces) continue;
+    scores.push_back(Message(entry.bytes, path).real(field::score));
+  }
+  return scores;
+}
+
 Pipeline read_sentencepiece(const std::string& path, PrependScheme scheme) {
   const MappedFile file(path);
   const Message model(file.text(), path);
