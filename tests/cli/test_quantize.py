@@ -132,6 +132,16 @@ def test_templates_end_tokens_and_sampling_are_kept(llama_copy, tmp_path):
     assert {key: found[key][1] for key in expected} == expected
 
 
+def test_a_file_for_another_purpose_leaves_the_configs_template(llama_copy, tmp_path):
+    (llama_copy / "chat_template.jinja").unlink(missing_ok=True)
+    edit_json(llama_copy / "tokenizer_config.json", chat_template="usual")
+    (llama_copy / "additional_chat_templates").mkdir()
+    (llama_copy / "additional_chat_templates" / "rag.jinja").write_text("documents")
+    found = metadata(quantize(llama_copy, tmp_path / "m.gguf", "f16"))
+    assert found["tokenizer.chat_template"][1] == "usual"
+    assert found["tokenizer.chat_template.rag"][1] == "documents"
+
+
 def without_tokenizer(folder, size):
     save_random(folder, llama_config(vocab_size=size, hidden_size=8, eos_token_id=None))
     for path in folder.glob("tokenizer*"):

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <map>
 #include <mutex>
 
 #include "sprat/base/error.h"
@@ -14,6 +13,7 @@
 #include "sprat/text/jinja/json.h"
 #include "sprat/text/jinja/template.h"
 #include "sprat/text/tokenizer/old_tokens.h"
+#include "sprat/io/hub/paths.h"
 
 namespace sprat {
 namespace {
@@ -109,15 +109,41 @@ jinja::Limits limits_for(size_t input_bytes) {
 
 }  // namespace
 
+std::map<std::string, StoredTemplate> folder_templates(const std::string& folder) {
+  std::map<std::string, StoredTemplate> templates;
+  const auto add_file = [&](const std::string& name, const std::string& path) {
+    if (access(path.c_str(), F_OK) != 0) return;
+    templates[name] = {std::string(MappedFile(path).text()), path};
+  };
+  add_file("default", folder + "/chat_template.jinja");
+  const std::string others = folder + "/additional_chat_templates/";
+  for (const std::string& file : hub::entries_of(others)) {
+    if (file.ends_with(".jinja")) add_file(file.substr(0, file.rfind('.')), others + file);
+  }
+  // Either file takes the place of all that the config holds.
+  if (templates.contains("default") || templates.contains("tool_use")) return templates;
+
+  std::map<std::string, StoredTemplate> configured;
+  const auto add_text = [&](const std::string& name, const Json& text) {
+    configured[name] = {text.text(), text.where()};
+  };
+  const Json entry = Json::read_if_present(folder + "/tokenizer_config.json")["chat_template"];
+  if (entry.is_array()) {
+    for (const Json& item : entry.items()) add_text(item["name"].text(), item["template"]);
+  } else if (entry.is_object()) {
+    for (const auto& [name, text] : entry.members()) add_text(name, text);
+  } else if (entry.present() && !entry.text().empty()) {
+    add_text("default", entry);
+  }
+  templates.merge(configured);
+  return templates;
+}
+
 struct ChatTemplate::Parts {
   std::optional<LazyTemplate> usual, with_tools;
   SpecialTokens tokens;
   /// For messages.
   std::string model;
-
-  std::optional<LazyTemplate>* named(std::string_view name) {
-    return name == "default" ? &usual : name == "tool_use" ? &with_tools : nullptr;
-  }
 
   std::string render(Value given, std::string_view source) const {
     jinja::Dict variables;
@@ -161,27 +187,10 @@ std::optional<ChatTemplate> ChatTemplate::from_folder(
     const std::string& folder, const std::optional<std::string>& replacement_path) {
   auto parts = std::make_shared<Parts>();
   parts->model = folder;
-  const Json config = Json::read_if_present(folder + "/tokenizer_config.json");
-  parts->tokens = folder_tokens(folder, config);
-
-  const auto add_file = [&](std::string_view name, const std::string& path) {
-    if (access(path.c_str(), F_OK) == 0) parts->named(name)->emplace(MappedFile(path).text(), path);
-  };
-  add_file("default", folder + "/chat_template.jinja");
-  for (const std::string_view name : {"default", "tool_use"}) {
-    add_file(name, formatted("{}/additional_chat_templates/{}.jinja", folder, name));
-  }
-  if (parts->usual || parts->with_tools) return from_parts(std::move(parts), replacement_path);
-
-  const auto add_text = [&](std::string_view name, const Json& text) {
-    if (auto* const slot = parts->named(name)) slot->emplace(text.text(), text.where());
-  };
-  if (const Json entry = config["chat_template"]; entry.is_array()) {
-    for (const Json& item : entry.items()) add_text(item["name"].text(), item["template"]);
-  } else if (entry.is_object()) {
-    for (const auto& [name, text] : entry.members()) add_text(name, text);
-  } else if (entry.present() && !entry.text().empty()) {
-    add_text("default", entry);
+  parts->tokens = folder_tokens(folder, Json::read_if_present(folder + "/tokenizer_config.json"));
+  for (const auto& [name, stored] : folder_templates(folder)) {
+    if (name == "default") parts->usual.emplace(stored.text, stored.where);
+    if (name == "tool_use") parts->with_tools.emplace(stored.text, stored.where);
   }
   return from_parts(std::move(parts), replacement_path);
 }

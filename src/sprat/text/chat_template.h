@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <map>
 
 namespace sprat {
 
@@ -15,6 +16,16 @@ struct ChatMessage {
   /// If not empty, the template sees it as `reasoning_content` and as `thinking`.
   std::string reasoning;
 };
+
+struct StoredTemplate {
+  /// As it was read, which need not be UTF-8.
+  std::string text;
+  /// For messages.
+  std::string where;
+};
+
+/// All of a folder's templates, by names such as "default" and "tool_use".
+std::map<std::string, StoredTemplate> folder_templates(const std::string& folder);
 
 /// Turns a conversation into a model's prompt exactly as transformers does. The prompt has all its
 /// special tokens, so tokenise it without adding any. Copies are cheap, and threads may share one.

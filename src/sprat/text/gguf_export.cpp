@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include "sprat/base/utf8.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/text/tokenizer/characters.h"
 #include "sprat/text/tokenizer/families.h"
 #include "sprat/text/tokenizer/readers.h"
 #include "sprat/text/tokenizer/sentencepiece.h"
 #include "sprat/text/tokenizer/vocabulary_json.h"
+#include "sprat/text/chat_template.h"
 
 namespace sprat {
 namespace {
@@ -187,31 +186,6 @@ class TokenizerExport {
   bool has_byte_tokens_ = false;
 };
 
-// As in transformers, files take the place of all that the config holds.
-std::map<std::string, std::string> templates_by_name(const std::string& folder) {
-  std::map<std::string, std::string> templates;
-  const auto add_file = [&](const std::string& name, const std::filesystem::path& path) {
-    if (path.extension() != ".jinja" || !std::filesystem::exists(path)) return;
-    templates[name] = utf8_text(read_file(path), path.string());
-  };
-  add_file("default", folder + "/chat_template.jinja");
-  const std::filesystem::path others = folder + "/additional_chat_templates";
-  for (const std::string& name : hub::entries_of(others)) {
-    add_file(std::filesystem::path(name).stem(), others / name);
-  }
-  if (!templates.empty()) return templates;
-
-  const Json entry = Json::read_if_present(folder + "/tokenizer_config.json")["chat_template"];
-  if (entry.is_array()) {
-    for (const Json& item : entry.items()) templates[item["name"].text()] = item["template"].text();
-  } else if (entry.is_object()) {
-    for (const auto& [name, text] : entry.members()) templates[name] = text.text();
-  } else if (entry.present()) {
-    templates["default"] = entry.text();
-  }
-  return templates;
-}
-
 }  // namespace
 
 void export_tokenizer(const std::string& folder, int64_t size, std::span<const Token> end_tokens,
@@ -221,8 +195,8 @@ void export_tokenizer(const std::string& folder, int64_t size, std::span<const T
 
 void export_chat_templates(const std::string& folder, GgufHeader& header) {
   std::vector<std::string> names;
-  for (const auto& [name, text] : templates_by_name(folder)) {
-    header.set_text("tokenizer.chat_template" + (name == "default" ? "" : "." + name), text);
+  for (const auto& [name, stored] : folder_templates(folder)) {
+ header.set_text("tokenizer.chat_template" + (name == "default" ? "" : "." + name), utf8_text(stored.text, stored.where));
     if (name != "default") names.push_back(name);
   }
   if (!names.empty()) header.set_texts("tokenizer.chat_templates", names);
