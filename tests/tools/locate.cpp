@@ -16,7 +16,7 @@ int main(int count, char** arguments) {
                                            : Needs::weights;
   options.notice = [](const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); };
   if (count > 3) {
-    options.check_config = [](const std::string& folder) {
+    options.check_config = [](const std::string& folder, const std::string&) {
       fail(Fault::unsupported, "refused {}", Json::read(folder + "/config.json").dump());
     };
   }

@@ -73,7 +73,7 @@ ModelLocation locate_folder(const std::string& folder, const LocateOptions& opti
   if (!enough && !(configured && (weighted || !needs_weights))) {
     refuse_files(files, folder);
   }
-  if (configured && options.check_config) options.check_config(folder);
+  if (configured && options.check_config) options.check_config(folder, folder);
   if (const std::string whole = whole_weights(files);
       options.needs != Needs::tokenizer && !whole.empty()) {
     kind_of(folder + "/" + whole);  // refuses what `git clone` left

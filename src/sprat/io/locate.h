@@ -45,7 +45,7 @@ struct LocateOptions {
   /// Called with a line that the user should see, such as the reason for a wait.
   std::function<void(const std::string& line)> notice;
   /// Called once a folder has its config.json, before any weights are fetched. Throws to refuse.
-  std::function<void(const std::string& folder)> check_config;
+  std::function<void(const std::string& folder, const std::string& name)> check_config;
   /// The same for a GGUF file that is about to be downloaded, with a file that holds its header.
   std::function<void(const std::string& header, const std::string& name)> check_gguf;
 };

@@ -66,9 +66,9 @@ class Checkpoint {
   mutable std::optional<Config> config_;  ///< once it has been read
 };
 
-/// Throws if the config.json in `folder` describes a model that sprat cannot run.
-void check_config(const std::string& folder);
-/// Throws, calling the model `name`, if a GGUF file's header is of a family that sprat lacks.
+/// Throws, calling the model `name`, if sprat cannot run what a folder's config.json describes.
+void check_config(const std::string& folder, const std::string& name);
+/// The same if a GGUF file's header is of a family that sprat lacks.
 void check_gguf(const std::string& header, const std::string& name);
 
 }  // namespace sprat

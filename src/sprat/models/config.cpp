@@ -49,14 +49,13 @@ void require(const Json& value, double expected) {
   }
 }
 
-Config::Config(Json json)
-    : outer_(std::move(json)),
+Config::Config(Json json, std::string name) : name_(std::move(name)), outer_(std::move(json)),
       tiers_{outer_["text_config"].present() ? outer_["text_config"] : outer_} {}
 
-Config Config::of_folder(const std::string& folder) {
-  Config config(Json::read(formatted("{}/{}", folder, hub::config_file)));
-  for (const std::string_view name : hub::quantiser_files) {
-    const Json file = Json::read_if_present(formatted("{}/{}", folder, name));
+Config Config::of_folder(const std::string& folder, std::string name) {
+ Config config(Json::read(formatted("{}/{}", folder, hub::config_file)), std::move(name));
+  for (const std::string_view settings : hub::quantiser_files) {
+ const Json file = Json::read_if_present(formatted("{}/{}", folder, settings));
     if (file.present()) config.quantiser_files_.push_back(file);
   }
   return config;
@@ -70,7 +69,7 @@ std::vector<Json> Config::quantisation() const {
 
 Config Config::with_defaults(std::string_view json) const {
   Config config = *this;
-  config.tiers_.push_back(Json::parse(json, source() + ", by default"));
+  config.tiers_.push_back(Json::parse(json, outer_.where() + ", by default"));
   return config;
 }
 

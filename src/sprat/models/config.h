@@ -29,9 +29,10 @@ void require_text(const Json& value, const std::string& expected);
 /// The settings of the text decoder: a multimodal model's `text_config`, or else the whole file.
 class Config {
  public:
-  explicit Config(Json json);
+  /// `name` is the model's as the user gave it, if that is known.
+  explicit Config(Json json, std::string name = {});
   /// Reads config.json, and any settings that a quantiser left beside it.
-  static Config of_folder(const std::string& folder);
+  static Config of_folder(const std::string& folder, std::string name);
 
   /// Adds a JSON object of what keys mean when they are absent. Earlier defaults still win.
   Config with_defaults(std::string_view json) const;
@@ -48,8 +49,8 @@ class Config {
   std::vector<Json> quantisation() const;
   /// Those of them that are files of their own.
   const std::vector<Json>& quantiser_files() const { return quantiser_files_; }
-  /// The file's name, for messages.
-  std::string source() const { return outer_.where(); }
+  /// What messages call the model: its name, or else the file's.
+  std::string source() const { return name_.empty() ? outer_.where() : name_; }
 
   int64_t size(std::string_view key) const { return positive_size((*this)[key]); }
   int64_t size_or(std::string_view key, int64_t fallback) const;
@@ -57,6 +58,7 @@ class Config {
   Activation activation_or(std::string_view key, Activation fallback) const;
 
  private:
+  std::string name_;
   Json outer_;
   /// The settings, and then their defaults.
   std::vector<Json> tiers_;

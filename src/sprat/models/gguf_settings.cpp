@@ -133,10 +133,10 @@ std::string divisors_text(const StoredTensor& tensor, const std::string& file) {
 
 }  // namespace
 
-GgufSettings::GgufSettings(const GgufFile& file) : file_(file) {
+GgufSettings::GgufSettings(const GgufFile& file, const std::string& name) : file_(file), name_(name.empty() ? file.path() : name) {
   const std::string_view architecture = file.at("general.architecture").text();
   // An unknown family explains more than its unknown keys would.
-  const Family& family = find_gguf_family(architecture, file.path());
+  const Family& family = find_gguf_family(architecture, name_);
   prefix_ = std::string(architecture) + ".";
   for (const char* key :
        {"block_count", "context_length", "embedding_length", "attention.head_count"}) {
@@ -290,10 +290,10 @@ Config GgufSettings::config() const {
   Members all = members_;
   all["rope_parameters"] = object_text(
       {{"full_attention", object_text(rope_)}, {"sliding_attention", object_text(sliding_rope_)}});
-  return Config(Json::parse(object_text(all), file_.path()));
+  return Config(Json::parse(object_text(all), file_.path()), name_);
 }
 
-Config gguf_config(const GgufFile& file) { return GgufSettings(file).config(); }
+Config gguf_config(const GgufFile& file, const std::string& name) { return GgufSettings(file, name).config(); }
 
 Json gguf_generation_config(const GgufFile& file) {
   std::map<std::string_view, std::string> members;

@@ -11,8 +11,8 @@ namespace sprat {
 struct Family;
 
 /// The metadata as config.json would give it. Throws on a key of the architecture that it does
-/// not know, since that might change the result.
-Config gguf_config(const GgufFile& file);
+/// not know, since that might change the result. `name` is as for Config.
+Config gguf_config(const GgufFile& file, const std::string& name);
 
 /// The metadata as generation_config.json would give it, and the inverse.
 Json gguf_generation_config(const GgufFile& file);
@@ -22,7 +22,7 @@ void export_generation_config(const Json& config, GgufHeader& header);
 /// the architecture's prefix; what is set has Hugging Face's.
 class GgufSettings {
  public:
-  explicit GgufSettings(const GgufFile& file);
+  GgufSettings(const GgufFile& file, const std::string& name);
 
   bool has(const std::string& key) const { return find(key) != nullptr; }
   double number(const std::string& key, double fallback = 0) const;
@@ -51,6 +51,7 @@ class GgufSettings {
   void set_layer_types(const std::vector<int64_t>& marks, std::string_view marked);
 
   const GgufFile& file_;
+  std::string name_;
   std::string prefix_;
   Members members_;
   Members rope_;

@@ -136,9 +136,9 @@ std::optional<CachedModel> find_in_cache(const ModelName& name, Needs needs) {
   }
 }
 
-void check_config(const std::string& folder, const LocateOptions& options) {
+void check_config(const std::string& folder, const ModelName& name, const LocateOptions& options) {
   if (options.check_config && size_of(formatted("{}/{}", folder, config_file))) {
-    options.check_config(folder);
+    options.check_config(folder, name.text());
   }
 }
 
@@ -198,7 +198,7 @@ ModelLocation download(Client& client, const ModelName& name, const std::string&
   const Downloader downloader = {client, cache, commit, options.notice};
   downloader.fetch(snapshot.files(selection.settings), {});
   if (!selection.is_gguf) {
-    check_config(snapshot.folder(), options);
+    check_config(snapshot.folder(), name, options);
   } else if (const RemoteFile first = snapshot.weights().front();
              selection.is_old && !snapshot.holds(first)) {
     downloader.check_signature(first, name.text());
@@ -252,7 +252,7 @@ ModelLocation fetch_model(const ModelName& name, const LocateOptions& options) {
       }
     }
   }
-  if (!cached->location.is_gguf) check_config(cached->location.path, options);
+  if (!cached->location.is_gguf) check_config(cached->location.path, name, options);
   return cached->location;
 }
 

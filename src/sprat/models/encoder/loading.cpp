@@ -95,15 +95,16 @@ LoadedEncoder build_encoder(const Checkpoint& checkpoint, const EncoderSpec& spe
 
 }  // namespace
 
-EncoderDescription describe_encoder_folder(const std::string& folder) {
-  const Config config(Json::read(folder + "/config.json"));
+EncoderDescription describe_encoder_folder(const std::string& folder, const std::string& name) {
+ const Config config(Json::read(folder + "/config.json"), name);
   const EncoderSpec spec = describe_encoder(config);
   return {spec, read_sentence_settings(folder, config, spec)};
 }
 
 EncoderDescription describe_encoder(const Checkpoint& checkpoint) {
-  if (checkpoint.gguf() == nullptr) return describe_encoder_folder(checkpoint.location().path);
-  const EncoderSpec spec = describe_encoder(*checkpoint.gguf());
+  const ModelLocation& location = checkpoint.location();
+  if (checkpoint.gguf() == nullptr) return describe_encoder_folder(location.path, location.name);
+  const EncoderSpec spec = describe_encoder(*checkpoint.gguf(), location.name);
   return {spec, read_sentence_settings(*checkpoint.gguf(), spec)};
 }
 

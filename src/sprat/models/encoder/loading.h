@@ -15,7 +15,7 @@ struct EncoderDescription {
 /// Needs no weights. Throws if the model is no encoder that sprat can run.
 EncoderDescription describe_encoder(const Checkpoint& checkpoint);
 /// The same for a folder that has only its settings so far.
-EncoderDescription describe_encoder_folder(const std::string& folder);
+EncoderDescription describe_encoder_folder(const std::string& folder, const std::string& name);
 
 struct LoadedEncoder {
   Encoder encoder;

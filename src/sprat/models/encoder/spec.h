@@ -39,6 +39,6 @@ void expect_encoder_family(std::string_view family, const std::string& source);
 
 /// Each throws if the model is no encoder, or asks for anything that is not implemented.
 EncoderSpec describe_encoder(const Config& config);
-EncoderSpec describe_encoder(const GgufFile& file);
+EncoderSpec describe_encoder(const GgufFile& file, const std::string& source);
 
 }  // namespace sprat
