@@ -6,6 +6,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings.h"
 #include "sprat/base/utf8.h"
 #include "sprat/io/hub/selection.h"
@@ -66,6 +68,9 @@ void make_options(ModelOptions* self, std::optional<std::string> quant,
 void bind_loading(nb::module_& module) {
   using namespace nb::literals;
   module.def("model_files", hub::gguf_models).def("whole_weights", hub::whole_weights);
+  module.def("is_quantiser_file", [](const std::string& name) {
+    return std::ranges::count(hub::quantiser_files, name) != 0;
+  });
   nb::class_<Checkpoint>(module, "Checkpoint")
       .def_prop_ro("path", [](const Checkpoint& self) { return Path(self.location().path); })
       .def_prop_ro("architecture", &Checkpoint::architecture)

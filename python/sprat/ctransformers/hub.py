@@ -13,7 +13,6 @@ from sprat import _loading, _native
 from sprat.ctransformers.llm import LLM, Config
 
 _SAMPLING_SETTINGS = ("top_k", "top_p", "temperature", "repetition_penalty", "last_n_tokens")
-_QUANTISER_FILES = {"quantize_config.json", "quant_config.json"}
 
 
 class _Source:
@@ -46,9 +45,8 @@ class _Source:
         has_safetensors = any(each.endswith(".safetensors") for each in names)
         if file is None:
             # Beside those, a .bin is the same model as a pickle.
-            is_gptq = (
-                model_type == "gptq" or "gptq" in self._name.lower() or _QUANTISER_FILES & {*names}
-            )
+            is_named = model_type == "gptq" or "gptq" in self._name.lower()
+            is_gptq = is_named or any(map(_native.is_quantiser_file, names))
             files = [] if is_gptq and has_safetensors else _native.model_files(names)
             file = min(files, key=self._sizes.__getitem__, default=None)
             if file is None and not has_safetensors:
