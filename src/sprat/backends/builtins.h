@@ -44,7 +44,7 @@ inline constexpr DeviceKind gpu_kinds[] = {DeviceKind::cuda, DeviceKind::rocm, D
 bool is_worth_surveying(DeviceKind kind);
 
 /// For "auto", "cpu", or a kind with an optional index, such as "cuda:1"; "metal" stands for
-/// "vulkan". Throws if it is missing.
-Device& open_device(std::string_view name);
+/// "vulkan". With no index, the real cards of a kind are taken in turn. Throws if it is missing.
+Device& open_device(std::string_view name, size_t turn = 0);
 
 }  // namespace sprat

@@ -66,12 +66,17 @@ Device& device_at(DeviceKind kind, std::string_view name, size_t index) {
   return *found.devices[index];
 }
 
-Device& best_device() {
+// Null if a CPU imitates all of that kind.
+Device* real_card(DeviceKind kind, size_t turn) {
+  std::vector<Device*> cards = survey(kind).devices;
+  std::erase_if(cards, [](const Device* card) { return card->is_software(); });
+  return cards.empty() ? nullptr : cards[turn % cards.size()];
+}
+
+Device& best_device(size_t turn) {
   for (const DeviceKind kind : gpu_kinds) {
     if (!is_worth_surveying(kind)) continue;
-    for (Device* device : survey(kind).devices) {
-      if (!device->is_software()) return *device;
-    }
+    if (Device* card = real_card(kind, turn)) return *card;
   }
   return host();
 }
@@ -99,8 +104,8 @@ bool is_worth_surveying(DeviceKind kind) {
       signs, [&](const char* path) { return std::filesystem::exists(path, unreadable); });
 }
 
-Device& open_device(std::string_view name) {
-  if (name == "auto") return best_device();
+Device& open_device(std::string_view name, size_t turn) {
+  if (name == "auto") return best_device(turn);
   const size_t colon = name.find(':');
   const std::string_view asked = name.substr(0, colon);
   const std::string_view digits = colon == name.npos ? "0" : name.substr(colon + 1);
@@ -109,8 +114,9 @@ Device& open_device(std::string_view name) {
   for (int i = 0; i <= static_cast<int>(DeviceKind::emulated); ++i) {
     const auto kind = static_cast<DeviceKind>(i);
     const bool is_named = (asked == "metal" ? "vulkan" : asked) == name_of(kind);
-    if (is_named && error == std::errc() && end == digits.end())
-      return device_at(kind, name, index);
+    if (!is_named || error != std::errc() || end != digits.end()) continue;
+    Device* card = colon == name.npos ? real_card(kind, turn) : nullptr;
+    return card != nullptr ? *card : device_at(kind, name, index);
   }
   fail(Fault::argument,
        "a device is auto, cpu, cuda, rocm, sycl, vulkan or metal, with an optional :N, not '{}'",

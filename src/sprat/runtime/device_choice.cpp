@@ -28,13 +28,9 @@ std::string DeviceChoice::name() const {
 Device& DeviceChoice::open() const {
   if (device_ != nullptr) return *device_;
   try {
-    device_ = &open_device(name());
+    device_ = &open_device(name(), asked_.turn);
   } catch (const Error& error) {
     fail(error.fault(), "{}{}", asked_.name ? "" : "SPRAT_DEVICE: ", error.what());
-  }
-  if (!device_->is_host() && name().find(':') == std::string::npos) {
-    const std::vector<Device*>& cards = survey(device_->kind()).devices;
-    device_ = cards[asked_.turn % cards.size()];
   }
   if (is_auto()) check_automatic_choice();
   if (device_->is_software()) {
