@@ -43,7 +43,7 @@ Checkpoint EncoderArguments::open(void (*expect)(const EncoderSpec&, const std::
   use_threads(threads_);
   LocateOptions options = showing_progress(Needs::weights);
   options.check_config = [&](const std::string& folder, const std::string& name) {
- expect(describe_encoder_folder(folder, name).spec, *model_);
+    expect(describe_encoder_folder(folder, name).spec, *model_);
   };
   options.check_gguf = [](const std::string& header, const std::string& name) {
     const GgufFile file(header, FileExtent::header);

@@ -51,7 +51,8 @@ std::string Checkpoint::architecture() const {
 
 Config Checkpoint::config() const {
   const std::string& name = location_.name;
-  if (!config_) config_ = gguf_ ? gguf_config(*gguf_, name) : Config::of_folder(location_.path, name);
+  if (!config_)
+    config_ = gguf_ ? gguf_config(*gguf_, name) : Config::of_folder(location_.path, name);
   return *config_;
 }
 
@@ -134,7 +135,9 @@ LoadedDecoder Checkpoint::load_decoder(const Mix* mix, const LoadOptions& option
   return {weights.build_decoder(), dry_run.summary(), mapped, shares, adapters};
 }
 
-void check_config(const std::string& folder, const std::string& name) { describe_decoder(Config::of_folder(folder, name)); }
+void check_config(const std::string& folder, const std::string& name) {
+  describe_decoder(Config::of_folder(folder, name));
+}
 
 void check_gguf(const std::string& header, const std::string& name) {
   find_gguf_family(GgufFile(header, FileExtent::header).at("general.architecture").text(), name);

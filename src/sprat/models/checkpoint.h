@@ -53,14 +53,11 @@ class Checkpoint {
   /// always used as stored.
   LoadedDecoder load_decoder(const Mix* mix, const LoadOptions& options = {}) const;
 
-
   /// `tensors` is what tensors() gave, and must outlive the result.
   StoredWeights open_weights(std::span<const StoredTensor> tensors,
                              StoredWeights::Options options) const;
 
  private:
-  
-
   ModelLocation location_;
   std::optional<GgufFile> gguf_;
   mutable std::optional<Config> config_;  ///< once it has been read

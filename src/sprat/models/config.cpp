@@ -49,13 +49,15 @@ void require(const Json& value, double expected) {
   }
 }
 
-Config::Config(Json json, std::string name) : name_(std::move(name)), outer_(std::move(json)),
+Config::Config(Json json, std::string name)
+    : name_(std::move(name)),
+      outer_(std::move(json)),
       tiers_{outer_["text_config"].present() ? outer_["text_config"] : outer_} {}
 
 Config Config::of_folder(const std::string& folder, std::string name) {
- Config config(Json::read(formatted("{}/{}", folder, hub::config_file)), std::move(name));
+  Config config(Json::read(formatted("{}/{}", folder, hub::config_file)), std::move(name));
   for (const std::string_view settings : hub::quantiser_files) {
- const Json file = Json::read_if_present(formatted("{}/{}", folder, settings));
+    const Json file = Json::read_if_present(formatted("{}/{}", folder, settings));
     if (file.present()) config.quantiser_files_.push_back(file);
   }
   return config;

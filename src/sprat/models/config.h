@@ -29,7 +29,7 @@ void require_text(const Json& value, const std::string& expected);
 /// The settings of the text decoder: a multimodal model's `text_config`, or else the whole file.
 class Config {
  public:
-  /// `name` is the model's as the user gave it, if that is known.
+  /// `name` is the model's path or Hub id, if that is known.
   explicit Config(Json json, std::string name = {});
   /// Reads config.json, and any settings that a quantiser left beside it.
   static Config of_folder(const std::string& folder, std::string name);

@@ -133,7 +133,8 @@ std::string divisors_text(const StoredTensor& tensor, const std::string& file) {
 
 }  // namespace
 
-GgufSettings::GgufSettings(const GgufFile& file, const std::string& name) : file_(file), name_(name.empty() ? file.path() : name) {
+GgufSettings::GgufSettings(const GgufFile& file, const std::string& name)
+    : file_(file), name_(name.empty() ? file.path() : name) {
   const std::string_view architecture = file.at("general.architecture").text();
   // An unknown family explains more than its unknown keys would.
   const Family& family = find_gguf_family(architecture, name_);
@@ -293,7 +294,9 @@ Config GgufSettings::config() const {
   return Config(Json::parse(object_text(all), file_.path()), name_);
 }
 
-Config gguf_config(const GgufFile& file, const std::string& name) { return GgufSettings(file, name).config(); }
+Config gguf_config(const GgufFile& file, const std::string& name) {
+  return GgufSettings(file, name).config();
+}
 
 Json gguf_generation_config(const GgufFile& file) {
   std::map<std::string_view, std::string> members;

@@ -1,6 +1,5 @@
 #include "sprat/models/mix.h"
 
-
 namespace sprat {
 namespace {
 

@@ -1,6 +1,5 @@
 #include "sprat/models/placement.h"
 
-
 namespace sprat {
 
 Device& Placement::of_layer(const DecoderSpec& spec, size_t index) const {

@@ -9,11 +9,11 @@
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
 #include "sprat/io/gguf.h"
+#include "sprat/io/hub/paths.h"
 #include "sprat/text/chat_variables.h"
 #include "sprat/text/jinja/json.h"
 #include "sprat/text/jinja/template.h"
 #include "sprat/text/tokenizer/old_tokens.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat {
 namespace {

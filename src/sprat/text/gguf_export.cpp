@@ -4,12 +4,12 @@
 #include <filesystem>
 
 #include "sprat/base/utf8.h"
+#include "sprat/text/chat_template.h"
 #include "sprat/text/tokenizer/characters.h"
 #include "sprat/text/tokenizer/families.h"
 #include "sprat/text/tokenizer/readers.h"
 #include "sprat/text/tokenizer/sentencepiece.h"
 #include "sprat/text/tokenizer/vocabulary_json.h"
-#include "sprat/text/chat_template.h"
 
 namespace sprat {
 namespace {
@@ -196,7 +196,8 @@ void export_tokenizer(const std::string& folder, int64_t size, std::span<const T
 void export_chat_templates(const std::string& folder, GgufHeader& header) {
   std::vector<std::string> names;
   for (const auto& [name, stored] : folder_templates(folder)) {
- header.set_text("tokenizer.chat_template" + (name == "default" ? "" : "." + name), utf8_text(stored.text, stored.where));
+    header.set_text("tokenizer.chat_template" + (name == "default" ? "" : "." + name),
+                    utf8_text(stored.text, stored.where));
     if (name != "default") names.push_back(name);
   }
   if (!names.empty()) header.set_texts("tokenizer.chat_templates", names);

@@ -107,7 +107,7 @@ EncoderSpec describe_encoder(const Config& config) {
 
 // Converters call all three families "bert", and cut RoBERTa's unused positions off the table.
 EncoderSpec describe_encoder(const GgufFile& file, const std::string& source) {
- expect_encoder_family(file.at("general.architecture").text(), source);
+  expect_encoder_family(file.at("general.architecture").text(), source);
   refuse_unknown_keys(file);
   std::vector<std::string> members = {R"("model_type": "bert")"};
   for (const auto& [key, name] : encoder_keys) {

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "sprat/base/error.h"
+#include "sprat/base/json.h"
 #include "sprat/base/utf8.h"
 #include "sprat/text/jinja/json.h"
-#include "sprat/base/json.h"
 
 namespace sprat::jinja {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "sprat/base/json.h"
-#include "sprat/text/tokenizer/pipeline.h"
 #include "sprat/text/tokenizer/bpe.h"
+#include "sprat/text/tokenizer/pipeline.h"
 
 namespace sprat {
 class GgufFile;

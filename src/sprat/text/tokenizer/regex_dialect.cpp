@@ -4,8 +4,8 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
-#include "sprat/text/tokenizer/characters.h"
 #include "sprat/io/hub/paths.h"
+#include "sprat/text/tokenizer/characters.h"
 
 namespace sprat::tokenization {
 namespace {
