@@ -71,7 +71,8 @@ std::vector<std::string> Offer::backends_of(const Experiment& experiment) const 
 std::optional<std::string> Offer::folder_of(const Experiment& experiment) const {
   if (experiment.data.empty()) return std::nullopt;
   const std::string given = options_.data + "/" + experiment.data;
-  return !options_.data.empty() && hub::is_folder(given) ? given : fetched_data_set(experiment.data);
+  return !options_.data.empty() && hub::is_folder(given) ? given
+                                                         : fetched_data_set(experiment.data);
 }
 
 Body Offer::capabilities() const {

@@ -75,6 +75,8 @@ Answer Conversation::reply(Sequence& sequence, const Prompt& prompt, bool shown)
   return answer;
 }
 
-void Conversation::clear() { std::erase_if(turns_, [](const ChatWriter::Turn& turn) { return turn.role != "system"; }); }
+void Conversation::clear() {
+  std::erase_if(turns_, [](const ChatWriter::Turn& turn) { return turn.role != "system"; });
+}
 
 }  // namespace sprat::cli

@@ -32,8 +32,7 @@ DeviceArguments DeviceArguments::without_split() const {
 
 std::string describe_device(const Device& device) {
   if (!device.is_host()) return formatted("{} ({})", device.name(), device.description());
-  return formatted("cpu, {}, {}", counted(thread_count(), "thread"),
-                   cpu_instruction_set());
+  return formatted("cpu, {}, {}", counted(thread_count(), "thread"), cpu_instruction_set());
 }
 
 std::string describe_placement(const Decoder& decoder, const WeightShares& shares) {

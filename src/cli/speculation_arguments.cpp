@@ -20,7 +20,7 @@ std::vector<Option> SpeculationArguments::options() {
 }
 
 std::shared_ptr<Drafter> SpeculationArguments::draft_model(const Tokenizer& tokenizer,
-                                                       const ModelArguments& model) const {
+                                                           const ModelArguments& model) const {
   if (disabled_ && draft_) throw UsageError("--draft cannot go with --no-speculate");
   if (!draft_) return nullptr;
 

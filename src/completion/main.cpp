@@ -196,8 +196,8 @@ std::string fish_script(const Usages& usages) {
     script += formatted("complete -c sprat -n __fish_use_subcommand -a {} -d {}\n", usage.name,
                         quoted(escaped(usage.summary, "\\")));
     for (const Option& option : usage.options) {
-      script +=
-          formatted("complete -c sprat -n '__fish_seen_subcommand_from {}'{}\n", usage.name, fish_option(option));
+      script += formatted("complete -c sprat -n '__fish_seen_subcommand_from {}'{}\n", usage.name,
+                          fish_option(option));
     }
   }
   return script;
