@@ -99,9 +99,15 @@ def test_a_real_model_gives_the_greedy_tokens_of_the_cpu(
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "tests", ["models/test_gpu_families.py", "cli/test_finetune.py", "lab/test_experiments.py"]
+    "tests",
+    [
+        "models/test_gpu_families.py",
+        "cli/test_finetune.py",
+        "cli/test_train.py",
+        "lab/test_experiments.py",
+    ],
 )
-def test_the_families_fine_tuning_and_the_lab_run_on_it(validated, tests):
+def test_the_families_training_and_the_lab_run_on_it(validated, tests):
     process = run(
         "-m", "pytest", "-q", tests, "-k", "gpu", program=sys.executable, cwd=ROOT / "tests"
     )

@@ -175,8 +175,9 @@ def test_a_large_gradient_is_added_in_several_rounds(mpirun, text, tmp_path):
 
 
 @slow
-def test_ranks_train_on_a_gpu(mpirun, commands, tmp_path):
-    command = [*commands["finetune"], "--steps", 10, "--device", TEST_DEVICE]
+@pytest.mark.parametrize("name", ["finetune", "train"])
+def test_ranks_train_on_a_gpu(mpirun, commands, name, tmp_path):
+    command = [*commands[name], "--steps", 10, "--device", TEST_DEVICE]
     output(*command, "--batch", 4, "--out", tmp_path / "one")
     process = on_ranks(mpirun, 2, *command, "--batch", 2, "--out", tmp_path / "two")
     assert f"on {TEST_DEVICE}:0" in re.search("2 ranks share.*", process.stderr)[0]
@@ -213,7 +214,7 @@ def test_ranks_divide_the_memory_of_their_machine(mpirun, text, tmp_path):
 
     command = ["train", text, "--layers", 256, "--width", 16384, "--out", tmp_path / "out"]
     line = only_error(launch(mpirun, "-n", 4, SPRAT, *command))
-    assert "is free for each of this machine's 4 ranks" in line
+    assert "is free for each of the 4 ranks that share it" in line
     # Other programs take and return memory meanwhile.
     assert 2 < free_bytes(refusal(*command)) / free_bytes(line) < 8
 

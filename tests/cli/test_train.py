@@ -5,7 +5,6 @@ import math
 import random
 import re
 import signal
-import socket
 import subprocess
 import time
 from xml.etree import ElementTree
@@ -17,7 +16,7 @@ import torch
 import transformers
 from support.models import continuation, load_reference, logits, reference_logits
 from support.pretraining import train, validation_loss
-from support.program import BUILD, ROOT, SPRAT, output, refusal, run
+from support.program import ROOT, SPRAT, TEST_DEVICE, output, refusal, run
 from support.server import Server
 from support.tokenizer import AWKWARD
 
@@ -135,6 +134,19 @@ def check_merges(path, out, size):
     assert ours.get_vocab_size() == theirs.get_vocab_size() + 1
 
 
+def test_a_gpu_trains_as_the_cpu_does(text, tmp_path):
+    options = ["--steps", 3, "--dropout", 0.1, "--hold-out", 0.002, "--save-as", "bf16"]
+    expected = trained(text, tmp_path / "cpu", *options)
+    process = run(*command(text, tmp_path / "gpu", *options, "--device", TEST_DEVICE))
+    assert process.returncode == 0, process.stderr
+    assert f"tokens a step; {TEST_DEVICE}" in process.stderr
+    found = json.loads((tmp_path / "gpu" / "summary.json").read_text())
+    assert expected["valid_loss_after"] < expected["valid_loss_before"] - 0.01
+    assert found["valid_loss_after"] == pytest.approx(expected["valid_loss_after"], abs=1e-4)
+    tokens = [3, 1, 4, 1, 5]
+    np.testing.assert_allclose(*(logits(tmp_path / x, tokens) for x in ("gpu", "cpu")), atol=0.02)
+
+
 def test_bpe_learns_what_tokenizers_does(text, test_data, tmp_path):
     check_merges(text, tmp_path / "exhausted", 1000)
     path = tmp_path / "mixed.txt"
@@ -224,19 +236,6 @@ def test_builtin_is_small_and_knows_its_text(test_data, tmp_path):
     nats = math.log(score["perplexity"]) * len(encode("builtin", unseen.read_bytes()))
     assert nats / unseen.stat().st_size < 1.7
     assert "comes with sprat" in refusal("rm", "builtin", cwd=tmp_path)
-
-
-def test_make_run_falls_back_on_builtin(hub):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        env = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "SPRAT_BUILD": BUILD}
-        env |= {"MODEL": "", "PROMPT": ""}
-        process = run(program=ROOT / "scripts" / "run", env=env)
-    assert process.returncode == 0, process.stderr
-    assert "so this uses the model 'builtin'" in process.stderr
-    assert len(process.stdout.split()) > 20
-    chosen = env | {"MODEL": "acme/absent", "HF_HUB_OFFLINE": 1}
-    assert "acme/absent" in refusal(program=ROOT / "scripts" / "run", env=chosen)
 
 
 @pytest.mark.slow

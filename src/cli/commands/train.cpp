@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "cli/device_arguments.h"
 #include "cli/model_arguments.h"
 #include "cli/parser.h"
 #include "cli/terminal.h"
 #include "cli/training.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
-#include "sprat/base/thread_pool.h"
 #include "sprat/train/gpt/pretraining.h"
 
 namespace sprat::cli {
@@ -64,6 +64,7 @@ class TrainCommand final : public Command {
     if (valid_ && held_out_) throw UsageError("give --valid or --hold-out, not both");
     training_.expect_regular_files({text_, valid_});
     training_.prepare();
+    device_.take_turn(training_.local_rank());
     const GptPreset& preset =
         *std::ranges::find(gpt_presets, preset_.value_or("tiny"), &GptPreset::name);
     const train::PretrainingOptions settings = options(preset);
@@ -73,10 +74,10 @@ class TrainCommand final : public Command {
     for (const auto& parameter : objective.parameters())
       parameters += parameter.value.shape().count();
     const train::GptShape& shape = settings.shape;
-    note(formatted("Training {} parameters: {} layers of width {}, {} by {} tokens a step, {}",
+    note(formatted("Training {} parameters: {} layers of width {}, {} by {} tokens a step; {}",
                    parameter_count(parameters), shape.layers, shape.width, settings.batch,
-                   shape.context, counted(thread_count(), "thread")));
-    training_.note_ranks(host());
+                   shape.context, describe_device(device_.open())));
+    training_.note_ranks(device_.open());
     const int64_t steps = training_.steps().value_or(preset.steps);
     const double rate = rate_times_width / static_cast<double>(std::max<int64_t>(shape.width, 64));
     const train::History history = run_training(
@@ -122,6 +123,7 @@ class TrainCommand final : public Command {
          .target = &saved_type_,
          .help = "The type of the saved weights (default: f32)",
          .choices = {"f32", "f16", "bf16"}},
+        device_.device_option(),
     };
   }
 
@@ -135,7 +137,8 @@ class TrainCommand final : public Command {
                       .dropout = dropout_.value_or(preset.shape.dropout)},
             .batch = training_.whole_batch(batch_.value_or(preset.batch)),
             .share = training_.share(),
-            .ranks_on_machine = training_.ranks_on_machine(),
+            .device = &device_.open(),
+            .ranks_on_device = training_.ranks_on(device_.open()),
             .seed = static_cast<uint64_t>(training_.seed()),
             .saved_type = saved_type_ == "f16"    ? DType::f16
                           : saved_type_ == "bf16" ? DType::bf16
@@ -158,6 +161,7 @@ class TrainCommand final : public Command {
   TrainingArguments training_{{.adamw = {.beta2 = 0.99, .weight_decay = 0.1},
                                .steps_help = "the preset's, 2000 for tiny",
                                .rate_help = formatted("{} over the width", rate_times_width)}};
+  DeviceArguments device_;
   std::optional<std::string> text_;
   std::optional<std::string> valid_;
   std::optional<std::string> preset_;

@@ -68,7 +68,7 @@ void save_gpt2_folder(const Gpt& model, const Corpus& corpus, DType type,
   const NoGrad paused;
   StateDict tensors = gpt2_tensors(model);
   for (auto& [name, tensor] : tensors) {
-    tensor = tensor.to(type).clone();
+    tensor = tensor.to("cpu").to(type).clone();
     if (std::isfinite(abs(tensor).max().item())) continue;
     fail(Fault::argument, "{} is too large for {}; leave out --save-as", name, name_of(type));
   }

@@ -99,7 +99,7 @@ nn::Members Gpt::members() {
 Tensor Gpt::part_of_loss(const Tensor& tokens, const Tensor& targets, int64_t windows_before,
                          int64_t all_windows) const {
   Tensor x = embedding(tokens);
-  x = dropped(dropout, x + positions(arange(tokens.size(1))), windows_before);
+  x = dropped(dropout, x + positions(arange(tokens.size(1)).on(tokens.device())), windows_before);
   for (const GptBlock& block : blocks) x = block.forward_part(x, windows_before);
   const auto logits = [&](const Tensor& rows) {
     return nn::functional::linear(rows, embedding.weight);

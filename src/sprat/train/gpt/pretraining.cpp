@@ -5,14 +5,14 @@
 
 #include "sprat/base/digest.h"
 #include "sprat/base/error.h"
-#include "sprat/base/machine.h"
 #include "sprat/sprat.h"
+#include "sprat/tensor/device.h"
 #include "sprat/train/gpt/folder.h"
 
 namespace sprat::train {
 namespace {
 
-void expect_room(const GptShape& shape, int64_t batch, int64_t ranks) {
+void expect_room(const GptShape& shape, int64_t batch, const Device& device, int64_t ranks) {
   const auto width = static_cast<double>(shape.width);
   const auto layers = static_cast<double>(shape.layers);
   const double tokens = static_cast<double>(batch) * static_cast<double>(shape.context);
@@ -20,12 +20,13 @@ void expect_room(const GptShape& shape, int64_t batch, int64_t ranks) {
       width * (12 * width * layers + static_cast<double>(shape.vocabulary + shape.context));
   // A weight has a gradient and two moments, and a layer keeps 16 floats of width for each token.
   const double bytes = sizeof(float) * (4 * weights + 16 * layers * tokens * width);
-  if (const int64_t room = available_memory() / ranks; bytes > static_cast<double>(room)) {
+  if (const int64_t room = device.free_bytes() / ranks; bytes > static_cast<double>(room)) {
     fail(Fault::resource,
-         "training this model needs at least {}, and {} is free{}; lower --batch, --context, "
+         "training this model needs at least {}, and {} is free{}{}; lower --batch, --context, "
          "--width or --layers",
          human_bytes(static_cast<uint64_t>(std::min(bytes, 1e18))), human_bytes(room),
-         ranks > 1 ? formatted(" for each of this machine's {} ranks", ranks) : "");
+         device.is_host() ? "" : formatted(" on {}", device.name()),
+         ranks > 1 ? formatted(" for each of the {} ranks that share it", ranks) : "");
   }
 }
 
@@ -42,9 +43,12 @@ Gpt new_gpt(const Corpus& corpus, const PretrainingOptions& options) {
          "shorter context",
          corpus.training.size(), shape.context, shape.context + 1);
   }
-  expect_room(shape, options.share.count_of(options.batch), options.ranks_on_machine);
+  expect_room(shape, options.share.count_of(options.batch), *options.device,
+              options.ranks_on_device);
   manual_seed(options.seed);
-  return Gpt(shape);
+  Gpt model(shape);
+  model.to(options.device->name());
+  return model;
 }
 
 // Steps of the golden ratio round a circle leave no large gap, however many have been made. So
@@ -77,7 +81,7 @@ Tensor Pretraining::loss_of(std::span<const Token> text, std::span<const int64_t
     for (auto* row = rows.data<Token>(); const int64_t start : own) {
       row = std::copy_n(text.begin() + start + shift, length, row);
     }
-    return rows;
+    return rows.on(*options_.device);
   };
   return model_.part_of_loss(windows(0), windows(1), first, std::ssize(starts));
 }
@@ -94,7 +98,8 @@ Gradients Pretraining::differentiate(int64_t step) {
   if (loss.defined()) loss.backward();
   Gradients gradients = {loss.defined() ? loss.item() : 0, tokens_per_step()};
   for (const Tensor& parameter : model_.parameters()) {
-    gradients.each.push_back(loss.defined() ? parameter.grad() : zeros(parameter.shape()));
+    gradients.each.push_back(loss.defined() ? parameter.grad()
+                                            : zeros(parameter.shape(), parameter.device_name()));
     parameter.set_grad({});
   }
   return gradients;

@@ -11,7 +11,8 @@ struct PretrainingOptions {
   GptShape shape;  ///< its vocabulary is taken from the corpus
   int64_t batch;   ///< windows of the context's length in each step, over all ranks
   Share share;
-  int64_t ranks_on_machine = 1;  ///< which divide its memory
+  Device* device;
+  int64_t ranks_on_device = 1;  ///< which divide its memory
   uint64_t seed = 0;
   DType saved_type = DType::f32;
 };
