@@ -4,6 +4,8 @@ import re
 
 from support.program import ROOT
 
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
 
 def printed_rows(text):
     """The rows under each heading that starts with OPERATOR, keyed by its words in lower case."""
@@ -34,3 +36,14 @@ def documented_blocks(page, language):
 
 def documented_code(page, language):
     return documented_blocks(page, language)[0]
+
+
+def documented_commands(page):
+    """Those of a page's shell blocks, in order, each on one line and without its comment."""
+    commands, pending = [], ""
+    for line in "".join(documented_blocks(page, "sh")).splitlines():
+        pending += re.sub(r"(^| +)# .*", "", line).removesuffix("\\") + " "
+        if not line.endswith(("\\", "|")) and pending.count("'") % 2 == 0:
+            commands.append(pending.strip())
+            pending = ""
+    return list(filter(None, commands))

@@ -1,0 +1,87 @@
+"""What programs can be written against, found in what was built."""
+
+import functools
+import importlib
+import inspect
+import re
+
+from support.lab import experiments
+from support.package import make_importable
+from support.program import ROOT, output
+
+MODULES = """sprat sprat.ctransformers sprat.nn sprat.nn.functional sprat.nn.init sprat.nn.utils
+    sprat.ops sprat.optim sprat.ray sprat.torch"""
+MADE_BY_SPRAT = ("AsyncStream", "Model", "Stream", "Tensor")
+
+
+def flags_of(command):
+    text = output(*command.split()[1:], "--help")
+    spellings = re.findall(r"^  (-[\w,-]+)", text, re.M)
+    return {flag for spelling in spellings for flag in spelling.split(",")}
+
+
+@functools.cache
+def commands_and_flags():
+    listed = output("--help").split("Commands:")[1].split("\n\n")[0]
+    commands = ["sprat", *(f"sprat {name}" for name in re.findall(r"^  (\w+)", listed, re.M))]
+    found = {command: flags_of(command) for command in commands}
+    for name in experiments():
+        command = f"sprat lab run {name}"
+        found[command] = flags_of(command) - found["sprat lab"]
+    return found
+
+
+def parameters_of(function):
+    """Their names, order and kinds. A default is shown as `=`."""
+
+    def bare(parameter):
+        default = parameter.empty if parameter.default is parameter.empty else ...
+        return parameter.replace(annotation=parameter.empty, default=default)
+
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature(list(map(bare, parameters)))).replace("Ellipsis", "")
+
+
+def members_of(name, value):
+    if inspect.isfunction(value):
+        yield name + parameters_of(value)
+        return
+    yield name
+    if not inspect.isclass(value):
+        return
+    ours = [each for each in value.__mro__ if each.__module__.startswith("sprat")]
+    # What a public base class has is listed with that class.
+    exported = {getattr(each, "__name__", "") for _, each in public_values()}
+    for each in ours:
+        if each is not value and each.__name__ in exported:
+            break
+        for member, held in (dict.fromkeys(inspect.get_annotations(each)) | vars(each)).items():
+            held = getattr(held, "__func__", held)
+            is_constructor = member == "__init__" and value.__name__ not in MADE_BY_SPRAT
+            if is_constructor or member == "__call__" or not member.startswith("_"):
+                arguments = parameters_of(held) if inspect.isfunction(held) else ""
+                yield f"{name}.{member}{arguments}"
+
+
+@functools.cache
+def public_values():
+    make_importable()
+    found = []
+    for module in map(importlib.import_module, MODULES.split()):
+        lazy = importlib.import_module("sprat._functions").__all__ * (module.__name__ == "sprat")
+        found += [(f"{module.__name__}.{x}", getattr(module, x)) for x in module.__all__ + lazy]
+    return found
+
+
+def surface():
+    """A line for each command, route, C function and Python name."""
+    commands = [" ".join([name, *sorted(flags)]) for name, flags in commands_and_flags().items()]
+    service = (ROOT / "src/sprat/server/service.cpp").read_text()
+    routes = re.findall(r'\{"(/[^"]*)"', service.split("Route routes[]")[1].split(";")[0])
+    functions = re.findall(r"^\w.* (sprat_\w+)\(", (ROOT / "src/sprat/c_api.h").read_text(), re.M)
+    python = {line for name, value in public_values() for line in members_of(name, value)}
+    return [*commands, *routes, *functions, *sorted(python)]
+
+
+if __name__ == "__main__":
+    print(*surface(), sep="\n")
