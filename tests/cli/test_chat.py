@@ -8,7 +8,7 @@ from support.models import END, llama_config, save_random, save_scripted
 
 # A template can show what it was given only by refusing it.
 TELLTALE = """
-{%- if messages[-1].content.startswith('tell') %}
+{%- if 'tell' in messages[-1].content %}
   {{- raise_exception('saw ' ~ messages | map(attribute='content') | list ~ ' '
                       ~ messages | map(attribute='reasoning_content') | select | list) }}
 {%- endif %}
