@@ -2,8 +2,8 @@
 
 namespace sprat::lab {
 
-#define EXPERIMENT(name) \
-  namespace name {       \
+#define EXPERIMENT(name)   \
+  namespace name {         \
   Experiment experiment(); \
   }
 #include "lab/experiments/list.inc"

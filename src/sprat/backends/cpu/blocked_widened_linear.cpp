@@ -1,10 +1,10 @@
 // Products with a packed weight, of which each task widens a part at a time.
 #include <algorithm>
 
+#include "sprat/backends/cpu/algorithms.h"
 #include "sprat/backends/cpu/blocked_product.h"
 #include "sprat/backends/cpu/float_views.h"
 #include "sprat/backends/cpu/product_input.h"
-#include "sprat/backends/cpu/algorithms.h"
 #include "sprat/ops/widened_linear.h"
 #include "sprat/tensor/panel_layout.h"
 

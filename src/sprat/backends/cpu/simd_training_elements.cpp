@@ -1,6 +1,6 @@
 // Training's operators that treat each element alone.
-#include "sprat/backends/cpu/float_views.h"
 #include "sprat/backends/cpu/algorithms.h"
+#include "sprat/backends/cpu/float_views.h"
 #include "sprat/ops/activate.h"
 #include "sprat/ops/dropout.h"
 #include "sprat/ops/elementwise_backward.h"

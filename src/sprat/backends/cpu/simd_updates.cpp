@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "sprat/backends/cpu/float_views.h"
 #include "sprat/backends/cpu/algorithms.h"
+#include "sprat/backends/cpu/float_views.h"
 #include "sprat/base/sizes.h"
 #include "sprat/ops/updates.h"
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <functional>
 
-#include "sprat/backends/cpu/float_views.h"
 #include "sprat/backends/cpu/algorithms.h"
+#include "sprat/backends/cpu/float_views.h"
 #include "sprat/base/sizes.h"
 #include "sprat/ops/general.h"
 
