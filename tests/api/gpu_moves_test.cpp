@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "sprat/ops/tape.h"
 #include "sprat/sprat.h"
 #include "support/test_device.h"
@@ -24,6 +26,16 @@ TEST(Moves, CarryTheGradient) {
   tape.watch(x);
   tape.backward(there_and_back(x));
   EXPECT_THAT(tape.gradient(x).to_vector(), ElementsAre(0, 2, 0, 20));
+}
+
+TEST(Moves, AreAllThatAGpuDoesToPlainF64) {
+  const Tensor wide = tensor({3e9, -INFINITY}).to(DType::f64).on(test_device());
+  EXPECT_THAT(wide.to_vector(), ElementsAre(3e9F, -INFINITY));
+
+  const auto refuses = testing::ThrowsMessage<Error>(testing::HasSubstr("no f64"));
+  EXPECT_THAT([&] { wide.clone(); }, refuses);
+  EXPECT_THAT([&] { wide.to(DType::f32); }, refuses);
+  EXPECT_THAT([&] { tensor({1}).on(test_device()).to(DType::f64); }, refuses);
 }
 
 TEST(Moves, KeepAModulesTiesAndFrozenParameters) {

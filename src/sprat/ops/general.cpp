@@ -107,17 +107,18 @@ std::vector<TensorType> Convert::infer(Inputs in) const {
   const auto fits = [](DType each) { return each == DType::f32 || !is_float(each); };
   if (!in[x].is_tensor() || !fits(in[x].tensor().type()) || !fits(type) ||
       in[x].tensor().type() == type) {
-    fail(Fault::argument, "{}: expected two of f32, i32 and i8, not {} and {}", id, in[x].text(),
-         name_of(type));
+    fail(Fault::argument, "{}: expected two of f32, f64, i32 and i8, not {} and {}", id,
+         in[x].text(), name_of(type));
   }
   return {{type, in[x].shape()}};
 }
 
 void Convert::reference(Inputs in, Outputs out) const {
+  const bool is_whole = type == DType::i8 || type == DType::i32;
   const double most = type == DType::i8 ? INT8_MAX : INT32_MAX;
   for (int64_t i = 0; i < out[0].shape().count(); ++i) {
     double value = element(in[x].tensor(), i);
-    if (!is_float(type)) value = std::isnan(value) ? 0 : std::clamp(value, -most - 1, most);
+    if (is_whole) value = std::isnan(value) ? 0 : std::clamp(value, -most - 1, most);
     set_element(out[0], i, value);
   }
 }

@@ -61,8 +61,8 @@ struct Reduce final : Operator {
   void reference(Inputs in, Outputs out) const override;
 };
 
-/// From one of f32, i32 and i8 to another, for any shape. To an integer type it rounds towards zero
-/// and saturates, and NaN gives 0.
+/// From one of f32, f64, i32 and i8 to another, for any shape. To an integer type it rounds towards
+/// zero and saturates, and NaN gives 0.
 struct Convert final : Operator {
   static constexpr std::string_view id = "convert";
   enum Input { x, input_count };

@@ -4,6 +4,7 @@
 
 #include "sprat/backends/gpu/gpu_device.h"
 #include "sprat/backends/gpu/kernels/element.h"
+#include "sprat/base/error.h"
 #include "sprat/ops/registry.h"
 
 namespace sprat::gpu {
@@ -37,7 +38,11 @@ void add_images(Algorithms& all);
 
 inline GpuDevice& device_of(Inputs in) { return static_cast<GpuDevice&>(in.front().device()); }
 
-constexpr Element element_of(DType type) { return static_cast<Element>(type); }
+/// Throws for f64, which only the kernels of images read.
+constexpr Element element_of(DType type) {
+  if (type == DType::f64) fail(Fault::unsupported, "this takes no f64 on a GPU; do it on the CPU");
+  return static_cast<Element>(type);
+}
 
 /// On the same device.
 Tensor contiguous_copy(const Tensor& tensor);
