@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "sprat/base/error.h"
+#include "sprat/ops/attention.h"
 #include "sprat/ops/call.h"
 #include "sprat/ops/columns.h"
 #include "sprat/ops/convolution_backward.h"
@@ -92,6 +93,14 @@ TEST(GpuOperators, RefuseLengthsBeyondTheHeight) {
                          {floats(folding.folded_shape()), integers({length})}),
                 HasSubstr("a length"));
   }
+}
+
+TEST(GpuOperators, RefuseACacheWhoseHeadsAreTooLargeToCount) {
+  const KvLayout layout = {CacheType::f32, 1, int64_t{1} << 25};
+  const Tensor cache = floats({0, layout.page_elements()});
+  EXPECT_THAT(
+      error_of(ops::RotateAndStore(layout), {floats({0, layout.head_size}), {}, {}, {}, {}, cache}),
+      HasSubstr("too large"));
 }
 
 TEST(GpuOperators, RefuseSlotsThatDoNotExist) {

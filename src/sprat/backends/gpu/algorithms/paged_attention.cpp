@@ -3,21 +3,19 @@
 namespace sprat::gpu {
 namespace {
 
-int narrow(int64_t size) { return static_cast<int>(std::min<int64_t>(size, INT32_MAX)); }
-
 PagedCache cache_of(const KvLayout& layout, const Operand& pages) {
   return {.type = element_of(layout.stored()),
           .pages = pages.data<void>(),
-          .page_count = narrow(pages.shape()[0]),
-          .heads = narrow(layout.heads),
-          .head_size = narrow(layout.head_size),
-          .value_size = narrow(layout.value_size()),
-          .value_stride = narrow(layout.value_stride()),
+          .page_count = kernel_int(pages.shape()[0]),
+          .heads = kernel_int(layout.heads),
+          .head_size = kernel_int(layout.head_size),
+          .value_size = kernel_int(layout.value_size()),
+          .value_stride = kernel_int(layout.value_stride()),
           .latent = layout.latent(),
-          .key_elements = narrow(layout.key_elements()),
-          .value_elements = narrow(layout.value_elements()),
-          .scale_groups = narrow(layout.scale_groups()),
-          .head_elements = narrow(layout.head_elements())};
+          .key_elements = kernel_int(layout.key_elements()),
+          .value_elements = kernel_int(layout.value_elements()),
+          .scale_groups = kernel_int(layout.scale_groups()),
+          .head_elements = kernel_int(layout.head_elements())};
 }
 
 void run_store(const ops::RotateAndStore& op, Inputs in, Outputs out, const Queue& queue) {
@@ -31,8 +29,8 @@ void run_store(const ops::RotateAndStore& op, Inputs in, Outputs out, const Queu
                            .slots = in[Op::slots].data<int32_t>(),
                            .result = out[0].data<float>(),
                            .tokens = out[0].shape()[0],
-                           .query_heads = narrow(out[0].shape()[1] / op.layout.head_size),
-                           .pairs = rotations.present() ? narrow(rotations.shape()[2]) : 0,
+                           .query_heads = kernel_int(out[0].shape()[1] / op.layout.head_size),
+                           .pairs = rotations.present() ? kernel_int(rotations.shape()[2]) : 0,
                            .finding = queue.finding});
 }
 
@@ -51,13 +49,14 @@ PagedCall paged_call(const ops::PagedAttention& op, Inputs in) {
           .page_table = in[Op::page_table].data<int32_t>(),
           .sinks = in[Op::sinks].data<float>(),
           .slopes = in[Op::slopes].data<float>(),
-          .tokens = narrow(in[Op::queries].shape()[0]),
-          .query_heads = narrow(in[Op::queries].shape()[1] / op.layout.head_size),
-          .table_rows = narrow(in[Op::page_table].shape()[0]),
-          .table_width = narrow(in[Op::page_table].shape()[1]),
+          .tokens = kernel_int(in[Op::queries].shape()[0]),
+          .query_heads = kernel_int(in[Op::queries].shape()[1] / op.layout.head_size),
+          .table_rows = kernel_int(in[Op::page_table].shape()[0]),
+          .table_width = kernel_int(in[Op::page_table].shape()[1]),
           .scale = op.scoring.scale,
           .cap = op.scoring.cap,
-          .window = narrow(op.scoring.window)};
+          // No position lies beyond this, so a longer window hides nothing more.
+          .window = static_cast<int>(std::min<int64_t>(op.scoring.window, INT32_MAX))};
 }
 
 void attend_in_splits(const ops::PagedAttention& op, Inputs in, Outputs out, const Queue& queue,

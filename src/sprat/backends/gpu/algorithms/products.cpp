@@ -55,13 +55,13 @@ class Products {
     if (format != format_ || call_.product_count == most_products) launch();
     format_ = format;
     call_.format = format_of(weight.weight());
-    call_.columns = static_cast<int>(weight.shape()[1]);
-    call_.x_rows = static_cast<int>(x_.shape().count() / call_.columns);
+    call_.columns = kernel_int(weight.shape()[1]);
+    call_.x_rows = kernel_int(x_.shape().count() / call_.columns);
     call_.products[call_.product_count++] = {
         .panels = {panels_in(weight), panels_in(up)},
         .biases = {bias.data<float>(), up_bias.data<float>()},
         .result = result.data<float>(),
-        .rows = static_cast<int>(weight.shape()[0] / call_.matrices)};
+        .rows = kernel_int(weight.shape()[0] / call_.matrices)};
   }
 
   void launch() {
@@ -119,7 +119,7 @@ template <Method How>
 void run_grouped(const ops::GroupedLinear& op, Inputs in, Outputs out, const Queue& queue) {
   Products products(How, in[op.x].tensor(), queue, op.activation);
   products.settings().starts = in[op.starts].data<int32_t>();
-  products.settings().matrices = static_cast<int>(in[op.starts].shape()[0] - 1);
+  products.settings().matrices = kernel_int(in[op.starts].shape()[0] - 1);
   products.add(in[op.weight], in[op.bias], out[0], in[op.up], in[op.up_bias]);
   products.launch();
 }
@@ -127,7 +127,7 @@ void run_grouped(const ops::GroupedLinear& op, Inputs in, Outputs out, const Que
 template <Method How>
 void run_headwise(const ops::HeadwiseLinear& op, Inputs in, Outputs out, const Queue& queue) {
   Products products(How, in[op.x].tensor(), queue, Activation::none);
-  products.settings().matrices = static_cast<int>(in[op.x].shape()[1] / in[op.weight].shape()[1]);
+  products.settings().matrices = kernel_int(in[op.x].shape()[1] / in[op.weight].shape()[1]);
   products.add(in[op.weight], {}, out[0]);
   products.launch();
 }
