@@ -42,7 +42,7 @@ void differentiate(const Json& request) {
   for (const Tensor& parameter : parameters) tape.watch(parameter);
   std::printf("%.17g\n", train::loss_of_rows(model.decoder, train::all_of(rows),
                                              request["recomputes"].boolean_or(false)));
-  const Tape::Pause pause;
+  const NoGrad paused;
   for (const Tensor& tensor : parameters) call(ops::Copy(), {tape.gradient(tensor), tensor});
   write_adapter(request["out"].text(), adapter, 1, checkpoint);
 }

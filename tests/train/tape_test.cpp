@@ -73,7 +73,7 @@ TEST_F(Taped, RecordsOnlyWhatNeedsAGradient) {
   call(ops::TopToken(), {x});
   std::thread([&] { squared(x); }).join();
   {
-    const Tape::Pause pause;
+    const NoGrad paused;
     squared(x);
   }
   EXPECT_EQ(tape.size(), 0);

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "sprat/base/error.h"
+#include "sprat/ops/arithmetic.h"
 #include "sprat/ops/registry.h"
-#include "sprat/ops/reorder.h"
 #include "sprat/ops/tape.h"
 
 namespace sprat {
@@ -90,9 +90,7 @@ std::vector<Tensor> call_on_copies(const Operator& op, Inputs in, std::string_vi
   for (size_t i = 0; i < in.size(); ++i) {
     if (!is_strided(in[i])) continue;
     if (op.writes(i)) fail(Fault::argument, "{} cannot write to a strided view", op.name());
-    copies[i] = Tensor(in[i].tensor().type(), in[i].shape(), in[i].device());
-    call(ops::Copy(), {in[i], copies[i]});
-    operands[i] = copies[i];
+    operands[i] = copies[i] = ops::cloned(in[i].tensor());
   }
   return call(op, operands, algorithm);
 }

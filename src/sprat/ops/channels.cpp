@@ -59,9 +59,7 @@ std::vector<Tensor> JoinChannels::parts(Inputs in, Outputs out) const {
 
 void JoinChannels::reference(Inputs in, Outputs out) const {
   for (size_t input = 0; const Tensor& part : parts(in, out)) {
-    for (int64_t i = 0; const double value : elements_of(in[input++].tensor())) {
-      set_element(part, i++, value);
-    }
+    set_elements(part, elements_of(in[input++].tensor()));
   }
 }
 

@@ -40,7 +40,7 @@ void ConvGradient::reference(Inputs in, Outputs out) const {
   for_each_product(shape(in), [&](int64_t result, int64_t x, int64_t weight) {
     sums[is_of_x() ? x : weight] += arriving[result] * factors[is_of_x() ? weight : x];
   });
-  for (int64_t i = 0; const double sum : sums) set_element(out[0], i++, sum);
+  set_elements(out[0], sums);
 }
 
 }  // namespace sprat::ops

@@ -32,10 +32,6 @@ void add_row(std::vector<double>& to, int64_t to_row, double weight,
   for (int64_t i = 0; i < size; ++i) to[to_row * size + i] += weight * from[from_row * size + i];
 }
 
-void set_elements(const Tensor& tensor, const std::vector<double>& values) {
-  for (int64_t i = 0; const double value : values) set_element(tensor, i++, value);
-}
-
 // Hidden keys are left out.
 void for_each_query(const DenseAttention& op, Inputs in,
                     FunctionRef<void(const ScoredQuery&)> visit) {

@@ -141,7 +141,7 @@ void Pool2dBackward::reference(Inputs in, Outputs out) const {
     const PooledWindow window(pool, in[x].tensor(), in[upstream].shape(), i++);
     for (const int64_t place : window.places) sums[place] += arriving / window.divisor;
   }
-  for (int64_t i = 0; const double sum : sums) set_element(out[0], i++, sum);
+  set_elements(out[0], sums);
 }
 
 }  // namespace sprat::ops

@@ -80,7 +80,7 @@ class Tape::State {
       if (Tensors out = rule->compose(op, in); !out.empty()) return out;
     }
 
-    const Pause pause;
+    const NoGrad paused;
     TapeNode node = {.rule = rule};
     bool needed = false;
     for (size_t i = 0; i < in.size(); ++i) {
@@ -113,7 +113,7 @@ class Tape::State {
 
   // Sends a gradient to `result`, and walks back.
   void backward(const Tensor& result, const Tensor& arriving, Mark until, bool retain = false) {
-    const Pause pause;
+    const NoGrad paused;
     if (!result.defined() ||
         (arriving.defined() ? arriving.shape() != result.shape() : result.shape().count() != 1)) {
       fail(Fault::argument, "the gradient of {} should have its shape, and is {}",
@@ -168,7 +168,7 @@ class Tape::State {
       const Mark before = {nodes_.size(), detour.first_serial};
       const Tensor part = loss(i);
       backward(part, {}, before);
-      const Pause pause;
+      const NoGrad paused;
       total = total.defined() ? ops::added(total, part) : ops::copied(part);
     }
     if (detour.sums.empty()) return total;

@@ -26,15 +26,13 @@ using Tensors = std::vector<Tensor>;
 /// if it writes to a tensor that needs one or was saved for one. A tape ignores requires_grad().
 class Tape {
  public:
-  using Pause = NoGrad;
-
   /// Throws if this thread is recording already.
   Tape();
   ~Tape();
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
 
-  /// Null if there is none, or it is paused.
+  /// Null if there is none, or a NoGrad has paused it.
   static Tape* active();
 
   /// The tensor must be contiguous, and hold floats.

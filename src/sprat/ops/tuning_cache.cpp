@@ -1,10 +1,10 @@
 #include "sprat/ops/tuning_cache.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
@@ -79,10 +79,8 @@ std::string store_tuning(std::string_view instruction_set, Tuning found) {
   for (const auto& [key, algorithm] : found) text += formatted("{}\t{}\n", key, algorithm);
 
   std::string path = tuning_path(instruction_set);
-  // If a folder cannot be made, writing the file says so.
-  for (size_t slash = 0; (slash = path.find('/', slash + 1)) != path.npos;) {
-    mkdir(path.substr(0, slash).c_str(), 0777);
-  }
+  std::error_code ignored;  // if the folder cannot be made, writing the file says so
+  std::filesystem::create_directories(tuning_folder(), ignored);
   write_atomically(path, text);
   return path;
 }

@@ -74,4 +74,8 @@ std::vector<double> elements_of(const Tensor& tensor) {
   return all;
 }
 
+void set_elements(const Tensor& tensor, const std::vector<double>& values) {
+  for (int64_t i = 0; const double value : values) set_element(tensor, i++, value);
+}
+
 }  // namespace sprat

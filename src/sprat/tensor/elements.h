@@ -25,5 +25,6 @@ void set_element(const Tensor& tensor, std::initializer_list<int64_t> index, dou
 
 /// All of them, in row-major order.
 std::vector<double> elements_of(const Tensor& tensor);
+void set_elements(const Tensor& tensor, const std::vector<double>& values);
 
 }  // namespace sprat

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <utility>
 
 #include "sprat/base/error.h"
@@ -21,7 +20,7 @@ thread_local Recording* recording = nullptr;
 
 // A recycled or rounded-up block would hide overruns from a sanitizer.
 bool recycles() {
-  static const bool wanted = std::getenv("SPRAT_GPU_UNPOOLED") == nullptr;
+  static const bool wanted = !environment("SPRAT_GPU_UNPOOLED");
   return wanted;
 }
 

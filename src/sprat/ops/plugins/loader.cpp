@@ -8,10 +8,9 @@
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/system.h"
-#include "sprat/ops/call.h"
+#include "sprat/ops/arithmetic.h"
 #include "sprat/ops/plugins/plugin_call.h"
 #include "sprat/ops/registry.h"
-#include "sprat/ops/reorder.h"
 
 namespace sprat {
 namespace {
@@ -113,9 +112,7 @@ void run_plugin(const SpratAlgorithm& offered, const std::string& who,
   std::vector<Tensor> copies(in.size());
   for (size_t i = 0; i < in.size() && (offered.flags & SPRAT_TAKES_STRIDES) == 0; ++i) {
     if (!in[i].is_tensor() || in[i].tensor().contiguous()) continue;
-    copies[i] = Tensor(in[i].tensor().type(), in[i].shape());
-    call(ops::Copy(), {in[i], copies[i]});
-    operands[i] = copies[i];
+    operands[i] = copies[i] = ops::cloned(in[i].tensor());
   }
   PluginCall plugin_call(who, settings, offered.state, operands, out);
   if (const auto message = plugin_call.pass_to(offered.run)) {

@@ -44,8 +44,8 @@ class GuardedMemory {
         mmap(nullptr, span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) fail_system("reserve", "the emulator's memory");
     start_ = static_cast<std::byte*>(start);
-    const char* bytes = std::getenv("SPRAT_EMULATED_BYTES");
-    free_ = bytes != nullptr ? std::atoll(bytes) : int64_t{2} << 30;
+    const auto bytes = environment("SPRAT_EMULATED_BYTES");
+    free_ = bytes ? std::atoll(bytes->c_str()) : int64_t{2} << 30;
   }
 
   int64_t free_bytes() {

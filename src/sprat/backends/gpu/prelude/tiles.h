@@ -1,8 +1,8 @@
 // The matrix units. Each header below defines, for T of Half or BFloat:
 //
-//   multiply<T, Depth::along_rows>(sums, a, tile, step)     sums[r][n] += a[r][k] tile[n][16 step +
-//   k] multiply<T, Depth::down_columns>(sums, a, tile, step)   sums[r][n] += a[r][k] tile[16 step +
-//   k][n]
+//   multiply<T, Way>(sums, a, tile, step), where Way is one of
+//     Depth::along_rows     sums[r][n] += a[r][k] tile[n][16 step + k]
+//     Depth::down_columns   sums[r][n] += a[r][k] tile[16 step + k][n]
 //
 // They may run in the background, so they come between begin_multiplies() and commit_multiplies().
 // Their tiles must stay as they are, and their sums unread, until await_multiplies<N>() has left at
