@@ -11,7 +11,7 @@ def test_a_folder_of_an_unknown_family(hub):
     hub.publish("acme/new", {**MODEL_FILES, "config.json": b'{"model_type": "mamba"}'})
     message = refusal("run", "acme/new", "hi")
     assert "acme/new is of the family 'mamba'" in message
-    assert "acme/new is of the family 'mamba'" in refusal("embed", "acme/new", "hi")
+    assert "acme/new is of the family 'mamba'" in refusal("embed", "acme/new", stdin=b"hi")
     assert "qwen3_5_moe" in message
     assert not hub.downloads(".safetensors")
 
@@ -34,7 +34,7 @@ def test_a_cached_file_of_an_unknown_family(hub, tmp_path):
     hub.publish("acme/new", {"m-Q4_K_M.gguf": (tmp_path / "m.gguf").read_bytes()})
     locate("acme/new")
     for command in ("run", "embed"):
-        assert "acme/new is of the family 'mamba'" in refusal(command, "acme/new", "hi")
+        assert "acme/new is of the family 'mamba'" in refusal(command, "acme/new", stdin=b"hi")
 
 
 def test_pickled_weights(hub):
