@@ -25,6 +25,7 @@ TEST(Tensor, RefusesImpossibleShapes) {
   EXPECT_THAT(error_of([&] { tensor.reshaped({7}); }), HasSubstr("[3, 2] to [7]"));
   EXPECT_THAT(error_of([&] { tensor.rows(2, 2); }), HasSubstr("2 from index 2"));
   EXPECT_THAT(error_of([] { Shape({INT64_MAX / 2, 3}); }), HasSubstr("no tensor can"));
+  EXPECT_THAT(error_of([] { Shape({0, INT64_MAX / 2, 3}); }), HasSubstr("no tensor can"));
   EXPECT_THAT(error_of([] { Shape({-1}); }), HasSubstr("no tensor can"));
 }
 
