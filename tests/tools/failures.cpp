@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 
 #include "sprat/base/atomic_file.h"
@@ -66,6 +67,8 @@ int fsync(int file) { return unless_disk_is_full<int>(__func__, file); }
 int rename(const char* from, const char* to) noexcept {
   return unless_disk_is_full<int>(__func__, from, to);
 }
+// A file of mapped weights holds the time, and its bytes are compared.
+time_t time(time_t*) noexcept { return 1'000'000'000; }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace sprat {
