@@ -34,8 +34,7 @@ class TableRow {
                              header.size()));
       }
       for (size_t i = 0; i < cells.size(); ++i) {
-        row.cells_[hub::lower_case(hub::trimmed(header[i]))] =
-            hub::lower_case(hub::trimmed(cells[i]));
+        row.cells_[lower_case(trimmed(header[i]))] = lower_case(trimmed(cells[i]));
       }
       rows.push_back(std::move(row));
     }

@@ -41,9 +41,7 @@ std::string escaped(std::string_view text, std::string_view special) {
 }
 
 // All three shells read this form.
-std::string quoted(std::string_view text) {
-  return "'" + join(hub::split(text, '\''), R"('\'')") + "'";
-}
+std::string quoted(std::string_view text) { return "'" + join(split(text, '\''), R"('\'')") + "'"; }
 
 // A pipeline, good in all three shells, that prints the aliases and the downloaded repositories.
 std::string model_lister() {
@@ -114,7 +112,7 @@ std::string bash_script(const Usages& usages) {
         ++position;
         continue;
       }
-      for (const std::string& name : hub::split(option.names, ',')) {
+      for (const std::string& name : split(option.names, ',')) {
         (is_flag(option) ? flags : valued).push_back(name);
         offer_choices(name);
       }
@@ -138,7 +136,7 @@ Names zsh_specs(const Option& option) {
   const std::string many = repeats(option) ? "*" : "";
   if (is_positional(option)) return {quoted(formatted("{}:{}:{}", many, option.names, action))};
   Names specs;
-  for (const std::string& name : hub::split(option.names, ',')) {
+  for (const std::string& name : split(option.names, ',')) {
     const std::string help = "[" + escaped(option.help, "\\[]") + "]";
     specs.push_back(quoted(is_flag(option) ? name + help
                                            : formatted("{}{}{}{}: {}:{}", many, name,
@@ -182,7 +180,7 @@ std::string fish_option(const Option& option) {
   if (!option.choices.empty()) values += " -a " + quoted(join(option.choices, " "));
   if (is_positional(option)) return values;
   std::string text;
-  for (const std::string& name : hub::split(option.names, ',')) {
+  for (const std::string& name : split(option.names, ',')) {
     text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
   }
   if (!is_flag(option)) text += takes_path(option) ? " -r" : " -x";

@@ -32,14 +32,14 @@ hub::Names fields_of(std::string_view line, char separator) {
       fields.back() += letter;
     }
   }
-  for (std::string& field : fields) field = std::string(hub::trimmed(field));
+  for (std::string& field : fields) field = std::string(trimmed(field));
   return fields;
 }
 
 // The separator and the places of the columns, if the line is the header.
 std::optional<std::pair<char, ColumnPlaces>> as_header(std::string_view line) {
   for (const char separator : {',', ';', '\t'}) {
-    const hub::Names names = fields_of(hub::lower_case(line), separator);
+    const hub::Names names = fields_of(lower_case(line), separator);
     ColumnPlaces places = {};
     for (size_t i = 0; i < std::size(baseline_columns); ++i) {
       places[i] = std::ranges::find(names, baseline_columns[i]) - names.begin();
@@ -67,7 +67,7 @@ Baseline::Baseline(const std::string& path) {
   std::optional<std::pair<char, ColumnPlaces>> header;
   std::map<Key, double> on_other_threads;
   int number = 0;
-  for (const std::string& line : hub::split(text, text.find('\n') == text.npos ? '\r' : '\n')) {
+  for (const std::string& line : split(text, text.find('\n') == text.npos ? '\r' : '\n')) {
     ++number;
     if (const auto found = as_header(line); found || !header) {
       header = found;

@@ -3,7 +3,6 @@
 #include "sprat/api/finite.h"
 #include "sprat/base/error.h"
 #include "sprat/io/dense_files.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/io/old/znn.h"
 #include "sprat/io/safetensors.h"
 #include "sprat/io/safetensors_writer.h"
@@ -52,12 +51,12 @@ DenseNetwork from_safetensors(const std::string& path) {
   };
   std::vector<Linear> layers;
   std::vector<std::string> activations;
-  for (const std::string& name : hub::split(metadata["activations"].text(), ',')) {
+  for (const std::string& name : split(metadata["activations"].text(), ',')) {
     const std::string layer = formatted("layers.{}.", layers.size());
     const Tensor weight = take(layer + "weight");
     if (!weight.defined()) fail(Fault::file, "{} lacks the tensor {}weight", path, layer);
     layers.push_back(holding(weight, take(layer + "bias")));
-    activations.emplace_back(hub::trimmed(name));
+    activations.emplace_back(trimmed(name));
   }
   if (!tensors.empty()) {
     fail(Fault::file, "{} has the tensor {}, which is not among its {} layers with an activation",

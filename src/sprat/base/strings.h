@@ -1,4 +1,5 @@
-// Building messages. Only fmt's small front header is included; its bulk is compiled once.
+// Building messages, and taking text apart. Only fmt's small front header is included; its bulk is
+// compiled once.
 #pragma once
 
 #include <fmt/core.h>
@@ -7,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sprat {
 
@@ -29,6 +31,13 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   }
   return text;
 }
+
+/// The pieces of `text` between separators, empty ones included.
+std::vector<std::string> split(std::string_view text, char separator);
+/// Without the ASCII white space at its ends.
+std::string_view trimmed(std::string_view text);
+/// Changes ASCII letters only.
+std::string lower_case(std::string_view text);
 
 /// With a plural in s where it is due: "1 row", "3 rows".
 std::string counted(int64_t count, std::string_view noun);

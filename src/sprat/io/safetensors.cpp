@@ -30,7 +30,7 @@ int64_t bits_of(const std::string& type) {
 }
 
 Entry read_entry(const std::string& name, const Json& json) {
-  Entry entry = {.tensor = {.name = name, .type = hub::lower_case(json["dtype"].text())}};
+  Entry entry = {.tensor = {.name = name, .type = lower_case(json["dtype"].text())}};
   StoredTensor& tensor = entry.tensor;
   const int64_t width = bits_of(tensor.type);
   if (width == 0) json["dtype"].reject("a safetensors type");

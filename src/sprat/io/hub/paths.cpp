@@ -33,32 +33,6 @@ std::string some_of(const Names& names) {
   return formatted("{} and {} more", join(std::span(names).first(shown)), names.size() - shown);
 }
 
-Names split(std::string_view text, char separator) {
-  Names pieces(1);
-  for (const char letter : text) {
-    if (letter == separator) {
-      pieces.emplace_back();
-    } else {
-      pieces.back() += letter;
-    }
-  }
-  return pieces;
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
-  return text.substr(0, text.find_last_not_of(spaces) + 1);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return lower;
-}
-
 bool stays_inside(std::string_view path) {
   return std::ranges::none_of(split(path, '/'), [](const std::string& part) {
     return part.empty() || part == "." || part == ".." || part.find('\0') != part.npos;

@@ -14,11 +14,6 @@ using Names = std::vector<std::string>;
 bool contains(const Names& names, std::string_view name);
 /// The first few names, for a message.
 std::string some_of(const Names& names);
-/// The pieces of `text` between separators, empty ones included.
-Names split(std::string_view text, char separator);
-std::string_view trimmed(std::string_view text);
-/// Changes ASCII letters only.
-std::string lower_case(std::string_view text);
 
 /// Whether `path`, taken from any folder, stays inside that folder.
 bool stays_inside(std::string_view path);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/strings.h"
 
 namespace sprat::old {
 namespace {
@@ -168,7 +168,7 @@ Layout falcon() {
 }
 
 std::string letters_and_digits(std::string_view text) {
-  std::string kept = hub::lower_case(text);
+  std::string kept = lower_case(text);
   std::erase_if(kept, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); });
   return kept;
 }

@@ -1,6 +1,6 @@
 #include "sprat/models/four_bit/settings.h"
 
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/strings.h"
 
 namespace sprat {
 namespace {
@@ -17,7 +17,7 @@ Json setting_in(const std::vector<Json>& files, std::initializer_list<std::strin
 
 std::string method_of(const Config& config) {
   const Json named = setting_in(config.quantisation(), {"quant_method"});
-  if (named.present()) return hub::lower_case(named.text());
+  if (named.present()) return lower_case(named.text());
   // Early files name none. Only their own are judged by their keys, since MLX has `bits` too.
   if (setting_in(config.quantiser_files(), {"w_bit"}).present()) return "awq";
   return setting_in(config.quantiser_files(), {"bits"}).present() ? "gptq" : "";
@@ -42,14 +42,14 @@ std::optional<FourBitSettings> four_bit_settings(const Config& config) {
 
   if (settings.is_awq) {
     const Json layout = setting_in(files, {"version", "format", "checkpoint_format"});
-    if (hub::lower_case(layout.text_or("gemm")) != "gemm") refuse(layout, "gemm");
+    if (lower_case(layout.text_or("gemm")) != "gemm") refuse(layout, "gemm");
     const Json backend = setting_in(files, {"backend"});
     if (backend.text_or("") == "llm-awq") refuse(backend, "autoawq");
     require(setting_in(files, {"zero_point"}), true);
     return settings;
   }
   const Json layout = setting_in(files, {"checkpoint_format", "format"});
-  const std::string name = hub::lower_case(layout.text_or("gptq"));
+  const std::string name = lower_case(layout.text_or("gptq"));
   if (name != "gptq" && name != "gptq_v2") refuse(layout, "gptq and gptq_v2");
   settings.zero_shortfall = name == "gptq" ? 1 : 0;
   settings.symmetric = setting_in(files, {"sym"}).boolean_or(true);

@@ -5,7 +5,6 @@
 #include <boost/beast/http/read.hpp>
 
 #include "sprat/base/strings.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::server {
 namespace {
@@ -19,7 +18,7 @@ HttpRequest head_of(const http::request<http::string_body>& message) {
   const std::string target(message.target());
   HttpRequest head = {std::string(message.method_string()), target.substr(0, target.find('?'))};
   for (const auto& field : message) {
-    head.headers.emplace(hub::lower_case(std::string(field.name_string())), field.value());
+    head.headers.emplace(lower_case(std::string(field.name_string())), field.value());
   }
   return head;
 }
@@ -62,7 +61,7 @@ void Connection::read_head() {
                               keeps_alive_ = parser_->is_done() && parser_->keep_alive();
                               return write_response(*response);
                             }
-                            if (hub::lower_case(head_.header("expect")) == "100-continue")
+                            if (lower_case(head_.header("expect")) == "100-continue")
                               write("HTTP/1.1 100 Continue\r\n\r\n");
                             read_body();
                           });

@@ -5,13 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/strings.h"
 
 namespace sprat::replies {
 
 inline constexpr std::string_view blanks = " \t\r\n";
 
-using hub::trimmed;
 bool starts_blank(std::string_view text);
 
 enum class Progress { more, done, failed };

@@ -4,7 +4,6 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/text/tokenizer/characters.h"
 
 namespace sprat::tokenization {
@@ -165,7 +164,7 @@ class Translator {
 
   static std::optional<Set> named_set(std::string_view name) {
     for (const auto& [known, members] : named_sets) {
-      if (hub::lower_case(name) == known) return Set{std::string(members)};
+      if (lower_case(name) == known) return Set{std::string(members)};
     }
     return std::nullopt;
   }

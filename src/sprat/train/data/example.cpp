@@ -114,7 +114,7 @@ void read_exchange(const Part& record, const Layout& layout, Example& example) {
   } else {
     messages.push_back({{"user", question_in(record, layout)}});
     // An empty prompt is a way to train on completions alone, but an answer needs a question.
-    if (layout.kind == Kind::answer && hub::trimmed(messages.back().turn.content).empty()) {
+    if (layout.kind == Kind::answer && trimmed(messages.back().turn.content).empty()) {
       fail(Fault::file, "the record has no instruction, prompt or input for its {}", layout.second);
     }
   }
@@ -168,7 +168,7 @@ Example read_example(std::string_view json) {
   return example;
 }
 
-std::string column_name(std::string_view written) { return hub::lower_case(hub::trimmed(written)); }
+std::string column_name(std::string_view written) { return lower_case(trimmed(written)); }
 
 bool is_known_column(std::string_view name) {
   const auto uses = [&](const Layout& one) { return name == one.first || name == one.second; };

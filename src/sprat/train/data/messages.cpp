@@ -1,7 +1,6 @@
 #include "sprat/train/data/messages.h"
 
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::train::data {
 namespace {
@@ -14,7 +13,7 @@ constexpr std::pair<std::string_view, std::string_view> roles[] = {
     {"observation", "tool"}, {"ipython", "tool"},        {calling_role, calling_role}};
 
 std::string role_in(const Part& written) {
-  const std::string name = hub::lower_case(written.text_or_empty());
+  const std::string name = lower_case(written.text_or_empty());
   for (const auto& [spelling, role] : roles) {
     if (name == spelling) return std::string(role);
   }

@@ -64,7 +64,7 @@ bool shows_decimal_comma(const std::string& cell) {
 // Neither a number, even a misspelt one, nor one of the ways to write that a number is missing.
 bool is_column_name(const std::string& cell) {
   const hub::Names missing = {"na", "n/a", "#n/a", "null", "none", "true", "false"};
-  if (cell.empty() || number_in(cell, true) || hub::contains(missing, hub::lower_case(cell))) {
+  if (cell.empty() || number_in(cell, true) || hub::contains(missing, lower_case(cell))) {
     return false;
   }
   const auto is_digit = [](unsigned char letter) { return std::isdigit(letter) != 0; };
@@ -91,7 +91,7 @@ struct NumberLine {
 
 // The last line holds only numbers, so it shows the separator best.
 char separator_of(std::string_view text) {
-  const std::string_view all = hub::trimmed(text);
+  const std::string_view all = trimmed(text);
   const std::string_view last = all.substr(all.rfind('\n') + 1);
   return last.find(';') != last.npos ? ';' : last.find('\t') != last.npos ? '\t' : ',';
 }
@@ -104,7 +104,7 @@ std::vector<NumberLine> number_lines(std::string_view text, int64_t width,
     const int64_t line = cursor.line;
     Cells cells = cursor.expect_row(source);
     if (line == 1 && cells.front().starts_with("sep=")) continue;  // Excel's hint
-    for (std::string& cell : cells) cell = std::string(hub::trimmed(cell));
+    for (std::string& cell : cells) cell = std::string(trimmed(cell));
     while (std::ssize(cells) > width && cells.back().empty()) cells.pop_back();
     lines.push_back({line, std::move(cells)});
   }
@@ -163,7 +163,7 @@ NumberRows table_numbers(std::string_view text, int64_t width, const std::string
 
 NumberRows read_number_rows(std::string_view bytes, int64_t width, const std::string& source) {
   const std::string text = with_plain_line_ends(bytes, source);
-  const std::string_view start = hub::trimmed(text);
+  const std::string_view start = trimmed(text);
   NumberRows rows = start.starts_with('[') || start.starts_with('{')
                         ? NumberRows{.values = json_numbers(text, width, source)}
                         : table_numbers(text, width, source);

@@ -2,7 +2,6 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/utf8.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::train::data {
 
@@ -14,7 +13,7 @@ Part Part::child(const OrderedJson& value, std::string path) const {
 }
 
 bool Part::blank() const {
-  if (value_->is_string()) return hub::trimmed(value_->get_ref<const std::string&>()).empty();
+  if (value_->is_string()) return trimmed(value_->get_ref<const std::string&>()).empty();
   return !present() || (value_->is_array() && value_->empty());
 }
 

@@ -6,7 +6,6 @@
 #include "sprat/base/error.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::train::data {
 
@@ -25,9 +24,9 @@ std::vector<Record> read_records(const std::string& path) {
     fail(Fault::unsupported, "{} is a Parquet file; save it as JSON Lines or CSV", path);
   }
   const std::string text = with_plain_line_ends(bytes, path);
-  const std::string_view start = hub::trimmed(text);
+  const std::string_view start = trimmed(text);
   if (start.empty()) return {};
-  const std::string extension = hub::lower_case(std::filesystem::path(path).extension().string());
+  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
   const bool is_json = extension.starts_with(".json") || start.starts_with('{') ||
                        (start.starts_with('[') && extension != ".csv" && extension != ".tsv");
   return is_json ? json_records(text, path) : table_records(text, path);

@@ -1,7 +1,6 @@
 #include "sprat/train/data/row_maker.h"
 
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::train::data {
 namespace {
@@ -62,7 +61,7 @@ std::vector<Token> RowMaker::continuation(const Exchange& exchange) const {
 }
 
 std::vector<Row> RowMaker::text_rows(std::string_view text) const {
-  if (hub::trimmed(text).empty()) return {};
+  if (trimmed(text).empty()) return {};
   // A text that a template wrote has an end already, and perhaps a line end after that.
   const std::string_view stripped = text.substr(0, text.find_last_not_of(" \n") + 1);
   const bool has_end = std::ranges::any_of(
@@ -79,7 +78,7 @@ std::vector<Row> RowMaker::untemplated_rows(const Example& example) const {
     fail(Fault::argument, "a chat needs a chat template, and there is none; give --template");
   }
   Exchange exchange = {.reply = example.messages.back().turn.content};
-  if (hub::trimmed(exchange.reply).empty()) return {};
+  if (trimmed(exchange.reply).empty()) return {};
   for (const Message& message : std::span(example.messages).first(example.messages.size() - 1)) {
     exchange.prompt += (exchange.prompt.empty() ? "" : "\n\n") + message.turn.content;
   }

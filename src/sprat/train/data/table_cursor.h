@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <optional>
 
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/strings.h"
 #include "sprat/train/data/records.h"
 
 namespace sprat::train::data {
 
 using Cells = std::vector<std::string>;
 
-inline bool is_blank_cell(std::string_view cell) { return hub::trimmed(cell).empty(); }
+inline bool is_blank_cell(std::string_view cell) { return trimmed(cell).empty(); }
 
 struct TableCursor {
   std::string_view rest;  ///< ends with a line end

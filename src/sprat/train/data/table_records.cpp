@@ -3,7 +3,6 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/train/data/example.h"
 #include "sprat/train/data/records.h"
 #include "sprat/train/data/table_cursor.h"
@@ -20,7 +19,7 @@ Cells as_names(Cells cells) {
 
 // The first row that has the columns of some layout. A title, or Excel's "sep=;", may come before.
 Cells take_header(TableCursor& cursor, const std::string& path) {
-  const std::string_view first = hub::trimmed(cursor.rest);
+  const std::string_view first = trimmed(cursor.rest);
   while (!cursor.rest.empty() && cursor.line <= most_lines_of_title) {
     for (const char separator : {'\n', ',', ';', '\t'}) {
       TableCursor trial = {cursor.rest, cursor.line, separator};

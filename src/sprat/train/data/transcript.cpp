@@ -1,7 +1,6 @@
 #include "sprat/train/data/transcript.h"
 
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::train::data {
 namespace {
@@ -14,13 +13,13 @@ constexpr const char* stand_in = "\u2063stand-in\u2063";
 // A server hands a client the two apart, and gets them back so.
 void separate_thinking(Turn& turn) {
   constexpr std::string_view opens = "<think>", closes = "</think>";
-  const std::string content(hub::trimmed(turn.content));
+  const std::string content(trimmed(turn.content));
   const size_t end = content.find(closes);
   if (turn.reasoning.empty() && content.starts_with(opens) && end != content.npos) {
     turn.reasoning = content.substr(opens.size(), end - opens.size());
-    turn.content = hub::trimmed(std::string_view(content).substr(end + closes.size()));
+    turn.content = trimmed(std::string_view(content).substr(end + closes.size()));
   }
-  turn.reasoning = std::string(hub::trimmed(turn.reasoning));
+  turn.reasoning = std::string(trimmed(turn.reasoning));
 }
 
 std::string ending_with(const ChatWriter& writer, std::vector<Turn> history, Turn last) {
@@ -107,7 +106,7 @@ std::string Transcriber::end_written_later(const ChatWriter& writer, Turn turn) 
 // An end token in the midst of what the turn says, such as HTML's </s>, is not where it ends.
 std::string Transcriber::up_to_end(const ChatWriter& writer, std::string reply,
                                    const Turn& turn) const {
-  std::string said = turn.reasoning + std::string(hub::trimmed(turn.content));
+  std::string said = turn.reasoning + std::string(trimmed(turn.content));
   for (const ChatWriter::ToolCall& call : turn.calls) said += call.arguments;
   const size_t quoted = ends_in(std::string_view(said).substr(0, said.size() - 1)).size();
   if (const auto ends = ends_in(reply); ends.size() > quoted) {
@@ -132,7 +131,7 @@ std::vector<Exchange> Transcriber::exchanges(Example example) const {
   std::vector<Turn> history;
   for (auto& [turn, learned] : example.messages) {
     const bool says_nothing =
-        hub::trimmed(turn.content).empty() && turn.reasoning.empty() && turn.calls.empty();
+        trimmed(turn.content).empty() && turn.reasoning.empty() && turn.calls.empty();
     if (learned && !says_nothing && !history.empty()) {
       expect_calls_written(writer, format_, turn);
       std::string prompt = writer.render(history);
