@@ -81,7 +81,8 @@ set_source_files_properties(src/sprat/sprat.cpp PROPERTIES
   COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")
 
 # What the command shares with the lab.
-set(parsing_sources src/cli/lab_command.cpp src/cli/parser.cpp src/cli/terminal.cpp)
+set(parsing_sources src/cli/lab_command.cpp src/cli/parser.cpp src/cli/suggestion.cpp
+  src/cli/terminal.cpp)
 add_library(cli_parsing OBJECT ${parsing_sources})
 target_link_libraries(cli_parsing PRIVATE sprat sprat_options deps::cli11)
 

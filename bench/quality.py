@@ -76,7 +76,7 @@ def peer_score(path: Path, chunks: int) -> tuple[float, list[int]]:
 def measure(model: str, kind: str, chunks: int, scratch: Path) -> str:
     source = hub_folder(MODELS[model])
     path, peer_path = scratch / "sprat.gguf", gguf_file(model, kind.upper())
-    output_of(SPRAT, "quantize", source, path, "--type", kind)
+    output_of(SPRAT, "quantize", source, path, "--type", kind, "--overwrite")
     ours, theirs = score(path, model, chunks), score(peer_path, model, chunks)
     peer_perplexity, peer_tokens = peer_score(path, chunks)
     tokens = Tokenizer.from_file(str(source / "tokenizer.json")).encode(TEXT.read_text()).ids

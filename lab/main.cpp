@@ -29,7 +29,8 @@ class Lab final : public cli::LabCommand {
     cli::Usage all = LabCommand::usage();
     if (named_ == nullptr) return all;
     all.summary = named_->question;
-    all.examples = {"sprat lab run " + named_->name};
+    all.words = "lab run " + named_->name;
+    all.examples = {"sprat " + *all.words};
     std::erase_if(all.options, [](const auto& each) { return each.names.starts_with("--steps"); });
     for (const Parameter& parameter : named_->parameters) {
       cli::Option& option = all.options.emplace_back(
@@ -73,6 +74,7 @@ class Lab final : public cli::LabCommand {
   }
 
   void list() const {
+    if (seed_ || steps_ || format_) throw UsageError("the list takes only a topic, or --json");
     if (json_ && name_) throw UsageError("--json lists every experiment, and takes no topic");
     if (json_) return cli::print(experiments_json() + "\n");
     Table table;

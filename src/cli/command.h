@@ -27,6 +27,8 @@ struct Option {
   /// If not empty, the only texts that are accepted.
   std::vector<std::string> choices;
   bool required = false;
+  /// Whether it is a positional argument that may hold spaces.
+  bool is_free_text = false;
 };
 
 inline void add_options(std::vector<Option>& options, const std::vector<Option>& more) {
@@ -39,6 +41,8 @@ struct Usage {
   std::vector<Option> options;
   /// Whole command lines, shown under the options.
   std::vector<std::string> examples;
+  /// What stands between "sprat" and "--help" to show this, if that is more than the name.
+  std::optional<std::string> words = {};
 };
 
 class Command {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "cli/suggestion.h"
 #include "cli/terminal.h"
 #include "sprat/base/real_numbers.h"
 #include "sprat/base/strings.h"
@@ -12,6 +13,10 @@
 
 namespace sprat::cli {
 namespace {
+
+std::string usual_name(const Option& option) {
+  return option.names.substr(option.names.rfind(',') + 1);
+}
 
 // CLI11's own conversion reads "010" as octal and lets NaN through a range check.
 template <class Number>
@@ -29,10 +34,9 @@ Number parse_number(const Option& option, const std::string& text) {
   if (status == std::errc() && stop == end && wide >= option.least && wide <= option.most) {
     return value;
   }
-  throw CLI::ValidationError(formatted("{} takes a {}number from {} to {}, not '{}'",
-                                       option.names.substr(option.names.rfind(',') + 1),
-                                       std::is_integral_v<Number> ? "whole " : "", option.least,
-                                       option.most, text));
+  throw CLI::ValidationError(
+      formatted("{} takes a {}number from {} to {}, not '{}'", usual_name(option),
+                std::is_integral_v<Number> ? "whole " : "", option.least, option.most, text));
 }
 
 void store(const Option& option, const std::string& text, std::optional<std::string>* target) {
@@ -43,7 +47,7 @@ void store(const Option& option, const std::string& text, std::optional<std::str
   *target = CLI::detail::to_lower(text);
   if (std::ranges::find(option.choices, **target) == option.choices.end()) {
     throw CLI::ValidationError(
-        formatted("{} takes one of {}, not '{}'", option.names, join(option.choices), text));
+        formatted("{} takes one of {}, not '{}'", usual_name(option), join(option.choices), text));
   }
 }
 
@@ -80,6 +84,36 @@ std::string examples_text(const std::vector<std::string>& examples) {
   return examples.empty() ? "" : "Examples:\n  " + join(examples, "\n  ");
 }
 
+std::string help_advice(const Usage* usage) {
+  if (usage == nullptr) return "see 'sprat --help'";
+  return formatted("see 'sprat {} --help'", usage->words.value_or(usage->name));
+}
+
+std::string unknown_command(const std::string& typed, const std::vector<Usage>& usages) {
+  std::vector<std::string> names = {"--help", "--version"};
+  for (const Usage& usage : usages) names.push_back(usage.name);
+  const std::string likely = suggestion(typed, names);
+  return formatted("there is no command '{}'; {}", typed,
+                   likely.empty() ? help_advice(nullptr) : likely);
+}
+
+std::string unexpected_argument(const std::string& typed, const Usage& usage) {
+  std::string advice;
+  if (typed.starts_with('-')) {
+    std::vector<std::string> flags = {"--help"};
+    for (const Option& option : usage.options) {
+      for (const std::string& name : split(option.names, ',')) flags.push_back(name);
+    }
+    advice = suggestion(typed.substr(0, typed.find('=')), flags);
+    if (advice.empty()) advice = help_advice(&usage);
+  } else if (std::ranges::any_of(usage.options, &Option::is_free_text)) {
+    advice = "put text with spaces in quotes, or " + help_advice(&usage);
+  } else {
+    advice = formatted("{}, or follow: {}", help_advice(&usage), usage.examples.at(0));
+  }
+  return formatted("'{}' was not expected; {}", typed, advice);
+}
+
 // Null if there is nothing to run.
 Command* parse_arguments(const Commands& commands, int count, const char* const* arguments) {
   CLI::App app("sprat runs language models on your own machine.", "sprat");
@@ -91,8 +125,9 @@ Command* parse_arguments(const Commands& commands, int count, const char* const*
 
   Command* chosen = nullptr;
   std::vector<std::string> first_examples;
+  std::vector<Usage> usages;
   for (const auto& command : commands) {
-    const Usage usage = command->usage();
+    const Usage& usage = usages.emplace_back(command->usage());
     CLI::App* subcommand = app.add_subcommand(usage.name, usage.summary);
     subcommand->group("Commands")->footer(examples_text(usage.examples));
     subcommand->callback([&chosen, &command] { chosen = command.get(); });
@@ -101,26 +136,30 @@ Command* parse_arguments(const Commands& commands, int count, const char* const*
   }
   app.footer(examples_text(first_examples));
 
+  const auto named_usage = [&]() -> const Usage* {
+    const auto used = app.get_subcommands();
+    return used.empty() ? nullptr : &*std::ranges::find(usages, used[0]->get_name(), &Usage::name);
+  };
+
+  std::vector<const char*> words(arguments, arguments + count);
+  if (count > 1 && std::string_view(words[1]) == "help") {
+    words.erase(words.begin() + 1);
+    words.push_back("--help");
+  }
   try {
-    if (count == 2 && std::string_view(arguments[1]) == "help") throw CLI::CallForHelp();
-    app.parse(count, arguments);
+    app.parse(count, words.data());
   } catch (const CLI::CallForVersion& request) {
     print(formatted("{}\n", request.what()));
     return nullptr;
   } catch (const CLI::CallForHelp&) {
     chosen = nullptr;
   } catch (const CLI::ExtrasError&) {
-    const auto used = app.get_subcommands();
     const std::string extra = app.remaining(true).front();
-    if (used.empty())
-      throw UsageError(formatted("there is no command '{}'; see 'sprat --help'", extra));
-    throw UsageError(formatted("'{}' was not expected; {}see 'sprat {} --help'", extra,
-                               extra.starts_with('-') ? "" : "put text with spaces in quotes, or ",
-                               used.front()->get_name()));
+    const Usage* usage = named_usage();
+    throw UsageError(usage != nullptr ? unexpected_argument(extra, *usage)
+                                      : unknown_command(extra, usages));
   } catch (const CLI::ParseError& error) {
-    const auto used = app.get_subcommands();
-    throw UsageError(formatted("{}; see 'sprat {}--help'", error.what(),
-                               used.empty() ? "" : used.front()->get_name() + " "));
+    throw UsageError(formatted("{}; {}", error.what(), help_advice(named_usage())));
   }
   if (chosen == nullptr) print(app.help());
   return chosen;

@@ -187,7 +187,7 @@ train::History run_training(train::Objective& objective, const train::RunOptions
   }
   const auto before = history.valid_loss_at(0);
   const auto after = history.valid_loss_at(total);
-  print(formatted("{}: {} steps in {} at {:.0f} tokens/s; {}\n", printable(out), total,
+  print(formatted("{}: {} in {} at {:.0f} tokens/s; {}\n", printable(out), counted(total, "step"),
                   clock_time_text(history.seconds), history.tokens_per_second(),
                   before && after ? formatted("validation loss {:.4f} to {:.4f}", *before, *after)
                                   : formatted("training loss {:.4f}", history.recent_loss())));

@@ -219,6 +219,13 @@ def test_check_prints_what_perplexity_does(tiny_llama, tmp_path):
     assert printed.endswith(output("perplexity", path, text, "--against", tiny_llama))
 
 
+def test_a_file_is_replaced_on_request(tiny_llama, tmp_path):
+    (tmp_path / "old.gguf").write_text("old")
+    output("quantize", tiny_llama, tmp_path / "old.gguf", "--quant", "q8_0", "--overwrite")
+    expected = quantize(tiny_llama, tmp_path / "new.gguf", "q8_0")
+    assert (tmp_path / "old.gguf").read_bytes() == expected.read_bytes()
+
+
 def test_a_failure_leaves_the_old_file(llama_copy, tmp_path):
     path = quantize(llama_copy, tmp_path / "m.gguf", "q8_0")
     before = path.read_bytes()
@@ -226,14 +233,16 @@ def test_a_failure_leaves_the_old_file(llama_copy, tmp_path):
     assert "ends in .gguf" in refusal("quantize", llama_copy, tmp_path / "notes.txt")
     assert "cannot create" in refusal("quantize", llama_copy, tmp_path / "absent" / "m.gguf")
     assert "q4_k_m" in refusal("quantize", llama_copy, path, "--type", "iq1_s")
-    assert "absent.txt" in refusal("quantize", llama_copy, path, "--check", tmp_path / "absent.txt")
+    assert "exists; add --overwrite" in refusal("quantize", llama_copy, path)
+    again = ["quantize", llama_copy, path, "--overwrite"]
+    assert "absent.txt" in refusal(*again, "--check", tmp_path / "absent.txt")
 
     tensors = load_file(llama_copy / "model.safetensors")
     tensors["lm_head.weight"][3, 3] = torch.nan
     save_file(tensors, llama_copy / "model.safetensors")
-    assert "lm_head.weight holds a NaN" in refusal("quantize", llama_copy, path)
+    assert "lm_head.weight holds a NaN" in refusal(*again)
     edit_json(llama_copy / "config.json", hidden_act="gelu_new")
-    assert "activation" in refusal("quantize", llama_copy, path)
+    assert "activation" in refusal(*again)
     assert path.read_bytes() == before
     assert sorted(entry.name for entry in tmp_path.iterdir()) == ["m.gguf", "model"]
 

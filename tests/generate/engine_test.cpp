@@ -119,7 +119,8 @@ TEST_P(Sequences, ForksShareTheCacheAndThenGoTheirOwnWays) {
 TEST_P(Sequences, RefuseWhatCannotBeEvaluated) {
   Sequence sequence(engine);
   EXPECT_THAT(error_of([&] { sequence.append(some_tokens(321)); }), HasSubstr("context of 320"));
-  EXPECT_THAT(error_of([&] { sequence.append(std::vector{101}); }), HasSubstr("token 101"));
+  EXPECT_THAT(error_of([&] { sequence.append(std::vector{101}); }),
+              HasSubstr("from 0 to 100, not 101"));
   EXPECT_THAT(error_of([&] { sequence.logits(); }), HasSubstr("1 of 0 tokens"));
   EXPECT_THAT(error_of([&] { Engine(decoder, {.context = 321}); }), HasSubstr("model's 320"));
 }

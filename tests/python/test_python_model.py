@@ -220,7 +220,7 @@ def test_models_with_a_state_or_a_window_reuse_what_they_can(saved, name):
 
 
 def test_on_a_gpu(tiny_llama, model):
-    on_gpu = sprat.load(tiny_llama, quant="none", kv="f32", device="emulated")
+    on_gpu = sprat.load(tiny_llama, quant="None", kv="F32", device="emulated")
     assert (model.device, on_gpu.device) == ("cpu", "emulated:0")
     assert on_gpu.generate("a", **GREEDY) == model.generate("a", **GREEDY)
     np.testing.assert_allclose(on_gpu.embed("abc"), model.embed("abc"), atol=1e-4)

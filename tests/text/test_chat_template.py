@@ -240,6 +240,9 @@ def test_a_published_model(hub_folder):
 SHOWS_TOKENS = "{{ bos_token }}|{{ eos_token }}|{{ unk_token }}|{{ image_token }}|{{ pad_token }}"
 NAMED = [{"name": name, "template": name} for name in ("rag", "tool_use", "default")]
 FOLDERS = {
+    "a null among the named": {
+        "tokenizer_config.json": {"chat_template": {"default": "default", "rag": None}}
+    },
     "tokens": {
         "tokenizer_config.json": {
             "chat_template": SHOWS_TOKENS,

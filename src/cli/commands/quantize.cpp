@@ -25,7 +25,7 @@ class QuantizeCommand final : public Command {
                      .target = &out_,
                      .help = "The file to write, ending in .gguf",
                      .required = true},
-                    {.names = "--type",
+                    {.names = "--quant,--type",
                      .target = &type_,
                      .help = "What to round the weights to (default: q4_k_m)",
                      .choices = mix_names()},
@@ -33,6 +33,7 @@ class QuantizeCommand final : public Command {
                      "FILE"},
                     {"--lora", &lora_, "The folder of a LoRA adapter to merge into the weights",
                      "DIR"},
+                    {"--overwrite", &overwrite_, "Replace OUT if it exists"},
                     model_type_option(&model_type_),
                     threads_option(&threads_),
                     device_.device_option()},
@@ -53,6 +54,10 @@ class QuantizeCommand final : public Command {
     for (const std::string& part : gguf_part_paths(checkpoint.location().path)) {
       if (!std::filesystem::equivalent(part, *out_, absent)) continue;
       fail(Fault::argument, "{} is the model itself; give the output another name", *out_);
+    }
+    if (!overwrite_ && std::filesystem::exists(*out_, absent)) {
+      fail(Fault::argument, "{} exists; add --overwrite to replace it, or give another name",
+           *out_);
     }
     std::optional<ScoredText> text;  // read now, so that a fault in it does not wait for the work
     if (check_) text.emplace(*check_, checkpoint, std::nullopt, checked_chunks);
@@ -97,6 +102,7 @@ class QuantizeCommand final : public Command {
   std::optional<std::string> lora_;
   std::optional<std::string> check_;
   std::optional<int64_t> threads_;
+  bool overwrite_ = false;
 };
 
 }  // namespace

@@ -13,7 +13,8 @@ class RerankCommand final : public Command {
                                      {.names = "QUERY",
                                       .target = &query_,
                                       .help = "What the texts are scored against",
-                                      .required = true}});
+                                      .required = true,
+                                      .is_free_text = true}});
     return {.name = "rerank",
             .summary = "Print a score against a query for each line of standard input",
             .options = options,

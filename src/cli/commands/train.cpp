@@ -74,9 +74,9 @@ class TrainCommand final : public Command {
     for (const auto& parameter : objective.parameters())
       parameters += parameter.value.shape().count();
     const train::GptShape& shape = settings.shape;
-    note(formatted("Training {} parameters: {} layers of width {}, {} by {} tokens a step; {}",
-                   parameter_count(parameters), shape.layers, shape.width, settings.batch,
-                   shape.context, describe_device(device_.open())));
+    note(formatted("Training {} parameters: {} of width {}, {} by {} tokens a step; {}",
+                   parameter_count(parameters), counted(shape.layers, "layer"), shape.width,
+                   settings.batch, shape.context, describe_device(device_.open())));
     training_.note_ranks(device_.open());
     const int64_t steps = training_.steps().value_or(preset.steps);
     const double rate = rate_times_width / static_cast<double>(std::max<int64_t>(shape.width, 64));

@@ -125,7 +125,7 @@ std::map<std::string, StoredTemplate> folder_templates(const std::string& folder
 
   std::map<std::string, StoredTemplate> configured;
   const auto add_text = [&](const std::string& name, const Json& text) {
-    configured[name] = {text.text(), text.where()};
+    if (text.present()) configured[name] = {text.text(), text.where()};
   };
   const Json entry = Json::read_if_present(folder + "/tokenizer_config.json")["chat_template"];
   if (entry.is_array()) {

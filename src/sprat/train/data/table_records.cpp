@@ -35,7 +35,8 @@ Cells take_header(TableCursor& cursor, const std::string& path) {
     ++cursor.line;
   }
   fail_at(path, 1,
-          formatted("the header should have {}, not {}", wanted_columns,
+          formatted("the header should have {}, not {}; the data must be CSV or JSON Lines",
+                    wanted_columns,
                     json_quote(first.substr(0, std::min<size_t>(first.find('\n'), 60)))));
 }
 

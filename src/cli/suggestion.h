@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sprat::cli {
+
+/// "did you mean 'NAME'?" for the name that `typed` abbreviates or misspells, or else nothing.
+std::string suggestion(std::string_view typed, const std::vector<std::string>& names);
+
+}  // namespace sprat::cli
