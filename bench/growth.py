@@ -1,7 +1,6 @@
 """How CPU time and memory grow when an input is ten times as large."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -62,7 +61,7 @@ def cost(job: Job, size: int) -> tuple[float, float]:
         # A child starts with its parent's peak, so a small program stands between.
         timed = ["/usr/bin/time", "-o", f"{name}/cost", "-f", "%U %S %M", SPRAT, *arguments]
         with Path(name, "input").open() as given:
-            done = subprocess.run(list(map(os.fspath, timed)), stdin=given, capture_output=True)
+            done = subprocess.run(list(map(str, timed)), stdin=given, capture_output=True)
         if done.returncode != 0:
             sys.exit(done.stderr.decode())
         user, system, kilobytes = map(float, Path(name, "cost").read_text().split())
