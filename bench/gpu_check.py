@@ -13,13 +13,14 @@ from pathlib import Path
 
 import gpu_model
 import gpu_tests
-from gpu_jobs import Part, description_of, is_vulkan
+from gpu_jobs import Part, description_of, is_rehearsal, is_vulkan
 from gpu_report import FAILED, UNFINISHED, Row, failed, table
 
 GROUPS = ["attention", "backward", "sparse", "gemm", "cublaslt", "norm", "unpermute", "add"]
 GROUPS += ["conv", "cudnn", "streams"]
 DEFAULT = ["registry", "decoders", "families", "operators", "peer", "memcheck", "racecheck"]
 FOR_VULKAN = ["registry", "decoders", "families", "against-cuda"]
+NEEDS_NVIDIA = ["cublaslt", "cudnn", "memcheck", "racecheck"]
 USAGE = f"""parts: {" ".join(DEFAULT)} (all by default)
   {" ".join(FOR_VULKAN)}
              the default for vulkan; the last times it in turns with the CUDA back end
@@ -69,6 +70,14 @@ def parts_of(names: list[str]) -> list[tuple[str, Callable[[Part], list[Row]], i
     return [part for part in known if part[0] in names or (part[0] == "operators" and groups)]
 
 
+def default_parts(device: str) -> list[str]:
+    if is_vulkan(device):
+        return FOR_VULKAN
+    if is_rehearsal(device):
+        return [name for name in DEFAULT + GROUPS if name not in [*NEEDS_NVIDIA, "operators"]]
+    return DEFAULT
+
+
 def offer_pytorchs_libraries() -> None:
     """The machine may have no other cuBLASLt or cuDNN than those in PyTorch's packages."""
     package = importlib.util.find_spec("nvidia")
@@ -88,7 +97,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=int, default=470, help="for all parts (default: 470)")
     parser.add_argument("--logs", type=Path, help="a folder for everything that the parts print")
     arguments = parser.parse_intermixed_args()
-    parts = parts_of(arguments.parts or (FOR_VULKAN if is_vulkan(arguments.device) else DEFAULT))
+    parts = parts_of(arguments.parts or default_parts(arguments.device))
     logs = arguments.logs or Path(tempfile.mkdtemp(prefix="sprat-gpu-check-"))
     logs.mkdir(parents=True, exist_ok=True)
     os.environ["SPRAT_TEST_DEVICE"] = arguments.device
