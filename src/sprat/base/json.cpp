@@ -71,6 +71,7 @@ struct Json::Document {
   explicit Document(std::string name) : source(std::move(name)) {}
   Document(const Document&) = delete;
   // The library allocates to destroy a value that has members, and aborts if that fails.
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a misused iterator would throw
   ~Document() { empty_from_within(root); }
 
   std::string source;

@@ -47,10 +47,10 @@ class Arguments {
   void add(const Value& value) {
     if constexpr (std::is_array_v<Value>) {
       for (const auto& element : value) add(element);
-    } else if constexpr (std::is_null_pointer_v<Value>) {
-      add(static_cast<const void*>(value));
-    } else if constexpr (std::is_pointer_v<Value> || std::is_same_v<Value, float> ||
-                         std::is_same_v<Value, uint32_t>) {
+    } else if constexpr (std::is_pointer_v<Value> || std::is_null_pointer_v<Value>) {
+      const auto address = reinterpret_cast<uintptr_t>(value);
+      append(&address, sizeof(address), sizeof(address));
+    } else if constexpr (std::is_same_v<Value, float> || std::is_same_v<Value, uint32_t>) {
       append(&value, sizeof(Value), sizeof(Value));
     } else if constexpr (std::is_class_v<Value>) {
       add_struct(members_of(value));

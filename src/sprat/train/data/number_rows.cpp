@@ -63,8 +63,8 @@ bool shows_decimal_comma(const std::string& cell) {
 
 // Neither a number, even a misspelt one, nor one of the ways to write that a number is missing.
 bool is_column_name(const std::string& cell) {
-  const hub::Names missing = {"na", "n/a", "#n/a", "null", "none", "true", "false"};
-  if (cell.empty() || number_in(cell, true) || hub::contains(missing, lower_case(cell))) {
+  constexpr std::string_view missing[] = {"na", "n/a", "#n/a", "null", "none", "true", "false"};
+  if (cell.empty() || number_in(cell, true) || std::ranges::count(missing, lower_case(cell)) != 0) {
     return false;
   }
   const auto is_digit = [](unsigned char letter) { return std::isdigit(letter) != 0; };
