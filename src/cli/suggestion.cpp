@@ -25,15 +25,17 @@ size_t letters_apart(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {
+std::string suggestion(std::string_view typed, std::vector<std::string> names) {
   // One wrong letter, or two that changed places.
   constexpr size_t most_apart = 2;
   if (typed.size() <= most_apart || names.empty()) return {};
   const auto distance = [&](const std::string& name) {
     return name.starts_with(typed) ? 0 : letters_apart(typed, name);
   };
-  const std::string& nearest = *std::ranges::min_element(names, {}, distance);
-  return distance(nearest) <= most_apart ? formatted("did you mean '{}'?", nearest) : "";
+  const size_t least = distance(*std::ranges::min_element(names, {}, distance));
+  if (least > most_apart) return {};
+  std::erase_if(names, [&](const std::string& name) { return distance(name) != least; });
+  return formatted("did you mean '{}'?", join(names, "' or '"));
 }
 
 }  // namespace sprat::cli

@@ -6,7 +6,7 @@
 
 namespace sprat::cli {
 
-/// "did you mean 'NAME'?" for the name that `typed` abbreviates or misspells, or else nothing.
-std::string suggestion(std::string_view typed, const std::vector<std::string>& names);
+/// "did you mean 'NAME'?" with the names that `typed` abbreviates or misspells, or else nothing.
+std::string suggestion(std::string_view typed, std::vector<std::string> names);
 
 }  // namespace sprat::cli

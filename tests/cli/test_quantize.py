@@ -25,7 +25,7 @@ LINEAR_ROPE = {"rope_type": "linear", "rope_theta": 500, "factor": 3.0}
 
 
 def quantize(model, path, kind, warning=None):
-    process = run("quantize", model, path, "--type", kind)
+    process = run("quantize", model, path, "--type", kind, "--overwrite")
     assert process.returncode == 0, process.stderr
     warnings = process.stderr.splitlines()[1:]
     assert len(warnings) == (1 if warning else 0), warnings

@@ -12,7 +12,7 @@ from support.program import output, refusal
         ("rnu", "did you mean 'run'?"),
         ("frobnicate", "see 'sprat --help'"),
         ("run m --max_tokens 3", "did you mean '--max-tokens'?"),
-        ("run m --temp=0", "did you mean '--temperature'?"),
+        ("run m --temp=0", "did you mean '--template' or '--temperature'?"),
         ("run m -x", "see 'sprat run --help'"),
         ("run m two words", "put text with spaces in quotes, or see 'sprat run --help'"),
         ("rerank m two words", "put text with spaces in quotes, or see 'sprat rerank --help'"),

@@ -132,9 +132,8 @@ def test_completion_offers_all_that_help_lists(prefix, complete):
     zsh = (prefix / "share/zsh/site-functions/_sprat").read_text()
     fish = (prefix / "share/fish/vendor_completions.d/sprat.fish").read_text()
     for command in commands:
-        described = re.findall(
-            r"^  (?:-\w,)?(--[\w-]+)(?: (\S+))?", output(command, "--help"), re.M
-        )
+        lines = re.findall(r"^  (?:-\w,)?(--[\w,-]+)(?: (\S+))?", output(command, "--help"), re.M)
+        described = [(option, value) for names, value in lines for option in names.split(",")]
         assert complete(f"sprat {command} --") == {option for option, _ in described}
         for option, value in described:
             assert re.search(rf"{option}=?\[", zsh)

@@ -122,7 +122,7 @@ def test_so_does_a_gguf_file_and_what_is_merged_from_either(cases, tmp_path, nam
     output("quantize", case.folder, plain, "--type", "f32")
     assert_close(adapted_logits(plain, case.adapter), case.expected)
     for source in (case.folder, plain):
-        output("quantize", source, merged, "--type", "f32", "--lora", case.adapter)
+        output("quantize", source, merged, "--type", "f32", "--lora", case.adapter, "--overwrite")
         assert_close(logits(merged, TEXT), case.expected)
 
 
@@ -216,7 +216,7 @@ def test_the_output_layer_tied_or_not(cases, tmp_path, name):
     assert_close(logits(path, TEXT), expected)
 
     # PEFT saves a copy of the layer, which must be the model's as far as rounding lets one tell.
-    output("quantize", case.folder, path, "--type", "q2_k")
+    output("quantize", case.folder, path, "--type", "q2_k", "--overwrite")
     output("run", path, "hi", "-n", 1, "--lora", adapter)
     key = "base_model.model.lm_head.base_layer.weight"
     copied = load_tensors(adapter / "adapter_model.safetensors")[key]
