@@ -49,8 +49,10 @@ void History::keep(Event event) {
 
 void History::follow(const std::shared_ptr<server::Exchange>& stream, int64_t after) {
   const std::lock_guard lock(mutex_);
-  stream->begin_stream({},
-                       [self = shared_from_this(), key = stream.get()] { self->reassure(key); });
+  // The history owns its followers, so they must not own it.
+  stream->begin_stream({}, [weak = weak_from_this(), key = stream.get()] {
+    if (const auto self = weak.lock()) self->reassure(key);
+  });
   for (const Event& event : kept_) {
     if (event.number > after) stream->send(event.text);
   }
