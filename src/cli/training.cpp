@@ -1,6 +1,7 @@
 #include "cli/training.h"
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 
 #include "cli/interrupt.h"
@@ -47,6 +48,7 @@ std::vector<Option> TrainingArguments::options() {
        .required = true},
       {"--steps", &steps_, formatted("How many updates to make (default: {})", usual.steps_help),
        "N", 1},
+      {"--epochs", &epochs_, "Passes over the data, instead of --steps", "N", 0, 1e6},
       {"--lr", &rate_, formatted("The highest learning rate (default: {})", usual.rate_help), "X",
        0, 1e38},
       {.names = "--schedule",
@@ -83,6 +85,8 @@ void TrainingArguments::on_every_rank(FunctionRef<void()> work) {
   ranks_ = train::Ranks(train::join_mpi_job());
   if (!ranks_.is_first()) fall_silent();
   ranks_.together([&] {
+    if (epochs_ && steps_) throw UsageError("give --steps or --epochs, not both");
+    if (epochs_ == 0) throw UsageError("--epochs should be above 0");
     if (ranks_.count() > 1) {
       machine_ = train::share_of_machine(ranks_);
       threads_ = threads_.value_or(std::min(machine_.cores, max_threads));
@@ -128,6 +132,11 @@ void TrainingArguments::prepare() const {
   if (ranks_.is_first()) train::RunFolder::check(*out_, start());
 }
 
+int64_t TrainingArguments::steps(double per_epoch, int64_t usual) const {
+  if (!epochs_) return steps_.value_or(usual);
+  return std::max<int64_t>(1, std::llround(*epochs_ * per_epoch));
+}
+
 train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate_every,
                                                  double rate) const {
   train::RunOptions options = {.out = *out_,
@@ -140,7 +149,7 @@ train::RunOptions TrainingArguments::run_options(int64_t steps, int64_t validate
   if (weight_decay_) options.adamw.weight_decay = *weight_decay_;
 
   optim::Schedule& schedule = options.schedule;
-  schedule.total_steps = steps_.value_or(steps);
+  schedule.total_steps = steps;
   schedule.peak = rate_.value_or(rate);
   schedule.floor = schedule.peak * final_share;
   schedule.warmup_steps = warm_up_.value_or(

@@ -41,15 +41,15 @@ class TrainingArguments {
   void note_ranks(const Device& device) const;
 
   const std::string& out() const { return *out_; }
-  /// What --steps gave.
-  std::optional<int64_t> steps() const { return steps_; }
+  /// What --steps or --epochs asks for, or else `usual`.
+  int64_t steps(double per_epoch, int64_t usual) const;
   /// Whether --valid-every asks for validations between the first and the last.
   bool validates_often() const { return validate_every_ > 0; }
   /// The objective must put it in its identity.
   int64_t seed() const { return seed_.value_or(0); }
 
-  /// For a run of `steps`, unless --steps was given. The others are defaults that a command can
-  /// choose only once it has read its data.
+  /// For a run of `steps`. The others are defaults that a command can choose only once it has read
+  /// its data.
   train::RunOptions run_options(int64_t steps, int64_t validate_every, double rate) const;
 
  private:
@@ -60,6 +60,7 @@ class TrainingArguments {
   train::MachineShare machine_;
   std::optional<std::string> out_;
   std::optional<int64_t> steps_;
+  std::optional<double> epochs_;
   std::optional<double> rate_;
   std::optional<std::string> schedule_;
   std::optional<int64_t> warm_up_;

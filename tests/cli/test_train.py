@@ -191,6 +191,12 @@ def test_ctrl_c_and_kills_change_no_bit(text, tmp_path):
     assert not list((tmp_path / "broken").glob(".*"))
 
 
+def test_an_epoch_is_as_many_tokens_as_the_text_has(text, tmp_path):
+    summary = trained(text, tmp_path, "--epochs", 0.02)
+    assert summary["steps"] > 1
+    assert abs(summary["tokens"] - 0.02 * summary["train_tokens"]) <= 5 * 24 / 2
+
+
 def test_a_text_is_the_same_however_it_was_saved(tmp_path):
     plain = "naïve line one\n\nand line two\n".encode() * 9
     forms = [plain, b"\xef\xbb\xbf" + plain.replace(b"\n", b"\r\n"), plain.replace(b"\n", b"\r")]
@@ -209,6 +215,7 @@ def test_a_text_is_the_same_however_it_was_saved(tmp_path):
         (b"text " * 9, ("--heads", 5), "--width 32 should be a multiple of --heads 5"),
         (b"text " * 9, ("--width", 16384, "--layers", 256), "needs at least"),
         (b"text " * 9, ("--tokenizer", "char", "--vocab", 300), "only with --tokenizer bpe"),
+        (b"text " * 9, ("--steps", 2, "--epochs", 1), "--steps or --epochs"),
         (b"text " * 9, ("--lr", 1e30, "--steps", 9), "NaN"),
         (b"text " * 9, ("--lr", 1e5, "--steps", 1, "--save-as", "f16"), "too large for f16"),
     ],

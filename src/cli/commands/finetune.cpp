@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 #include "cli/locate.h"
@@ -61,8 +60,7 @@ class FinetuneCommand final : public Command {
 
  private:
   void fine_tune() {
-    if (epochs_ && training_.steps()) throw UsageError("give --steps or --epochs, not both");
-    if (epochs_ == 0 || alpha_ == 0) throw UsageError("--epochs and --alpha should be above 0");
+    if (alpha_ == 0) throw UsageError("--alpha should be above 0");
     if (training_.validates_often() && !valid_) throw UsageError("--valid-every needs --valid");
     training_.expect_regular_files({data_, valid_, template_});
     int64_t rows_per_step = batch_.value_or(train::FineTuningOptions().rows_per_step);
@@ -90,15 +88,14 @@ class FinetuneCommand final : public Command {
     note_unused_quant(checkpoint, quant_);
     training_.note_ranks(objective.model().decoder.input_device());
     if (objective.recomputes()) note("Each layer is computed twice, to save memory");
-    const double steps = epochs_.value_or(1) * static_cast<double>(objective.steps_per_epoch());
-    run_training(objective, training_.run_options(std::max<int64_t>(1, std::llround(steps)), 0,
-                                                  rate_for(spec)));
+    const int64_t epoch = objective.steps_per_epoch();
+    const int64_t steps = training_.steps(static_cast<double>(epoch), epoch);
+    run_training(objective, training_.run_options(steps, 0, rate_for(spec)));
     note_how_to_try(raw_ || (data.only_texts && reading.chat_template));
   }
 
   std::vector<Option> own_options() {
     return {
-        {"--epochs", &epochs_, "Passes over the data, instead of --steps", "N", 0, 1e6},
         {"--batch", &batch_, "Rows in each step, per MPI rank (default: 4)", "N", 1},
         {"--valid", &valid_, "Data to measure the loss on, before and after", "FILE"},
         {"--rank", &rank_, "The rank of each pair (default: 8)", "N", 1, 1024},
@@ -213,7 +210,6 @@ class FinetuneCommand final : public Command {
   std::optional<std::string> template_;
   std::optional<std::string> recompute_;
   std::vector<std::string> targets_;
-  std::optional<double> epochs_;
   std::optional<double> alpha_;
   std::optional<int64_t> batch_;
   std::optional<int64_t> rank_;

@@ -78,12 +78,14 @@ class TrainCommand final : public Command {
                    parameter_count(parameters), counted(shape.layers, "layer"), shape.width,
                    settings.batch, shape.context, describe_device(device_.open())));
     training_.note_ranks(device_.open());
-    const int64_t steps = training_.steps().value_or(preset.steps);
+    const train::Corpus& corpus = objective.corpus();
+    const double epoch = static_cast<double>(corpus.training.size()) /
+                         static_cast<double>(objective.tokens_per_step());
+    const int64_t steps = training_.steps(epoch, preset.steps);
     const double rate = rate_times_width / static_cast<double>(std::max<int64_t>(shape.width, 64));
     const train::History history = run_training(
         objective, training_.run_options(steps, steps_between_validations(objective, steps), rate));
 
-    const train::Corpus& corpus = objective.corpus();
     const auto loss = history.valid_loss_at(steps);
     if (loss && uses_bpe() && corpus.predicted_characters > 0) {
       note(formatted("That is {:.4f} a character",
