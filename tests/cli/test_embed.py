@@ -81,7 +81,7 @@ def test_each_kind_of_model_is_sent_to_its_command(encoder, cross_encoder, tiny_
     assert "choose a cross-encoder" in refusal("rerank", encoder, "a")
     assert "gives 3 scores" in refusal("rerank", save_cross_encoder(tmp_path, "bert", 3), "a")
     for arguments in ["embed", tiny_llama], ["rerank", tiny_llama, "a"]:
-        assert "'llama', and sprat embeds and reranks only with an encoder" in refusal(*arguments)
+        assert "'llama', and this command takes only an encoder" in refusal(*arguments)
 
 
 def test_inspect(encoder, cross_encoder):

@@ -66,8 +66,8 @@ bool is_encoder_family(std::string_view family) {
 void expect_encoder_family(std::string_view family, const std::string& source) {
   if (is_encoder_family(family)) return;
   fail(Fault::unsupported,
-       "{} is of the family '{}', and sprat embeds and reranks only with an encoder ({}); choose "
-       "one such as sentence-transformers/all-MiniLM-L6-v2",
+       "{} is of the family '{}', and this command takes only an encoder ({}); choose one such as "
+       "sentence-transformers/all-MiniLM-L6-v2, or embed with a decoder from Python or C",
        source, family, join(encoder_families));
 }
 
