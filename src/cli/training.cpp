@@ -70,7 +70,7 @@ std::vector<Option> TrainingArguments::options() {
       {"--save-every", &save_every_,
        "Steps between checkpoints (default: about ten seconds' worth)", "N", 1},
       {"--resume", &resume_, "Continue from the checkpoint in DIR, if it has one"},
-      {"--overwrite", &overwrite_, "Start afresh although DIR holds a run or a model"},
+      {"--overwrite", &overwrite_, "Start afresh although DIR holds an earlier run or its result"},
       threads_option(&threads_)};
 }
 
@@ -129,7 +129,9 @@ void TrainingArguments::note_ranks(const Device& device) const {
 void TrainingArguments::prepare() const {
   if (!out_) throw UsageError("--out is required");
   use_threads(threads_);
-  if (ranks_.is_first()) train::RunFolder::check(*out_, start());
+  if (!ranks_.is_first()) return;
+  train::RunFolder::check(*out_, start());
+  if (overwrite_) train::RunFolder::expect_no_leftovers(*out_, defaults_.results);
 }
 
 int64_t TrainingArguments::steps(double per_epoch, int64_t usual) const {

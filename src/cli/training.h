@@ -1,6 +1,8 @@
 // What `sprat train` and `sprat finetune` share: the flags of a run, and running it.
 #pragma once
 
+#include <span>
+
 #include "cli/command.h"
 #include "sprat/train/ranks/neighbours.h"
 #include "sprat/train/run.h"
@@ -13,6 +15,8 @@ struct TrainingDefaults {
   /// Help's words for what depends on other flags, such as "one epoch".
   std::string steps_help;
   std::string rate_help;
+  /// The files that the objective saves.
+  std::span<const std::string_view> results;
 };
 
 class TrainingArguments {

@@ -12,6 +12,7 @@ from support.families import FAMILIES, GPT, WINDOW, Family
 from support.family_models import TOKENS, choosing_every_expert, save_and_keep_family
 from support.models import load_reference, logits, mean_kl_divergence, reference_logits
 from support.program import SPRAT, TEST_DEVICE, output, refusal, run
+from support.repositories import contents
 
 EVERY = FAMILIES | {"gpt2": Family("gpt2", GPT)}
 QUICK = {"gpt2", "qwen3_5_moe"}
@@ -122,6 +123,24 @@ def test_other_data_or_weights_do_not_resume(tiny_llama, texts, tmp_path):
     assert "the model" in refusal(*again, "--quant", "q8_0")
     texts.write_text(texts.read_text().replace("Lima", "Lime"))
     assert "the training data" in refusal(*again)
+
+
+def test_overwrite_replaces_its_own_kind_and_never_mixes_two(tiny_llama, texts, tmp_path):
+    adapting = ["finetune", tiny_llama, texts, "--steps", 1, "--overwrite", "--out"]
+    training = ["train", texts, "--context", 4, "--steps", 1, "--overwrite", "--out"]
+    for own, other, leftover in (adapting, training, ADAPTER), (training, adapting, "config.json"):
+        out = tmp_path / own[0]
+        output(*own, out)
+        (out / "notes_config.json").write_text("{}")
+        output(*own, out)
+        before = contents(out)
+        assert "notes_config.json" in before
+        message = refusal(*other, out)
+        assert leftover in message
+        assert "this run would not replace" in message
+        assert contents(out) == before
+    (out / "chat_template.jinja").write_text("of another model")
+    assert "holds chat_template.jinja, which" in refusal(*training, out)
 
 
 def test_epochs_targets_and_seeds(tiny_llama, texts, tmp_path):

@@ -8,6 +8,7 @@
 #include "cli/training.h"
 #include "sprat/base/error.h"
 #include "sprat/base/stopwatch.h"
+#include "sprat/models/adapter_writer.h"
 #include "sprat/train/fine_tuning.h"
 
 namespace sprat::cli {
@@ -200,7 +201,8 @@ class FinetuneCommand final : public Command {
 
   TrainingArguments training_{{.adamw = {.weight_decay = 0},
                                .steps_help = "one epoch",
-                               .rate_help = "0.6 over the model's width, and at most 0.001"}};
+                               .rate_help = "0.6 over the model's width, and at most 0.001",
+                               .results = adapter_folder_files}};
   DeviceArguments device_;
   std::optional<std::string> model_;
   std::optional<std::string> data_;

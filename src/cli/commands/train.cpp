@@ -7,6 +7,7 @@
 #include "cli/training.h"
 #include "sprat/base/error.h"
 #include "sprat/base/sizes.h"
+#include "sprat/train/gpt/folder.h"
 #include "sprat/train/gpt/pretraining.h"
 
 namespace sprat::cli {
@@ -162,7 +163,8 @@ class TrainCommand final : public Command {
 
   TrainingArguments training_{{.adamw = {.beta2 = 0.99, .weight_decay = 0.1},
                                .steps_help = "the preset's, 2000 for tiny",
-                               .rate_help = formatted("{} over the width", rate_times_width)}};
+                               .rate_help = formatted("{} over the width", rate_times_width),
+                               .results = train::gpt2_folder_files}};
   DeviceArguments device_;
   std::optional<std::string> text_;
   std::optional<std::string> valid_;

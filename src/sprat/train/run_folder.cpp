@@ -4,7 +4,7 @@
 
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
+#include "sprat/io/hub/selection.h"
 #include "sprat/train/checkpoint_file.h"
 
 namespace sprat::train {
@@ -68,6 +68,23 @@ RunFolder::RunFolder(const std::filesystem::path& path, Start start)
 void RunFolder::check(const std::filesystem::path& path, Start start) {
   expect_folder_or_nothing(path);
   if (hub::is_folder(path)) claim_folder(FileLock(path), path, start);
+}
+
+void RunFolder::expect_no_leftovers(const std::filesystem::path& path,
+                                    std::span<const std::string_view> results) {
+  hub::Names leftovers;
+  for (const std::string& name : hub::entries_of(path)) {
+    if (name.starts_with('.') || std::ranges::count(results, name) != 0) continue;
+    if (name.ends_with(".safetensors") || name == "adapter_config.json" ||
+        hub::is_folder_file(name)) {
+      leftovers.push_back(name);
+    }
+  }
+  if (leftovers.empty()) return;
+  fail(Fault::argument,
+       "{} holds {}, which this run would not replace and a loader could mix with its result; "
+       "move that away, or give another --out",
+       path.string(), hub::some_of(leftovers));
 }
 
 std::string RunFolder::checkpoint_in(const std::filesystem::path& path) {

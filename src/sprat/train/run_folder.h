@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "sprat/base/file_lock.h"
 
@@ -23,6 +25,11 @@ class RunFolder {
   /// Throws if another run is using the folder, or it holds a run or a model that `start` does not
   /// allow for. Changes nothing.
   static void check(const std::filesystem::path& path, Start start);
+
+  /// Throws if the folder holds a file of a model or an adapter that is not among `results`. It
+  /// would outlast a run that writes those, and be loaded with them. Changes nothing.
+  static void expect_no_leftovers(const std::filesystem::path& path,
+                                  std::span<const std::string_view> results);
 
   static std::string checkpoint_in(const std::filesystem::path& path);
   std::string checkpoint() const { return checkpoint_in(path_); }
