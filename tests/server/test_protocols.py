@@ -8,6 +8,7 @@ import openai
 import pytest
 import tokenizers
 from support.encoders import TEXTS, embed, rerank, save_cross_encoder, save_encoder
+from support.models import llama_config, save_random
 from support.server import Server, user
 
 CHAT, TEXT, RESPONSES = "/v1/chat/completions", "/v1/completions", "/v1/responses"
@@ -212,6 +213,13 @@ def test_tokenize_and_detokenize_invert_each_other(tiny):
     tokens = tiny.answer("/tokenize", prompt="zq é<|end|>")["tokens"]
     assert (tokens[0], tokens[-1], len(tokens)) == (256, 257, 5)
     assert tiny.answer("/detokenize", tokens=tokens)["prompt"] == "zq é<|end|>"
+
+
+def test_detokenize_takes_the_ids_that_pad_a_vocabulary(tmp_path):
+    with Server(save_random(tmp_path, llama_config(vocab_size=288))) as server:
+        tokens = server.answer("/tokenize", prompt="zq", add_special_tokens=False)["tokens"]
+        assert server.answer("/detokenize", tokens=[*tokens, 287])["prompt"] == "zq"
+        assert server.post("/detokenize", tokens=[288]).status == 400
 
 
 def test_several_models_are_told_apart_by_name(tiny_llama, tmp_path, conforms):

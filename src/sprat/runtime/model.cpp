@@ -54,6 +54,8 @@ int64_t Model::context() const {
 
 int64_t Model::vocabulary() const { return text ? text->vocabulary() : tokenizer().size(); }
 
+int64_t Model::decodable_tokens() const { return std::max(vocabulary(), tokenizer().size()); }
+
 int64_t Model::dimensions() const {
   return text ? text->decoder().spec().width : embedder ? embedder->settings().dimensions : 0;
 }
@@ -91,12 +93,12 @@ std::vector<TypedTokens> Model::encoder_inputs(std::span<const std::string> text
 }
 
 std::string Model::detokenize(std::span<const Token> tokens) const {
-  expect_tokens(tokens, std::max(vocabulary(), tokenizer().size()));
+  expect_tokens(tokens, decodable_tokens());
   return tokenizer().decode(tokens);
 }
 
 std::string_view Model::token_bytes(Token token) const {
-  expect_tokens({&token, 1}, std::max(vocabulary(), tokenizer().size()));
+  expect_tokens({&token, 1}, decodable_tokens());
   return tokenizer().piece(token);
 }
 

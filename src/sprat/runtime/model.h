@@ -17,6 +17,8 @@ struct Model {
   int64_t context() const;
   /// How many logits a decoder gives, or else how many tokens the tokenizer has.
   int64_t vocabulary() const;
+  /// How many ids can be decoded. A decoder may have spare ones, which give no text.
+  int64_t decodable_tokens() const;
   /// How many values an embedding has. 0 for a reranker.
   int64_t dimensions() const;
   /// Where its output is computed.

@@ -15,8 +15,9 @@ void tokenize(const Call& call) {
 }
 
 void detokenize(const Call& call) {
-  const Tokenizer& tokenizer = model_for(call, Need::tokenizer).tokenizer();
-  const std::string text = tokenizer.decode(read_tokens(call.body["tokens"], tokenizer.size()));
+  const ServedModel& model = model_for(call, Need::tokenizer);
+  const std::string text =
+      model.detokenize(read_tokens(call.body["tokens"], model.decodable_tokens()));
   call.body.expect_all_read();
   call.respond({{"prompt", text}, {"content", text}});
 }
