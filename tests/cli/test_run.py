@@ -21,6 +21,7 @@ from support.models import (
     save_scripted,
 )
 from support.program import SPRAT, output, refusal, run
+from support.repositories import contents
 
 GREEDY = ["--temperature", "0"]
 EURO = ["â", "Ĥ", "¬"]  # how a byte-level vocabulary spells the three bytes of €
@@ -159,6 +160,13 @@ def test_a_template_with_a_bos_gives_exactly_one(llama_copy, adds_bos):
     template = llama_copy.parent / "mine.jinja"
     template.write_text("{{ bos_token }}{{ messages[0].content }}")
     assert prompt_of(llama_copy, "!", "--template", template) == [257, 0]
+
+
+def test_a_fault_in_a_config_names_the_hub_id_or_the_path(hub, llama_copy):
+    edit_json(llama_copy / "config.json", hidden_size="wide")
+    hub.publish("acme/odd", contents(llama_copy))
+    assert "acme/odd's config.json: hidden_size should be" in refusal("run", "acme/odd", "Hi")
+    assert f"{llama_copy}/config.json: hidden_size should be" in refusal("run", llama_copy, "Hi")
 
 
 def test_a_template_that_fails_is_an_error(tiny_llama, tmp_path):

@@ -1,8 +1,11 @@
 #include "sprat/models/config.h"
 
+#include <unistd.h>
+
 #include <cmath>
 
 #include "sprat/base/error.h"
+#include "sprat/base/mapped_file.h"
 #include "sprat/io/hub/selection.h"
 
 namespace sprat {
@@ -54,11 +57,17 @@ Config::Config(Json json, std::string name)
       outer_(std::move(json)),
       tiers_{outer_["text_config"].present() ? outer_["text_config"] : outer_} {}
 
-Config Config::of_folder(const std::string& folder, std::string name) {
-  Config config(Json::read(formatted("{}/{}", folder, hub::config_file)), std::move(name));
+Config Config::of_folder(const std::string& folder, const std::string& name) {
+  const bool is_local = name.empty() || access(name.c_str(), F_OK) == 0;
+  const auto path_of = [&](std::string_view file) { return formatted("{}/{}", folder, file); };
+  const auto read = [&](std::string_view file) {
+    const std::string path = path_of(file);
+    return Json::parse(read_file(path), is_local ? path : formatted("{}'s {}", name, file));
+  };
+  Config config(read(hub::config_file), name);
   for (const std::string_view settings : hub::quantiser_files) {
-    const Json file = Json::read_if_present(formatted("{}/{}", folder, settings));
-    if (file.present()) config.quantiser_files_.push_back(file);
+    if (access(path_of(settings).c_str(), F_OK) != 0) continue;
+    if (const Json file = read(settings); file.present()) config.quantiser_files_.push_back(file);
   }
   return config;
 }

@@ -31,8 +31,9 @@ class Config {
  public:
   /// `name` is the model's path or Hub id, if that is known.
   explicit Config(Json json, std::string name = {});
-  /// Reads config.json, and any settings that a quantiser left beside it.
-  static Config of_folder(const std::string& folder, std::string name);
+  /// Reads config.json, and any settings that a quantiser left beside it. Errors give their paths,
+  /// unless `name` is a Hub id, which says more than a place in the cache.
+  static Config of_folder(const std::string& folder, const std::string& name);
 
   /// Adds a JSON object of what keys mean when they are absent. Earlier defaults still win.
   Config with_defaults(std::string_view json) const;

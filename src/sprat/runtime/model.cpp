@@ -119,7 +119,7 @@ void ModelOptions::check() const {
 
 Checkpoint open_any_model(const std::string& name, LocateOptions options) {
   options.check_config = [](const std::string& folder, const std::string& called) {
-    if (!is_encoder_family(Json::read(folder + "/config.json")["model_type"].text_or("")))
+    if (!is_encoder_family(Config::of_folder(folder, called).outer("model_type").text_or("")))
       check_config(folder, called);
   };
   options.check_gguf = [](const std::string& header, const std::string& called) {

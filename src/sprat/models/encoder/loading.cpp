@@ -96,7 +96,7 @@ LoadedEncoder build_encoder(const Checkpoint& checkpoint, const EncoderSpec& spe
 }  // namespace
 
 EncoderDescription describe_encoder_folder(const std::string& folder, const std::string& name) {
-  const Config config(Json::read(folder + "/config.json"), name);
+  const Config config = Config::of_folder(folder, name);
   const EncoderSpec spec = describe_encoder(config);
   return {spec, read_sentence_settings(folder, config, spec)};
 }
