@@ -89,6 +89,7 @@ def test_a_function_gets_the_layer_and_the_shape_of_its_input(net):
         ("linear", "metal", "no algorithm named 'metal'"),
         ("conv2d", "custom", "call load_plugin"),
         ("conv2d", ["direct"] * 5, "5 names, for 6 layers"),
+        ("conv2d", ["direct"], "1 name, for 6 layers"),
         ("conv2d", lambda layer, shape: "direct", "needs sample_input_shape"),
         ("conv2d", lambda layer: None, "gave None for stem"),
         ("conv2d", lambda: "direct", "takes a layer"),

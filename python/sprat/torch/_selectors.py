@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import torch
@@ -69,6 +69,10 @@ def _takes(function: Callable[..., Any], count: int) -> bool:
     return True
 
 
+def _counted(items: Sized, noun: str) -> str:
+    return f"1 {noun}" if len(items) == 1 else f"{len(items)} {noun}s"
+
+
 def _answers(survey: Survey, layers: list[nn.Module], selector: object) -> dict[nn.Module, Any]:
     """Layers that never run are left out, if the selector depends on how they do."""
     if isinstance(selector, str):
@@ -76,7 +80,9 @@ def _answers(survey: Survey, layers: list[nn.Module], selector: object) -> dict[
     if isinstance(selector, Sequence):
         running = [layer for layer in survey.order if layer in layers]
         if len(selector) != len(running):
-            raise SelectorError(f"the list has {len(selector)} names, for {len(running)} layers")
+            raise SelectorError(
+                f"the list has {_counted(selector, 'name')}, for {_counted(running, 'layer')}"
+            )
         return dict(zip(running, selector, strict=True))
     if not callable(selector):
         raise SelectorError(
