@@ -75,6 +75,17 @@ def test_sizes_are_limited(tiny):
     assert tiny.post(TEXT, prompt="Hi").status == 200
 
 
+def test_json_is_read_whole_up_to_its_limits(tiny):
+    def status(metadata):
+        return tiny.post(TEXT, prompt="Hi", max_tokens=1, metadata=metadata).status
+
+    assert [status(dict.fromkeys(range(width))) for width in (4096, 4097)] == [200, 413]
+    assert [status(json.loads("[" * depth + "]" * depth)) for depth in (63, 64)] == [200, 413]
+    assert status([dict.fromkeys(range(4096))] * 100) == 200
+    twice = tiny.request("POST", "/tokenize", '{"prompt": "a", "prompt": "zq"}')
+    assert twice.json() == tiny.answer("/tokenize", prompt="zq")
+
+
 def test_a_small_request_cannot_multiply_into_a_huge_one(tiny, tmp_path):
     def refused(response):
         assert response.status == 400

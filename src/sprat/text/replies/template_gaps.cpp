@@ -8,11 +8,11 @@ namespace {
 
 std::string arguments_in(const CallSyntax& syntax, const Schema& given) {
   std::string text = given.is_string() ? given.get<std::string>() : given.dump();
-  const Schema arguments = parse_in_order(text.empty() || given.is_null() ? "{}" : text, "a call");
-  if (!arguments.is_object()) return text;  // a call that went wrong is shown as it was
-  if (syntax.arguments == Arguments::json) return arguments.dump();
+  const auto arguments = parse_object(text.empty() || given.is_null() ? "{}" : text);
+  if (!arguments) return text;  // a call that went wrong is shown as it was
+  if (syntax.arguments == Arguments::json) return arguments->dump();
   std::vector<std::string> members;
-  for (const auto& item : arguments.items()) {
+  for (const auto& item : arguments->items()) {
     members.push_back(item.key() + "=" + item.value().dump());
   }
   return "(" + join(members) + ")";

@@ -1,7 +1,6 @@
 #include "sprat/text/replies/tool_schema.h"
 
 #include <algorithm>
-#include <array>
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
@@ -22,25 +21,18 @@ bool move_references(Schema& part) {
 
 }  // namespace
 
-Schema parse_in_order(std::string_view text, std::string_view source) {
-  // Adding a member takes time in proportion to those before it.
-  constexpr int deepest = 128, widest = 4096;
-  std::array<int, deepest + 2> widths = {};
-  const auto bound = [&](int depth, Schema::parse_event_t event, Schema&) {
-    using Event = Schema::parse_event_t;
-    if (depth > deepest) fail(Fault::argument, "{}: more than {} levels deep", source, deepest);
-    if (event == Event::object_start || event == Event::array_start) widths.at(depth + 1) = 0;
-    if ((event == Event::key || event == Event::object_start) && ++widths.at(depth) > 2 * widest) {
-      fail(Fault::argument, "{}: more than {} members in one object or list", source, widest);
-    }
-    return true;
-  };
-  return Schema::parse(text, bound, /*allow_exceptions=*/false);
-}
-
 Schema parse_list(std::string_view text, std::string_view source) {
-  Schema list = parse_in_order(text.empty() ? "[]" : text, source);
+  constexpr size_t most_items = 4096;
+  Schema list;
+  try {
+    list = parse_ordered(text.empty() ? "[]" : text, source);
+  } catch (const Error& error) {
+    fail(Fault::argument, "{}", error.what());  // a server would take Fault::resource for its own
+  }
   if (!list.is_array()) fail(Fault::argument, "{} should be a JSON array", source);
+  if (list.size() > most_items) {
+    fail(Fault::argument, "{} has more than {} members", source, most_items);
+  }
   return list;
 }
 

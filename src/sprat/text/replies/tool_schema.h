@@ -1,20 +1,18 @@
 #pragma once
 
 #include <initializer_list>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 
 #include "sprat/text/grammar/grammar.h"
+#include "sprat/text/ordered_json.h"
 
 namespace sprat::replies {
 
-/// Keeps the order of keys, which `Json` does not.
-using Schema = nlohmann::ordered_json;
+using Schema = OrderedJson;
 
-/// A discarded value if `text` is not JSON. Throws, naming `source`, if it is too deep or too wide.
-Schema parse_in_order(std::string_view text, std::string_view source);
-/// Also throws unless it is an array. Empty text is an empty one.
+/// Throws Fault::argument, naming `source`, unless `text` is an array of bounded size and depth.
+/// Empty text is an empty one.
 Schema parse_list(std::string_view text, std::string_view source);
 /// Of a tool or a call in that list. Throws if there is none.
 const std::string& function_name(const Schema& item, std::string_view source);
