@@ -3,22 +3,24 @@
 #include <algorithm>
 
 #include "sprat/base/error.h"
+#include "sprat/base/sizes.h"
 
 namespace sprat {
 namespace {
 
 // Strides multiply the other sizes of an empty tensor too, so a 0 counts as 1.
 bool can_be_addressed(std::span<const int64_t> sizes) {
-  int64_t bytes = 16;  // room for any element
-  return std::ranges::none_of(sizes, [&](int64_t size) {
-    return size < 0 || __builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes);
-  });
+  constexpr int64_t widest_element = 16;
+  if (sizes.size() > Shape::max_rank) return false;
+  std::array<int64_t, Shape::max_rank> factors = {};
+  std::ranges::replace_copy(sizes, factors.begin(), 0, 1);
+  return checked_product(std::span(factors).first(sizes.size()), widest_element).has_value();
 }
 
 }  // namespace
 
 Shape::Shape(std::span<const int64_t> sizes) : rank_(sizes.size()) {
-  if (rank_ > max_rank || !can_be_addressed(sizes)) {
+  if (!can_be_addressed(sizes)) {
     fail(Fault::argument, "no tensor can have the shape [{}]", join(sizes));
   }
   std::copy(sizes.begin(), sizes.end(), sizes_.begin());
