@@ -40,10 +40,6 @@ def load_native(checkpoint: _native.Checkpoint, options: _native.ModelOptions) -
     return model
 
 
-def _type_name(value: object, name: str) -> str | None:
-    return None if value is None else _checks.text(value, name).lower()
-
-
 def load(
     model: str | os.PathLike[str],
     *,
@@ -86,8 +82,8 @@ def load(
     """
     name = os.fsdecode(model)
     options = _native.ModelOptions(
-        quant=_type_name(quant, "quant"),
-        kv=_type_name(kv, "kv"),
+        quant=_checks.optional_text(quant, "quant"),
+        kv=_checks.optional_text(kv, "kv"),
         context=_checks.optional_integer(context, "context"),
         device=_checks.optional_text(device, "device"),
         gpu_layers=_checks.optional_integer(gpu_layers, "gpu_layers"),

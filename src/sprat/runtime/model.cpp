@@ -18,9 +18,13 @@ const TextEncoder& encoder_of(const Model& model) {
   return *model.reranker;
 }
 
+std::string quant_of(const ModelOptions& options, const char* usual) {
+  return lower_case(options.quant.value_or(usual));
+}
+
 EngineOptions engine_options_of(const ModelOptions& options) {
   EngineOptions engine = {.context = options.context, .cached_contexts = 4};
-  if (options.kv) engine.cache_type = cache_type_named(*options.kv);
+  if (options.kv) engine.cache_type = cache_type_named(lower_case(*options.kv));
   return engine;
 }
 
@@ -34,7 +38,7 @@ Model load_text_model(const Checkpoint& checkpoint, const ModelOptions& options,
   LoadOptions weights = options.weights;
   weights.place = device.placer(checkpoint.location().name, engine);
   const Decoder decoder =
-      checkpoint.load_decoder(find_mix(options.quant.value_or("q8_0")), weights).decoder;
+      checkpoint.load_decoder(find_mix(quant_of(options, "q8_0")), weights).decoder;
   auto model = std::make_shared<TextModel>(checkpoint, std::move(tokenizer),
                                            std::move(chat_template), decoder, engine);
   // A program's memory should not grow as far as a server's may.
@@ -104,7 +108,7 @@ std::string_view Model::token_bytes(Token token) const {
 
 void ModelOptions::check() const {
   cpu_instruction_set();
-  if (quant && quant != "none" && find_mix(*quant) == nullptr) {
+  if (const std::string mix = quant_of(*this, "none"); mix != "none" && find_mix(mix) == nullptr) {
     fail(Fault::argument, "quant should be none or one of {}, not '{}'", join(mix_names()), *quant);
   }
   engine_options_of(*this);
@@ -141,12 +145,11 @@ Model load_model(const Checkpoint& checkpoint, const ModelOptions& options) {
   }
   const auto& notice = options.weights.notice;
   const DeviceChoice device(notice, options.device);
-  Model model =
-      is_encoder(checkpoint)
-          ? load_encoder_model(checkpoint, find_mix(options.quant.value_or("none")), device)
-          : load_text_model(checkpoint, options, device);
+  Model model = is_encoder(checkpoint)
+                    ? load_encoder_model(checkpoint, find_mix(quant_of(options, "none")), device)
+                    : load_text_model(checkpoint, options, device);
   for (const std::string& warning : model.tokenizer().warnings()) notice(warning);
-  if (checkpoint.location().is_gguf && options.quant.value_or("none") != "none") {
+  if (checkpoint.location().is_gguf && quant_of(options, "none") != "none") {
     notice("quant was not applied: a GGUF file is always used as stored");
   }
   if (!model.text && (options.context || options.kv || options.chat_template)) {

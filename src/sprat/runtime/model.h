@@ -39,9 +39,9 @@ struct Model {
 };
 
 struct ModelOptions {
-  /// A mix, or "none". By default q8_0 for a decoder, and none for an encoder.
+  /// A mix, or "none", in either case. By default q8_0 for a decoder, and none for an encoder.
   std::optional<std::string> quant;
-  /// The name of the cache's type.
+  /// The name of the cache's type, in either case.
   std::optional<std::string> kv;
   std::optional<int64_t> context;
   DeviceRequest device;
