@@ -4,9 +4,8 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
-
-#include <algorithm>
 
 #include "bindings.h"
 #include "sprat/base/utf8.h"
@@ -68,9 +67,7 @@ void make_options(ModelOptions* self, std::optional<std::string> quant,
 void bind_loading(nb::module_& module) {
   using namespace nb::literals;
   module.def("model_files", hub::gguf_models).def("whole_weights", hub::whole_weights);
-  module.def("is_quantiser_file", [](const std::string& name) {
-    return std::ranges::count(hub::quantiser_files, name) != 0;
-  });
+  module.def("is_quantiser_file", hub::is_quantiser_file);
   nb::class_<Checkpoint>(module, "Checkpoint")
       .def_prop_ro("path", [](const Checkpoint& self) { return Path(self.location().path); })
       .def_prop_ro("architecture", &Checkpoint::architecture)

@@ -33,7 +33,7 @@ bool is_sentence_setting(std::string_view file) {
 
 bool is_setting(std::string_view file) {
   return file == config_file || file == "generation_config.json" || is_sentence_setting(file) ||
-         std::ranges::count(quantiser_files, file) != 0;
+         is_quantiser_file(file);
 }
 
 bool is_old_vocabulary(std::string_view file) {
@@ -245,6 +245,10 @@ bool has_safetensors(const Names& files) {
 
 bool is_folder_file(std::string_view file) {
   return is_setting(file) || is_text_file(file) || file == index_file;
+}
+
+bool is_quantiser_file(std::string_view file) {
+  return std::ranges::count(quantiser_files, file) != 0;
 }
 
 bool is_pickle(std::string_view file) {

@@ -51,6 +51,7 @@ std::string whole_weights(const Names& files);
 bool has_safetensors(const Names& files);
 /// Whether this is one of the small files that a model folder is read from.
 bool is_folder_file(std::string_view file);
+bool is_quantiser_file(std::string_view file);
 bool is_pickle(std::string_view file);
 /// Whether a file starts as PyTorch's do, zipped or not.
 bool looks_pickled(std::string_view start);
