@@ -112,7 +112,7 @@ std::shared_ptr<TextModel> ServedModelArguments::load_decoder(const Checkpoint& 
   for (const std::string& warning : tokenizer.warnings()) note(warning);
   auto chat_template = checkpoint.chat_template(template_);
   // One that was named should fail now, and not at the first request.
-  if (template_) chat_template->render(std::vector<ChatMessage>{{"user", "Hello"}});
+  if (template_) chat_template->try_greeting();
 
   BatcherOptions batching = {.speculates = speculation_.is_enabled()};
   batching.parallel = parallel_.value_or(batching.parallel);

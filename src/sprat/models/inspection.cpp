@@ -75,8 +75,7 @@ Inspection inspect(const Checkpoint& checkpoint, const Mix* mix) {
   attempt([&] {
     const auto chat_template = checkpoint.chat_template(std::nullopt);
     found.has_chat_template = chat_template.has_value();
-    const ChatMessage greeting = {.role = "user", .content = "Hello"};
-    if (chat_template) chat_template->render({&greeting, 1});
+    if (chat_template) chat_template->try_greeting();
   });
   return found;
 }

@@ -213,33 +213,15 @@ ChatTemplate ChatTemplate::from_file(const std::string& path) {
   return *from_parts(std::make_shared<Parts>(), path);
 }
 
-std::string ChatTemplate::render(std::span<const ChatMessage> messages,
-                                 bool add_generation_prompt) const {
-  size_t size = 0;
-  for (const ChatMessage& message : messages) {
-    size += sizeof message + message.content.size() + message.reasoning.size();
-  }
-  const jinja::Sandbox sandbox(limits_for(size));
-  const auto text = [](std::string_view bytes) {
-    return Value::text(jinja::keep(repair_utf8(bytes)));
-  };
-  jinja::ListBuilder list;
-  for (const ChatMessage& message : messages) {
-    auto* const fields = jinja::create<jinja::Dict>();
-    fields->set("role", text(message.role));
-    fields->set("content", text(message.content));
-    if (!message.reasoning.empty()) fields->set("reasoning_content", text(message.reasoning));
-    list.push(Value(fields));
-  }
-  jinja::Dict given;
-  given.set("messages", Value::list(list.items()));
-  given.set("add_generation_prompt", Value::boolean(add_generation_prompt));
-  return parts_->render(Value(&given), "the conversation");
-}
-
 std::string ChatTemplate::render_json(std::string_view variables, std::string_view source) const {
   const jinja::Sandbox sandbox(limits_for(variables.size()));
   return parts_->render(jinja::read_json(variables, source), source);
+}
+
+void ChatTemplate::try_greeting() const {
+  render_json(
+      R"({"messages": [{"role": "user", "content": "Hello"}], "add_generation_prompt": true})",
+      "the conversation");
 }
 
 }  // namespace sprat

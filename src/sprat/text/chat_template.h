@@ -3,19 +3,12 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
 namespace sprat {
 
 class GgufFile;
-
-struct ChatMessage {
-  std::string role, content;
-  /// If not empty, the template sees it as `reasoning_content` and as `thinking`.
-  std::string reasoning;
-};
 
 struct StoredTemplate {
   /// As it was read, which need not be UTF-8.
@@ -43,13 +36,11 @@ class ChatTemplate {
   /// A Jinja file alone, with no special tokens.
   static ChatTemplate from_file(const std::string& path);
 
-  /// Bytes that are not UTF-8 become U+FFFD.
-  std::string render(std::span<const ChatMessage> messages,
-                     bool add_generation_prompt = true) const;
-
   /// `variables` is a JSON object with `messages`, `tools` and anything else, and `source` names it
   /// in errors. `add_generation_prompt` is false unless it says otherwise.
   std::string render_json(std::string_view variables, std::string_view source) const;
+  /// Throws unless it can render the simplest of conversations.
+  void try_greeting() const;
 
  private:
   struct Parts;
