@@ -26,7 +26,7 @@ def test_a_truncated_gguf(model):
     whole = model.read_bytes()
     for length in [*range(4, 1200, 23), len(whole) - 1]:
         model.write_bytes(whole[:length])
-        assert "truncated" in refused(model)
+        assert "is truncated" in refused(model)
 
 
 def test_any_huge_number_in_a_gguf_header(model):

@@ -111,7 +111,7 @@ def test_a_truncated_file(tmp_path, name, container):
     last_record = whole.rindex(b"embed_out" if name == "neox" else b"lm_head") - 20
     for length in [*range(4, 300, 7), len(whole) // 2, last_record, len(whole) - 1]:
         path.write_bytes(whole[:length])
-        assert "truncated" in refusal("bench", path, *QUICK)
+        assert "is truncated" in refusal("bench", path, *QUICK)
 
 
 @pytest.mark.parametrize(

@@ -115,13 +115,16 @@ def test_threads_change_no_bit_of_a_gradient(call):
     assert all(map(torch.equal, one, five))
 
 
+# getrusage() would begin at the peak of pytest, which may be above any that this reaches.
 GROWTH = """
-import resource, torch
+import pathlib, torch
 from support.operators import call_in_place
+def peak():
+    return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 x = torch.randn(1, 1, 16384, 4)
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
 call_in_place("attention", x, x, x, None, None, None, x, threads=2)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+print(peak() - before)
 """
 
 

@@ -136,7 +136,7 @@ def test_a_damaged_model_is_an_error_and_never_a_crash(driver, tmp_path):
     whole = path.read_bytes()
     for length in (0, 1, 15, 700, len(whole) - 1):
         path.write_bytes(whole[:length])
-        with pytest.raises(TokenizerError, match="damaged"):
+        with pytest.raises(TokenizerError, match="is damaged"):
             driver.load(tmp_path)
     rng = random.Random(0)
     survivors = 0
