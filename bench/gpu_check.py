@@ -20,7 +20,7 @@ GROUPS = ["attention", "backward", "sparse", "gemm", "cublaslt", "norm", "unperm
 GROUPS += ["conv", "cudnn", "streams"]
 DEFAULT = ["registry", "decoders", "families", "operators", "peer", "memcheck", "racecheck"]
 FOR_VULKAN = ["registry", "decoders", "families", "against-cuda"]
-NEEDS_NVIDIA = ["cublaslt", "cudnn", "memcheck", "racecheck"]
+NEEDS_NVIDIA = ["cublaslt", "memcheck", "racecheck"]
 USAGE = f"""parts: {" ".join(DEFAULT)} (all by default)
   {" ".join(FOR_VULKAN)}
              the default for vulkan; the last times it in turns with the CUDA back end

@@ -58,7 +58,7 @@ def compared(
         if not any(refusal in str(error) for refusal in REFUSALS):
             raise
         return [Row(name, str(error).partition(": ")[2], verdict="declined")]
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
         rig.check(found, [peer()], bound=1e-4)
         ours, theirs = rig.race(peer, span=0.01)
     return [measured(name, f"{ours * 1e6:.0f} µs", f"{theirs * 1e6:.0f} µs", theirs / ours)]
