@@ -12,7 +12,6 @@ import json
 import os
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,11 +20,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from models import SMOLLM2, SPRAT, hub_folder, output_of
 from support import mpi
+from support.package import make_importable
 
 if TYPE_CHECKING:
     import sprat
 else:
-    sys.path.insert(0, str(SPRAT.parent / "python"))
+    make_importable()
     sprat = importlib.import_module("sprat")
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -6,7 +6,6 @@ import os
 import re
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from models import FOLDER, SMOLLM2, SPRAT, hub_folder, output_of
+from support.package import make_importable
 
 if TYPE_CHECKING:
     import sprat
 else:
-    sys.path.insert(0, str(SPRAT.parent / "python"))
+    make_importable()
     sprat = importlib.import_module("sprat")
 
 TOKENS = 192

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from support.gguf_files import finish
 from support.models import edit_json
-from support.program import ROOT, SANITIZED, SPRAT, refusal
+from support.program import SANITIZED, SPRAT, refusal
 from support.server import Server
 from text.test_jinja import RUNAWAYS
 from text.test_schemas import EXCESSIVE
@@ -47,7 +47,7 @@ def run_refused(model, *flags):
         (
             "tokenizer.json",
             {"normalizer": {"type": "Sequence", "normalizers": [{"type": "NFC"}] * 65}},
-            "64",
+            "64 steps",
         ),
         (
             "tokenizer.json",
@@ -68,7 +68,7 @@ def test_files_of_weights(llama_copy, tmp_path):
     with open(llama_copy / "model.safetensors", "wb") as file:
         file.write(struct.pack("<Q", 100_000_001) + b"{")
         file.truncate(200_000_000)
-    assert "safetensors" in run_refused(llama_copy)
+    assert "is not a safetensors file" in run_refused(llama_copy)
 
     writer = gguf.GGUFWriter(tmp_path / "five.gguf", "llama")
     writer.add_tensor("a", np.ones((1,) * 5, "f4"))
@@ -143,15 +143,3 @@ def test_a_request(tiny_llama):
             before = ticks()
             assert server.post("/v1/completions", **{"prompt": "a", **fields}).status == status
             assert ticks() - before < 100, str(fields)[:80]
-
-
-def test_every_promise_of_the_security_page_names_tests_that_exist():
-    rows = re.findall(r"^\| \d+ \|.*\| (.*) \|$", (ROOT / "SECURITY.md").read_text(), re.M)
-    assert len(rows) == 15
-    tests = [path for path in (ROOT / "tests").rglob("*test*") if path.suffix in (".py", ".cpp")]
-    sources = "".join(path.read_text() for path in tests)
-    for row in rows:
-        names = re.findall(r"`(\w+)`", row)
-        assert names
-        for name in names:
-            assert f"def test_{name}(" in sources or f", {name}) {{" in sources, name

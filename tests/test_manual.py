@@ -79,6 +79,18 @@ def test_what_is_run_elsewhere_is_in_the_manual_and_has_its_test():
         assert (ROOT / test).is_file(), test
 
 
+def test_every_promise_of_the_security_page_names_tests_that_exist():
+    rows = re.findall(r"^\| \d+ \|.*\| (.*) \|$", (ROOT / "SECURITY.md").read_text(), re.M)
+    assert len(rows) == 15
+    tests = [path for path in (ROOT / "tests").rglob("*test*") if path.suffix in (".py", ".cpp")]
+    sources = "".join(path.read_text() for path in tests)
+    for row in rows:
+        names = re.findall(r"`(\w+)`", row)
+        assert names
+        for name in names:
+            assert f"def test_{name}(" in sources or f", {name}) {{" in sources, name
+
+
 @pytest.fixture(scope="module")
 def readers_files(tmp_path_factory, test_data, wikitext, roomy_llama):
     """A folder with a tiny file for each name that the manual's commands use."""

@@ -4,14 +4,13 @@ import re
 import shutil
 
 import pytest
-from support.program import BUILD, output, refusal
+from support.program import BUILD, cmake_entry, output, refusal
 
 
 @pytest.fixture(scope="module")
 def ptxas_reports():
     """What ptxas said of each file of kernels while it was built for sm_90."""
-    wanted = re.search("^SPRAT_BACKENDS:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
-    if not shutil.which("nvcc") or "cuda" not in wanted:
+    if not shutil.which("nvcc") or "cuda" not in cmake_entry("SPRAT_BACKENDS"):
         pytest.skip("nvcc is not installed, or this build leaves CUDA out")
     objects = re.findall(r"^build (cuda/\w+\.o)", (BUILD / "build.ninja").read_text(), re.M)
     assert len(objects) > 1

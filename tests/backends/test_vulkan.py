@@ -11,7 +11,7 @@ import pytest
 from conftest import missing
 from support.models import continuation, edit_json
 from support.package import FOLDER, python_output
-from support.program import BUILD, ROOT, SPRAT, output, refusal, run
+from support.program import BUILD, ROOT, SPRAT, cmake_entry, output, refusal, run
 
 VULKAN = ["--device", "vulkan"]
 GREEDY = ["abc", "--raw", "-n", 6, "--temperature", 0, "--ignore-eos"]
@@ -22,7 +22,7 @@ OUT_OF_MEMORY, DEVICE_LOST = -2, -4
 @pytest.fixture(autouse=True)
 def lavapipe(tmp_path, monkeypatch):
     drivers = list(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
-    if "vulkan" not in re.search("^SPRAT_BACKENDS:.*", cmake_cache(), re.M)[0]:
+    if "vulkan" not in cmake_entry("SPRAT_BACKENDS"):
         pytest.skip("this build leaves Vulkan out")
     if not drivers:
         missing("lavapipe is not installed")
@@ -31,10 +31,6 @@ def lavapipe(tmp_path, monkeypatch):
     monkeypatch.setenv("LP_NATIVE_VECTOR_WIDTH", "256")
     monkeypatch.setenv("SPRAT_TEST_DEVICE", "vulkan")
     monkeypatch.setenv("SPRAT_CACHE", str(tmp_path / "cache"))
-
-
-def cmake_cache():
-    return (BUILD / "CMakeCache.txt").read_text()
 
 
 @pytest.fixture

@@ -15,10 +15,6 @@ namespace {
 
 using testing::HasSubstr;
 
-std::vector<Token> some_tokens(int64_t count, uint32_t seed = 1) {
-  return Random(seed).indices(count, 101);
-}
-
 std::vector<float> all_logits(const Decoder& decoder, const EngineOptions& options,
                               const std::vector<Token>& tokens, int mates = 0) {
   Engine engine(decoder, options);

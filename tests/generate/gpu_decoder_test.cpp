@@ -20,10 +20,6 @@ using Logits = std::vector<std::vector<float>>;
 
 const GenerationOptions greedy = {.sampling = {.temperature = 0}, .max_tokens = 6};
 
-std::vector<Token> some_tokens(int64_t count, uint32_t seed = 1) {
-  return Random(seed).indices(count, 101);
-}
-
 DecoderSpec expert_spec() {
   DecoderSpec spec = tiny_spec();
   spec.layers[1].feed_forward = nn::ExpertsSpec{.count = 6,

@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <filesystem>
-#include <fstream>
 #include <thread>
 
 #include "sprat/base/json.h"
@@ -11,6 +9,7 @@
 #include "sprat/generate/ngram_drafter.h"
 #include "sprat/text/grammar/token_matcher.h"
 #include "support/errors.h"
+#include "support/temporary_folder.h"
 #include "support/tiny_decoder.h"
 
 namespace sprat {
@@ -30,18 +29,17 @@ Tokenizer small_tokenizer() {
   for (const std::string& name : names) {
     entries.push_back(formatted("{}: {}", json_quote(name), entries.size()));
   }
-  std::string folder = testing::TempDir() + "sprat-grammar-XXXXXX";
-  std::ofstream(std::string(mkdtemp(folder.data())) + "/tokenizer.json") << R"({
+  const std::string start = R"({
     "added_tokens": [{"id": 0, "content": "<end>", "special": true},
                      {"id": 1, "content": "<call>", "special": true},
                      {"id": 2, "content": "<think>", "special": false}],
     "decoder": {"type": "Sequence", "decoders": [
       {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"},
       {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": 1, "stop": 0}]},
-    "model": {"type": "BPE", "merges": [], "vocab": {)" << join(entries) << "}}}";
-  Tokenizer tokenizer = Tokenizer::from_folder(folder);
-  std::filesystem::remove_all(folder);
-  return tokenizer;
+    "model": {"type": "BPE", "merges": [], "vocab": {)";
+  const TemporaryFolder folder;
+  folder.write("tokenizer.json", start + join(entries) + "}}}");
+  return Tokenizer::from_folder(folder.path());
 }
 
 class Grammars : public testing::Test {

@@ -10,10 +10,6 @@
 namespace sprat {
 namespace {
 
-std::vector<Token> drawn(int64_t count, uint32_t seed = 1) {
-  return Random(seed).indices(count, 101);
-}
-
 std::vector<Token> operator+(std::vector<Token> start, const std::vector<Token>& more) {
   start.insert(start.end(), more.begin(), more.end());
   return start;
@@ -33,7 +29,7 @@ class Snapshots : public testing::Test {
 
   int64_t cost_of_branching_at(int64_t length) {
     sequence.truncate(length);
-    sequence.append(drawn(3, length));
+    sequence.append(some_tokens(3, length));
     return cost_of_logits(sequence);
   }
 
@@ -44,7 +40,7 @@ class Snapshots : public testing::Test {
 
 TEST_F(Snapshots, ASequenceGoesBackToItsLastMark) {
   for (const int64_t length : {7, 100, 205}) sequence.mark(length);
-  sequence.append(drawn(300));
+  sequence.append(some_tokens(300));
   engine.run();
   EXPECT_EQ(cost_of_branching_at(300), 3);
   EXPECT_EQ(cost_of_branching_at(205), 3);
@@ -57,7 +53,7 @@ TEST_F(Snapshots, ASequenceGoesBackToItsLastMark) {
 TEST_F(Snapshots, TheFirstMarkOutlivesLaterOnes) {
   for (int64_t length = 10; length <= 200; length += 10) {
     sequence.mark(length);
-    sequence.append(drawn(10, length));
+    sequence.append(some_tokens(10, length));
     engine.run();
   }
   EXPECT_EQ(cost_of_branching_at(180), 3);
@@ -65,9 +61,9 @@ TEST_F(Snapshots, TheFirstMarkOutlivesLaterOnes) {
 }
 
 TEST_F(Snapshots, GuessesRollBackToAnyOfThem) {
-  sequence.append(drawn(90));
+  sequence.append(some_tokens(90));
   sequence.mark_all_from(90);
-  sequence.append(drawn(7, 2));
+  sequence.append(some_tokens(7, 2));
   engine.run();
   EXPECT_EQ(cost_of_branching_at(94), 3);
   EXPECT_EQ(cost_of_branching_at(90), 3);
@@ -75,22 +71,22 @@ TEST_F(Snapshots, GuessesRollBackToAnyOfThem) {
 
 TEST_F(Snapshots, AForkSharesTheStateAndTheMarks) {
   sequence.mark(50);
-  sequence.append(drawn(70));
+  sequence.append(some_tokens(70));
   engine.run();
   Sequence fork = sequence.fork();
   EXPECT_EQ(cost_of_branching_at(70), 3);
-  fork.append(drawn(5, 2));
+  fork.append(some_tokens(5, 2));
   EXPECT_EQ(cost_of_logits(fork), 5);
   fork.truncate(50);
-  fork.append(drawn(2, 3));
+  fork.append(some_tokens(2, 3));
   EXPECT_EQ(cost_of_logits(fork), 2);
   EXPECT_EQ(cost_of_branching_at(50), 3);
 }
 
 TEST_F(Snapshots, AFailedStepLeavesNoHalfWrittenState) {
-  sequence.append(drawn(30));
+  sequence.append(some_tokens(30));
   engine.run();
-  sequence.append(drawn(5, 2));
+  sequence.append(some_tokens(5, 2));
   sequence.watch([](auto&&...) { fail(Fault::resource, "out of luck"); });
   EXPECT_EQ(error_of([&] { engine.step(); }), "out of luck");
   sequence.watch({});
@@ -103,13 +99,13 @@ TEST_F(Snapshots, ALaterPromptThatDropsTheReplyEvaluatesOnlyWhatIsNew) {
     engine.run();
     return generation.reused_tokens();
   };
-  const std::vector<Token> opening = drawn(4, 9);
-  const std::vector<Token> first = drawn(50);
-  const std::vector<Token> second = first + drawn(60, 2);
+  const std::vector<Token> opening = some_tokens(4, 9);
+  const std::vector<Token> first = some_tokens(50);
+  const std::vector<Token> second = first + some_tokens(60, 2);
   EXPECT_EQ(reply(first + opening, 50), 0);
   EXPECT_EQ(reply(second + opening, 110), 50);
-  EXPECT_EQ(reply(second + drawn(30, 3) + opening, 140), 110);
-  EXPECT_EQ(reply(second + drawn(30, 3) + opening, 140), 143);
+  EXPECT_EQ(reply(second + some_tokens(30, 3) + opening, 140), 110);
+  EXPECT_EQ(reply(second + some_tokens(30, 3) + opening, 140), 143);
 }
 
 TEST(Window, MemoryStopsGrowing) {
@@ -120,7 +116,7 @@ TEST(Window, MemoryStopsGrowing) {
   Engine engine(decoder, {.batch = 32});
   Sequence sequence(engine);
   const auto bytes_after = [&](int64_t tokens) {
-    sequence.append(drawn(tokens));
+    sequence.append(some_tokens(tokens));
     engine.run();
     return engine.cache_bytes();
   };
@@ -154,7 +150,7 @@ TEST_F(Snapshots, TheDraftHeadSeesOnlyTheTokensThatWereKept) {
       engine.run();
       if (at % 3 == 0) drafter.draft(std::span(tokens).first(at + 18), 3);
       watched.mark_all_from(at + 17);
-      watched.append(drawn(3, at));
+      watched.append(some_tokens(3, at));
       engine.run();
       watched.truncate(at + 17);
     }
@@ -162,9 +158,9 @@ TEST_F(Snapshots, TheDraftHeadSeesOnlyTheTokensThatWereKept) {
     engine.run();
     return drafter.logits_after(tokens);
   };
-  const std::vector<float> direct = guess_after(drawn(200), false);
+  const std::vector<float> direct = guess_after(some_tokens(200), false);
   EXPECT_EQ(direct.size(), 101);
-  EXPECT_EQ(guess_after(drawn(200), true), direct);
+  EXPECT_EQ(guess_after(some_tokens(200), true), direct);
 }
 
 }  // namespace

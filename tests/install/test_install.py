@@ -7,7 +7,8 @@ import pytest
 from support.docs import documented_blocks, documented_code
 from support.package import documented_python, python_output
 from support.plugins import EXAMPLE, build_plugin
-from support.program import BUILD, SANITIZED, output, run
+from support.program import BUILD, SANITIZED, cmake_entry, output, run
+from support.surface import flags_of, subcommands
 
 CONSUMER = """
 cmake_minimum_required(VERSION 3.24)
@@ -87,7 +88,7 @@ def examples(prefix, tmp_path_factory):
     (tmp_path / "classifier.cpp").write_text("\n".join(documented_blocks("autograd.md", "cpp")))
     (tmp_path / "steps.c").write_text(documented_code("c-api.md", "c"))
     (tmp_path / "reply.cpp").write_text(documented_code("c-api.md", "cpp"))
-    flags = re.search("^CMAKE_CXX_FLAGS:.*", (BUILD / "CMakeCache.txt").read_text(), re.M)[0]
+    flags = cmake_entry("CMAKE_CXX_FLAGS")
     build = tmp_path / "build"
     settings = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-D{flags}"]
     output("-S", tmp_path, "-B", build, "-G", "Ninja", *settings, program="cmake")
@@ -124,18 +125,17 @@ def test_the_example_plugin_builds_against_the_installed_header(prefix, tmp_path
 
 
 def test_completion_offers_all_that_help_lists(prefix, complete):
-    section = output("--help").split("Commands:")[1].split("\n\n")[0]
-    commands = set(re.findall(r"^  (\w+)", section, re.M))
+    commands = set(subcommands())
     assert commands >= {"pull", "list", "rm"}
     assert complete("sprat ") == commands | {"--help", "--version"}
 
     zsh = (prefix / "share/zsh/site-functions/_sprat").read_text()
     fish = (prefix / "share/fish/vendor_completions.d/sprat.fish").read_text()
     for command in commands:
-        lines = re.findall(r"^  (?:-\w,)?(--[\w,-]+)(?: (\S+))?", output(command, "--help"), re.M)
-        described = [(option, value) for names, value in lines for option in names.split(",")]
-        assert complete(f"sprat {command} --") == {option for option, _ in described}
-        for option, value in described:
+        flags = flags_of(f"sprat {command}")
+        described = {option: value for option, value in flags.items() if option.startswith("--")}
+        assert complete(f"sprat {command} --") == set(described)
+        for option, value in described.items():
             assert re.search(rf"{option}=?\[", zsh)
             assert re.search(rf"from {command}'.* -l {option[2:]} ", fish)
             if value in ("FILE", "DIR", "MODEL"):

@@ -6,12 +6,9 @@ import pytest
 from support.four_bit import Recipe, write_four_bit
 from support.models import continuation
 from support.program import output, refusal
+from support.repositories import contents
 
 GREEDY = ("--temperature", "0", "-n", "4")
-
-
-def files_of(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize(
@@ -20,7 +17,7 @@ def files_of(folder):
 )
 def test_inspect_needs_only_headers_and_run_fetches_the_rest(hub, tiny_llama, tmp_path, recipe):
     packed, _ = write_four_bit(tiny_llama, tmp_path, recipe)
-    hub.publish("acme/small", files_of(packed))
+    hub.publish("acme/small", contents(packed))
     remote, local, floats = (
         json.loads(output("inspect", name, "--json")) for name in ("acme/small", packed, tiny_llama)
     )
@@ -64,7 +61,7 @@ AWQ = {"quant_method": "awq", "bits": 4}
     ],
 )
 def test_other_kinds_are_refused_before_their_weights(hub, tiny_llama, stated, files, message):
-    model = files_of(tiny_llama)
+    model = contents(tiny_llama)
     config = json.loads(model["config.json"]) | {"quantization_config": stated}
     for name, settings in (files | {"config.json": config}).items():
         model[name] = json.dumps(settings).encode()

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from support.lab import assert_passes, findings
 from support.program import BUILD, output, refusal, run
+from support.repositories import contents
 
 TOOL = BUILD / "tests" / "lab_download"
 
@@ -48,10 +49,6 @@ def publish_zip(mirror, entries):
         for name, content in entries.items():
             archive.writestr(name, content)
     return pinned(mirror, "words.zip")
-
-
-def contents(folder):
-    return {str(x.relative_to(folder)): x.read_bytes() for x in folder.rglob("*") if x.is_file()}
 
 
 def test_files_are_fetched_and_unpacked_once(mirror, tmp_path):

@@ -13,19 +13,23 @@ import torch
 from support.adapters import adapt_folder, linear_modules, with_adapter
 from support.families import FAMILIES, GPT, WINDOW, Family
 from support.family_models import TOKENS, choosing_every_expert, save_and_keep_family
-from support.four_bit import Recipe, load_tensors, save_tensors, write_four_bit
+from support.four_bit import Recipe, write_four_bit
 from support.models import (
     EXACT,
+    assert_same_bits,
     continuation,
     edit_json,
     llama_config,
+    load_tensors,
     logits,
     mean_kl_divergence,
     reference_logits,
     save_random,
+    save_tensors,
 )
 from support.peer import convert_all
 from support.program import TEST_DEVICE, output, refusal, run
+from support.tiers import tiered
 
 EVERY = {name: family for name, family in FAMILIES.items() if not family.is_mxfp4}
 EVERY["gpt2"] = Family("gpt2", GPT, converted_length=0)
@@ -40,16 +44,8 @@ MATES = [TOKENS[50:53], TOKENS[60:79], TOKENS[80:91], TOKENS[:9]]
 UP = "base_model.model.model.layers.0.mlp.up_proj"
 
 
-def tiered(names, quick=QUICK):
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
-
-
 def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4)
-
-
-def assert_same_bits(found, expected):
-    np.testing.assert_array_equal(found.view(np.uint32), expected.view(np.uint32))
 
 
 def peft_logits(model):
@@ -110,13 +106,13 @@ def edit_tensors(adapter, changes):
     save_tensors(path, {name: tensor for name, tensor in tensors.items() if tensor is not None})
 
 
-@pytest.mark.parametrize("name", tiered(EVERY))
+@pytest.mark.parametrize("name", tiered(EVERY, QUICK))
 def test_a_folder_gives_the_logits_of_peft(cases, name):
     case = cases(name)
     assert_close(adapted_logits(case.folder, case.adapter), case.expected)
 
 
-@pytest.mark.parametrize("name", tiered(EXPORTABLE))
+@pytest.mark.parametrize("name", tiered(EXPORTABLE, QUICK))
 def test_so_does_a_gguf_file_and_what_is_merged_from_either(cases, tmp_path, name):
     case, plain, merged = cases(name), tmp_path / "plain.gguf", tmp_path / "merged.gguf"
     output("quantize", case.folder, plain, "--type", "f32")
@@ -207,7 +203,7 @@ def test_pairs_for_vision_are_left_out_with_a_notice(cases):
     assert "not for text" in run("run", case.folder, "hi", "-n", 1, "--lora", case.adapter).stderr
 
 
-@pytest.mark.parametrize("name", tiered(["gptj", "phi3", "gpt_neox", "gemma4_shared"]))
+@pytest.mark.parametrize("name", tiered(["gptj", "phi3", "gpt_neox", "gemma4_shared"], QUICK))
 def test_the_output_layer_tied_or_not(cases, tmp_path, name):
     case, adapter, path = cases(name), tmp_path / "adapter", tmp_path / "m.gguf"
     expected = peft_logits(with_adapter(case.model, adapter, target_modules=["lm_head"]))

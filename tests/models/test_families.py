@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from support.families import FAMILIES, WINDOW
-from support.family_models import TOKENS, draft_logits
-from support.models import logits, mean_kl_divergence
+from support.family_models import TOKENS, assert_matches, draft_logits
+from support.models import logits
 from support.peer import convert_all, peer_logits
 from support.program import output, refusal
 
@@ -21,13 +21,6 @@ def converted(request, saved, peer_source):
     folders = {name: saved(name)[0] for name in names}
     convert_all(peer_source, folders.values())
     return {name: folder.with_suffix(".gguf") for name, folder in folders.items()}
-
-
-def assert_matches(family, found, expected):
-    if family.is_mxfp4:  # products with quantised weights round their activations
-        assert mean_kl_divergence(expected, found) < 1e-3
-    else:
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", FAMILIES)

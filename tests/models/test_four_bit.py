@@ -14,20 +14,24 @@ import torch
 import transformers
 from support.families import FAMILIES
 from support.family_models import TOKENS, choosing_every_expert, save_family
-from support.four_bit import Recipe, held_matrices, load_tensors, save_tensors, write_four_bit
+from support.four_bit import Recipe, held_matrices, write_four_bit
 from support.models import (
     EXACT,
+    assert_same_bits,
     continuation,
     edit_json,
     llama_config,
     load_reference,
+    load_tensors,
     logits,
     mean_kl_divergence,
     reference_logits,
     save_random,
+    save_tensors,
 )
 from support.peer import convert_all
 from support.program import TEST_DEVICE, output, refusal, run
+from support.tiers import tiered
 
 # Each with the format that holds it.
 RECIPES = {
@@ -45,6 +49,7 @@ RECIPES = {
 QUERY = "model.layers.0.self_attn.q_proj"
 PROMPTS = [f"{number} sprats {number}" for number in range(10, 74)]
 SHORT = TOKENS[:24]
+FLOAT_FAMILIES = [name for name, family in FAMILIES.items() if not family.is_mxfp4]
 # What rounding the activations to 8 bits may cost.
 MOST_DIVERGENCE = 2e-3
 
@@ -91,10 +96,6 @@ def changed(written, tmp_path):
         return folder
 
     return change
-
-
-def assert_same_bits(found, expected, name):
-    np.testing.assert_array_equal(found.view(np.uint32), expected.view(np.uint32), err_msg=name)
 
 
 def exact_matrices(packed, plain, quant="none"):
@@ -164,11 +165,6 @@ def test_matrices_of_many_tiles(tmp_path, layout):
     assert [held.format for held in exact_matrices(*folders)].count("q5_0") == 7
 
 
-def family_case(name):
-    quick = name in ("phi3", "qwen3_moe", "deepseek_v3")
-    return pytest.param(name, marks=() if quick else pytest.mark.slow)
-
-
 def assert_like_plain_folder(packed, plain):
     """The reference products round no activations, so nothing is left to differ."""
     matrices = held_matrices(packed)
@@ -183,9 +179,7 @@ def assert_like_plain_folder(packed, plain):
     return matrices
 
 
-@pytest.mark.parametrize(
-    "name", [family_case(name) for name, family in FAMILIES.items() if not family.is_mxfp4]
-)
+@pytest.mark.parametrize("name", tiered(FLOAT_FAMILIES, {"phi3", "qwen3_moe", "deepseek_v3"}))
 def test_every_family_with_an_order_for_each_matrix(saved, tmp_path, name):
     folders = write_four_bit(saved(name)[0], tmp_path, Recipe(order="own", early=True))
     matrices = assert_like_plain_folder(*folders)

@@ -4,36 +4,31 @@ import numpy as np
 import pytest
 import transformers
 from support.families import FAMILIES, LENGTH, WINDOW
-from support.family_models import TOKENS, choosing_every_expert, draft_logits, save_family
-from support.models import load_reference, logits, mean_kl_divergence, reference_logits, save_random
+from support.family_models import (
+    TOKENS,
+    assert_matches,
+    choosing_every_expert,
+    draft_logits,
+    save_family,
+)
+from support.models import load_reference, logits, reference_logits, save_random
 from support.program import TEST_DEVICE
+from support.tiers import tiered
 
 # The emulator is too slow for all of them in the quick tier.
-QUICK = {"gemma4_shared", "deepseek_v3"}
+QUICK = {"gemma4_shared", "deepseek_v3"} if TEST_DEVICE == "emulated" else set(FAMILIES)
 # Steps this small round nothing, given float weights and an f32 cache.
 EXACT = {"device": TEST_DEVICE, "batch": 7}
 COUNT = WINDOW + 5 if TEST_DEVICE == "emulated" else LENGTH
 
 
-def tiered(names):
-    quick = QUICK if TEST_DEVICE == "emulated" else names
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in names]
-
-
-def assert_close(name, found, expected):
-    if FAMILIES[name].is_mxfp4:  # products with quantised weights round their activations
-        assert mean_kl_divergence(expected, found) < 1e-3
-    else:
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)
-
-
-@pytest.mark.parametrize("name", tiered(FAMILIES))
+@pytest.mark.parametrize("name", tiered(FAMILIES, QUICK))
 def test_small_steps_give_the_logits_of_transformers(saved, name):
     folder, expected = saved(name)
-    assert_close(name, logits(folder, TOKENS[:COUNT], **EXACT), expected[:COUNT])
+    assert_matches(FAMILIES[name], logits(folder, TOKENS[:COUNT], **EXACT), expected[:COUNT])
 
 
-@pytest.mark.parametrize("name", tiered(FAMILIES))
+@pytest.mark.parametrize("name", tiered(FAMILIES, QUICK))
 def test_a_whole_prompt_on_the_matrix_units_comes_close(tmp_path, name):
     expected = save_family(tmp_path, choosing_every_expert(FAMILIES[name]))
     found = logits(tmp_path, TOKENS[:COUNT], quant="f16", kv="f16", device=TEST_DEVICE)
@@ -52,7 +47,7 @@ def test_a_whole_prompt_on_the_matrix_units_comes_close(tmp_path, name):
 def test_a_split_model_gives_them_too(saved, tmp_path, name, split):
     folder, expected = saved(name)
     found = logits(folder, TOKENS[:COUNT], env={"SPRAT_CACHE": tmp_path}, **EXACT, **split)
-    assert_close(name, found, expected[:COUNT])
+    assert_matches(FAMILIES[name], found, expected[:COUNT])
 
 
 @pytest.mark.parametrize("split", [{}, {"gpu_layers": 1}])
@@ -75,4 +70,4 @@ def test_the_draft_head_follows_its_formula(saved, split):
     name, length = "qwen3_5_multimodal", 8
     folder = saved(name)[0]
     found = logits(folder, TOKENS[:length], draft_head=True, rows=length - 1, **EXACT, **split)
-    assert_close(name, found, draft_logits(folder, FAMILIES[name])[: length - 1])
+    assert_matches(FAMILIES[name], found, draft_logits(folder, FAMILIES[name])[: length - 1])

@@ -4,16 +4,17 @@ import json
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 from support.models import (
     edit_json,
     llama_config,
     load_reference,
+    load_tensors,
     logits,
     mean_kl_divergence,
     reference_logits,
     save_random,
+    save_tensors,
 )
 from support.program import refusal
 
@@ -34,9 +35,9 @@ def assert_matches_transformers(folder):
 
 def edit_tensors(folder, change):
     path = folder / "model.safetensors"
-    tensors = safetensors.torch.load(path.read_bytes())
+    tensors = load_tensors(path)
     change(tensors)
-    safetensors.torch.save_file(tensors, path, metadata={"format": "pt"})
+    save_tensors(path, tensors)
 
 
 def refused(folder):

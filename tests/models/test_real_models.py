@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tokenizers
 import torch
+from conftest import SMOLLM2
 from support.models import (
     EXACT,
     continuation,
@@ -15,7 +16,6 @@ from support.models import (
 )
 from support.program import output
 
-SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "openai-community/gpt2"
 PYTHIA = "EleutherAI/pythia-70m"
 PROMPT = "The history of the printing press begins"

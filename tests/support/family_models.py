@@ -8,13 +8,19 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import safetensors.torch
 import torch
 import transformers
 from transformers.integrations.mxfp4 import convert_moe_packed_tensors
 
 from support.families import LENGTH
-from support.models import edit_json, reference_logits, save_byte_tokenizer
+from support.models import (
+    edit_json,
+    load_tensors,
+    mean_kl_divergence,
+    reference_logits,
+    save_byte_tokenizer,
+    save_tensors,
+)
 
 TOKENS = np.random.default_rng(0).integers(0, 258, LENGTH).tolist()
 # Scores closer than this could change places when sums are taken in another order.
@@ -96,7 +102,7 @@ def draft_head(family):
     lender = random_model(family, num_hidden_layers=1, layer_types=["full_attention"])
     with tempfile.TemporaryDirectory() as folder:
         lender.save_pretrained(folder)
-        lent = safetensors.torch.load((Path(folder) / "model.safetensors").read_bytes())
+        lent = load_tensors(Path(folder) / "model.safetensors")
     prefix = "model.language_model."
     kept = (f"{prefix}layers.", f"{prefix}norm.")
     head = {name.replace(prefix, "mtp."): lent[name] for name in lent if name.startswith(kept)}
@@ -109,17 +115,17 @@ def draft_head(family):
 
 def draft_logits(folder, family):
     """The head's guesses after each of TOKENS but the first, from transformers' own layers."""
-    tensors = safetensors.torch.load_file(folder / "model.safetensors")
+    tensors = load_tensors(folder / "model.safetensors")
     model = transformers.AutoModelForImageTextToText.from_pretrained(folder).eval()
     decoder = model.model.language_model
     lender = random_model(family, num_hidden_layers=1, layer_types=["full_attention"])
     with tempfile.TemporaryDirectory() as scratch:
         lender.save_pretrained(scratch)
         path = Path(scratch) / "model.safetensors"
-        lent = safetensors.torch.load(path.read_bytes())
+        lent = load_tensors(path)
         for name in lent:
             lent[name] = tensors.get(name.replace("model.language_model.", "mtp."), lent[name])
-        safetensors.torch.save_file(lent, path, metadata={"format": "pt"})
+        save_tensors(path, lent)
         head = type(lender).from_pretrained(scratch).eval().model.language_model
 
     def normed(values, name):
@@ -186,7 +192,14 @@ def save_and_keep_family(folder, family):
         edit_json(folder / "config.json", quantization_config=method)
     if changes:
         path = folder / "model.safetensors"
-        tensors = safetensors.torch.load(path.read_bytes()) | changes
+        tensors = load_tensors(path) | changes
         tensors = {name: tensor for name, tensor in tensors.items() if tensor is not None}
-        safetensors.torch.save_file(tensors, path, metadata={"format": "pt"})
+        save_tensors(path, tensors)
     return model, expected
+
+
+def assert_matches(family, found, expected):
+    if family.is_mxfp4:  # products with quantised weights round their activations
+        assert mean_kl_divergence(expected, found) < 1e-3
+    else:
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3)

@@ -8,10 +8,9 @@ import shutil
 import zlib
 
 import numpy as np
-import safetensors.torch
 import torch
 
-from support.models import edit_json
+from support.models import edit_json, load_tensors, save_tensors
 from support.program import BUILD, run
 
 AWQ_NIBBLES = [0, 2, 4, 6, 1, 3, 5, 7]
@@ -80,15 +79,6 @@ def round_linear(name, weight, recipe):
         if recipe.order or not recipe.early:
             tensors["g_idx"] = groups.to(torch.int32)
     return tensors | {"scales": scales}, scales.float()[groups] * (codes - zeros[groups])
-
-
-def save_tensors(path, tensors):
-    tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
-    safetensors.torch.save_file(tensors, path, metadata={"format": "pt"})
-
-
-def load_tensors(path):
-    return safetensors.torch.load(path.read_bytes())
 
 
 def write_four_bit(source, parent, recipe):

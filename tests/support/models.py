@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import safetensors.torch
 import tokenizers
 import torch
 import transformers
@@ -88,6 +89,15 @@ def edit_json(path, drop=(), **changes):
     path.write_text(json.dumps({key: settings[key] for key in settings if key not in drop}))
 
 
+def load_tensors(path):
+    return safetensors.torch.load(path.read_bytes())
+
+
+def save_tensors(path, tensors):
+    tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
+    safetensors.torch.save_file(tensors, path, metadata={"format": "pt"})
+
+
 def load_reference(folder):
     return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
 
@@ -102,6 +112,10 @@ def logits(model, tokens, quant="none", kv="f32", env=None, rows=None, **request
     process = run(stdin=json.dumps(request), program=BUILD / "tests" / "logits", env=env)
     assert process.returncode == 0, process.stderr
     return np.frombuffer(process.stdout, np.float32).reshape(rows or len(tokens), -1)
+
+
+def assert_same_bits(found, expected, name=""):
+    np.testing.assert_array_equal(found.view(np.uint32), expected.view(np.uint32), err_msg=name)
 
 
 def mean_kl_divergence(reference, other):

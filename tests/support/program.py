@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,13 @@ ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("SPRAT_BUILD", ROOT / "build"))
 SPRAT = BUILD / "sprat"
 TEST_DEVICE = os.environ.get("SPRAT_TEST_DEVICE", "emulated")
-SANITIZED = "-fsanitize" in (BUILD / "CMakeCache.txt").read_text()
+CMAKE_CACHE = (BUILD / "CMakeCache.txt").read_text()
+SANITIZED = "-fsanitize" in CMAKE_CACHE
+
+
+def cmake_entry(name):
+    """A setting of the build, as NAME:TYPE=VALUE."""
+    return re.search(f"^{name}:.*", CMAKE_CACHE, re.M)[0]
 
 
 def run(*arguments, stdin=b"", env=None, program=SPRAT, cwd=None):

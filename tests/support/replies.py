@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 import tokenizers
 
-from support.program import BUILD
+from support.program import BUILD, exchange
 
 NEVER, ALLOWED, REQUIRED = range(3)
 REASONING, CONTENT, CALL, ARGUMENTS = range(4)
@@ -211,9 +211,7 @@ class Format:
     def ask(self, action, tools=TOOLS, calls=ALLOWED, schema=None, **fields):
         schema = None if schema is None else json.dumps(schema)
         fields.update(action=action, tools=json.dumps(tools), calls=calls, schema=schema)
-        self.process.stdin.write(json.dumps(fields).encode() + b"\n")
-        self.process.stdin.flush()
-        answer = json.loads(self.process.stdout.readline())
+        answer = exchange(self.process, fields)
         if isinstance(answer, dict) and "error" in answer:
             raise Refused(answer["error"])
         return answer

@@ -8,6 +8,7 @@ import gguf
 import numpy as np
 import safetensors.numpy
 
+from support.gguf_files import finish
 from support.program import BUILD, output
 
 LOCATE = BUILD / "tests" / "locate"
@@ -41,10 +42,7 @@ def gguf_bytes(seed, words=10, count=1000):
         writer = gguf.GGUFWriter(Path(folder) / "model.gguf", "llama")
         writer.add_token_list([f"{number:0500}" for number in range(words)])
         writer.add_tensor("weight", noise(seed, count))
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
+        finish(writer)
         return (Path(folder) / "model.gguf").read_bytes()
 
 

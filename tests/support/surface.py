@@ -14,20 +14,24 @@ MODULES = """sprat sprat.ctransformers sprat.nn sprat.nn.functional sprat.nn.ini
 MADE_BY_SPRAT = ("AsyncStream", "Model", "Stream", "Tensor")
 
 
+def subcommands():
+    listed = output("--help").split("Commands:")[1].split("\n\n")[0]
+    return re.findall(r"^  (\w+)", listed, re.M)
+
+
 def flags_of(command):
-    text = output(*command.split()[1:], "--help")
-    spellings = re.findall(r"^  (-[\w,-]+)", text, re.M)
-    return {flag for spelling in spellings for flag in spelling.split(",")}
+    """Each spelling in the help of a command such as "sprat run", with its value's name or ""."""
+    lines = re.findall(r"^  (-[\w,-]+)(?: (\S+))?", output(*command.split()[1:], "--help"), re.M)
+    return {flag: value for spellings, value in lines for flag in spellings.split(",")}
 
 
 @functools.cache
 def commands_and_flags():
-    listed = output("--help").split("Commands:")[1].split("\n\n")[0]
-    commands = ["sprat", *(f"sprat {name}" for name in re.findall(r"^  (\w+)", listed, re.M))]
-    found = {command: flags_of(command) for command in commands}
+    commands = ["sprat", *(f"sprat {name}" for name in subcommands())]
+    found = {command: set(flags_of(command)) for command in commands}
     for name in experiments():
         command = f"sprat lab run {name}"
-        found[command] = flags_of(command) - found["sprat lab"]
+        found[command] = set(flags_of(command)) - found["sprat lab"]
     return found
 
 

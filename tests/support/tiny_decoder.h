@@ -42,6 +42,11 @@ inline DecoderSpec tiny_hybrid_spec(int64_t context = 320) {
   return spec;
 }
 
+/// Random ones of the tiny vocabulary.
+inline std::vector<int32_t> some_tokens(int64_t count, uint32_t seed = 1) {
+  return Random(seed).indices(count, 101);
+}
+
 /// A decoder with random weights, the same each time.
 inline Decoder tiny_decoder(const Format& format, const DecoderSpec& spec = tiny_spec(),
                             const Placement& placement = {}) {

@@ -96,3 +96,13 @@ def character_map(model):
     stored = model.rpartition(b"nmt_nfkc\x12")[2]
     length = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(stored[:3]))
     return stored[3 : 3 + length]
+
+
+def published_cases(stem):
+    """The texts and ids that llama.cpp keeps beside a vocabulary, in STEM.inp and STEM.out."""
+    separator = "\n__ggml_vocab_test__\n"
+    texts = stem.with_name(stem.name + ".inp").read_bytes().decode()
+    lines = stem.with_name(stem.name + ".out").read_text().splitlines()
+    ids = [list(map(int, line.split())) for line in lines]
+    assert len(ids) >= 40
+    return list(zip(texts.removesuffix(separator).split(separator), ids, strict=True))

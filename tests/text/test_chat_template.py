@@ -3,7 +3,9 @@
 import itertools
 import json
 
+import gguf
 import pytest
+from support.gguf_files import finish
 from support.program import output, refusal
 from support.templates import CLOCK, agree, sprat_renders, transformers_renders
 
@@ -295,19 +297,14 @@ def test_tokens_that_a_tokenizer_class_implies(tmp_path, name):
 
 
 def write_gguf(path, template, eos=2):
-    from gguf import GGUFWriter
-
-    writer = GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, "llama")
     writer.add_token_list(["<u>", "<s>", "</s>"])
     writer.add_unk_token_id(0)
     writer.add_bos_token_id(1)
     writer.add_eos_token_id(eos)
     if template:
         writer.add_chat_template(template)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
     return path
 
 

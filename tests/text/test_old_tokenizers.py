@@ -9,9 +9,8 @@ from support.old_files import Vocabulary, write_old_file
 from support.old_models import gguf_arrays, old_model, real_vocabulary, unigram_vocabulary
 from support.old_peer import ask_ctransformers
 from support.program import output, refusal, run
-from support.tokenizer import AWKWARD, driver_fixture  # noqa: F401
+from support.tokenizer import AWKWARD, driver_fixture, published_cases  # noqa: F401
 
-SEPARATOR = "\n__ggml_vocab_test__\n"
 STARCHAT = [b"<|system|>", b"<|user|>", b"<|assistant|>", b"<|end|>", b"<fim-prefix>"]
 DOLLY = [b"### End", b"### Instruction:", b"### Response:"]
 # The model, the vocabulary, the tokens added to that, and the container.
@@ -40,13 +39,6 @@ def write_narrow(path, model, vocabulary, container="ggml"):
     return write_old_file(path, model, vocabulary, container)
 
 
-def published_cases(test_data, name):
-    texts = (test_data / "vocab" / f"{name}.gguf.inp").read_bytes().decode()
-    lines = (test_data / "vocab" / f"{name}.gguf.out").read_text().splitlines()
-    ids = [list(map(int, line.split())) for line in lines]
-    return list(zip(texts.removesuffix(SEPARATOR).split(SEPARATOR), ids, strict=True))
-
-
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, test_data):
     folder = tmp_path_factory.mktemp("old-tokenizers")
@@ -62,7 +54,7 @@ def files(tmp_path_factory, test_data):
 def texts(test_data, wikitext):
     chance = random.Random(0)
     scrambles = ["".join(chance.choices(SCRAPS, k=chance.randint(1, 12))) for _ in range(400)]
-    published = [text for text, _ in published_cases(test_data, "gpt-2")]
+    published = [text for text, _ in published_cases(test_data / "vocab" / "gpt-2.gguf")]
     prose = [line[:300] for line in wikitext[:10000].splitlines()]
     # ctransformers gives an empty text no BOS, stops at a NUL, and crashes on a byte with no token.
     shared = set(real_vocabulary(test_data, "falcon").tokens) - {b"\0"}
@@ -101,7 +93,7 @@ def test_a_converted_file_has_the_tokenizer_of_training(driver, files, test_data
     assert process.returncode == 0, process.stderr
     assert "other tokens" in process.stderr
     driver.load(converted)
-    for text, ids in published_cases(test_data, source):
+    for text, ids in published_cases(test_data / "vocab" / f"{source}.gguf"):
         assert driver.encode(text, special=False) == ids, text
     ours, theirs = gguf_arrays(converted), gguf_arrays(test_data / "vocab" / f"{source}.gguf")
     assert ours["tokens"][: len(theirs["tokens"])] == theirs["tokens"]

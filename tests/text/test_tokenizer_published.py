@@ -9,19 +9,14 @@ from conftest import MINILM, SMOLLM2
 from support.tokenizer import (
     AWKWARD,
     driver_fixture,  # noqa: F401
+    published_cases,
     write_gguf,
     write_json,
 )
 from tokenizers import Tokenizer
 
-SEPARATOR = "\n__ggml_vocab_test__\n"
 SHARED_SETS = ["deepseek-coder", "falcon", "gpt-2", "llama-spm", "mpt", "starcoder"]
 PEER_SETS = ["command-r", "deepseek-llm", "gemma-4", "llama-bpe", "phi-3", "qwen2", "qwen35"]
-
-
-@pytest.fixture(scope="module")
-def wikitext(test_data):
-    return (test_data / "text" / "wikitext-2-test.txt").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +50,7 @@ def check_against_library(driver, folder, texts):
 
 
 def check_set(driver, stem, lossless=True):
-    inputs = stem.with_name(stem.name + ".inp").read_bytes().decode()
-    texts = inputs.removesuffix(SEPARATOR).split(SEPARATOR)
-    lines = stem.with_name(stem.name + ".out").read_text().splitlines()
-    assert len(texts) >= 40
-    for text, line in zip(texts, lines, strict=True):
-        ids = [int(word) for word in line.split()]
+    for text, ids in published_cases(stem):
         assert driver.encode(text, special=False) == ids, text
         assert driver.decode(ids) == driver.stream(ids)
         assert not lossless or driver.decode(ids) == text

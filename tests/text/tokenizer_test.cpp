@@ -1,13 +1,12 @@
 #include "sprat/text/tokenizer.h"
 
 #include <gtest/gtest.h>
-#include <unistd.h>
 
-#include <cstdio>
 #include <random>
 #include <thread>
 
 #include "sprat/text/tokenizer/bpe.h"
+#include "support/temporary_folder.h"
 
 namespace sprat::tokenization {
 namespace {
@@ -59,16 +58,9 @@ TEST(Bpe, MergesAsTheDefinitionDoes) {
 }
 
 Tokenizer tokenizer_from(const char* description) {
-  std::string folder = testing::TempDir() + "tokenizer-XXXXXX";
-  EXPECT_NE(mkdtemp(folder.data()), nullptr);
-  const std::string path = folder + "/tokenizer.json";
-  std::FILE* file = std::fopen(path.c_str(), "w");
-  std::fputs(description, file);
-  std::fclose(file);
-  Tokenizer tokenizer = Tokenizer::from_folder(folder);
-  std::remove(path.c_str());
-  rmdir(folder.c_str());
-  return tokenizer;
+  const TemporaryFolder folder;
+  folder.write("tokenizer.json", description);
+  return Tokenizer::from_folder(folder.path());
 }
 
 TEST(Tokenizer, ServesManyThreadsAtOnce) {

@@ -11,6 +11,7 @@
 #include "sprat/ops/registry.h"
 #include "sprat/ops/trials/outcome.h"
 #include "sprat/sprat.h"
+#include "support/differentiable.h"
 #include "support/test_device.h"
 #include "support/tiny_transformer.h"
 
@@ -129,15 +130,6 @@ Tensors gradients_of(Example example, Device& device) {
   tape.backward(*result, Random().tensor(result->shape()).on(device));
   for (Tensor& input : watched) input = tape.gradient(input);
   return watched;
-}
-
-std::set<std::string> differentiable_operators() {
-  register_builtins();
-  std::set<std::string> names;
-  for (const Algorithm* algorithm : registry().algorithms()) {
-    if (gradient_rule(algorithm->op) != nullptr) names.insert(algorithm->op);
-  }
-  return names;
 }
 
 using EveryGpuGradient = testing::TestWithParam<std::string>;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "sprat/backends/builtins.h"
 #include "sprat/ops/arithmetic.h"
@@ -12,6 +11,7 @@
 #include "sprat/ops/examples/catalogue.h"
 #include "sprat/ops/gradients/rule.h"
 #include "sprat/ops/trials/outcome.h"
+#include "support/differentiable.h"
 
 namespace sprat {
 namespace {
@@ -199,15 +199,6 @@ bool check_input(const Trial& trial, const Tensor& memory, const Values& expecte
   return 0.01 * std::abs(dot(slopes.values, weights)) > allowed;
 }
 
-std::set<std::string> operators_with_gradients() {
-  register_builtins();
-  std::set<std::string> names;
-  for (const Algorithm* algorithm : registry().algorithms()) {
-    if (gradient_rule(algorithm->op) != nullptr) names.insert(algorithm->op);
-  }
-  return names;
-}
-
 using EveryGradient = testing::TestWithParam<std::string>;
 
 TEST_P(EveryGradient, MatchesFiniteDifferences) {
@@ -234,7 +225,7 @@ TEST_P(EveryGradient, MatchesFiniteDifferences) {
   EXPECT_GT(sharp_checks, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryGradient, testing::ValuesIn(operators_with_gradients()),
+INSTANTIATE_TEST_SUITE_P(, EveryGradient, testing::ValuesIn(differentiable_operators()),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

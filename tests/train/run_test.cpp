@@ -13,6 +13,7 @@
 #include "sprat/io/hub/paths.h"
 #include "sprat/io/safetensors_writer.h"
 #include "support/errors.h"
+#include "support/temporary_folder.h"
 
 namespace sprat::train {
 namespace {
@@ -64,12 +65,7 @@ struct Bowl final : Objective {
 
 class RunTest : public testing::Test {
  protected:
-  void SetUp() override {
-    std::string name = testing::TempDir() + "sprat-run-XXXXXX";
-    root = mkdtemp(name.data());
-    options.out = root / "out";
-  }
-  void TearDown() override { hub::remove_tree(root); }
+  void SetUp() override { options.out = root / "out"; }
 
   History train(Bowl bowl = {}, int64_t stop_at = -1) const {
     return run(bowl, options, [&](RunEvent, const History& now) { return now.steps() != stop_at; });
@@ -80,7 +76,8 @@ class RunTest : public testing::Test {
   std::string file(const std::string& name) const { return read_file(options.out / name); }
   std::string results() const { return file("model.safetensors") + file("loss.svg"); }
 
-  std::filesystem::path root;
+  TemporaryFolder scratch;
+  std::filesystem::path root = scratch.path();
   RunOptions options = {.schedule = {.peak = 0.3,
                                      .decay = optim::Schedule::Decay::cosine,
                                      .warmup_steps = 2,

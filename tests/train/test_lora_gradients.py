@@ -12,14 +12,11 @@ from support.families import FAMILIES, GPT, Family
 from support.family_models import TOKENS, save_and_keep_family
 from support.models import load_reference
 from support.program import BUILD, TEST_DEVICE, output
+from support.tiers import tiered
 
 EVERY = FAMILIES | {"gpt2": Family("gpt2", GPT)}
 # Between them they have every mixer, and caps, windows, sinks, ALiBi and borrowed keys.
 QUICK = {"gemma2", "gpt_oss", "mpt", "lfm2", "deepseek_v3", "qwen3_5_moe", "gemma4_shared"}
-
-
-def tiered(quick):
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in EVERY]
 
 
 def row(tokens, unlearned):
@@ -73,13 +70,13 @@ def cases(tmp_path_factory):
     return make
 
 
-@pytest.mark.parametrize("name", tiered(QUICK))
+@pytest.mark.parametrize("name", tiered(EVERY, QUICK))
 def test_every_family_has_the_gradients_of_peft(cases, name):
     folder, adapter, expected = cases(name)
     assert_close(our_gradients(folder, adapter, ROWS), expected)
 
 
-@pytest.mark.parametrize("name", tiered(QUICK))
+@pytest.mark.parametrize("name", tiered(EVERY, QUICK))
 def test_neither_threads_nor_recomputing_change_a_bit(cases, name):
     folder, adapter, _ = cases(name)
     plain = our_gradients(folder, adapter, ROWS, quant="q4_k_m", threads=1)
@@ -87,7 +84,7 @@ def test_neither_threads_nor_recomputing_change_a_bit(cases, name):
     torch.testing.assert_close(other, plain, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("name", tiered({"gemma2"}))
+@pytest.mark.parametrize("name", tiered(EVERY, {"gemma2"}))
 def test_so_has_a_gpu(cases, name):
     folder, adapter, _ = cases(name)
     rows = [row(TOKENS[:20], 3), row(TOKENS[30:37], 1)]
