@@ -75,6 +75,20 @@ def test_threads_and_strides_change_no_bit(call):
     assert torch.equal(call("gemm", a[7:8], b), plain[7:8])
 
 
+@pytest.mark.parametrize(("depth", "columns"), [(1, 1), (8, 577), (16, 64), (301, 8), (37, 21)])
+def test_a_few_rows_have_the_bits_that_they_have_among_many(each_algorithm, depth, columns):
+    a, c, bias = torch.randn(40, depth), torch.randn(40, columns), torch.randn(columns)
+    b = torch.full((columns, depth + 3), torch.nan)[:, :depth].normal_().mT
+
+    def products(rows):
+        return each_algorithm("gemm", "gemm", a[:rows], b, c[:rows], bias, alpha=0.3, beta=0.7)
+
+    many = list(products(40))
+    for rows in range(1, 8):
+        for found, expected in zip(products(rows), many, strict=True):
+            assert torch.equal(found, expected[:rows])
+
+
 @pytest.mark.parametrize(
     ("shapes", "options", "message"),
     [

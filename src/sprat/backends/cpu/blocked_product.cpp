@@ -40,6 +40,11 @@ class BlockedGemm {
   static constexpr int64_t most_shared_floats = 80 << 10;
   static constexpr int64_t least_shared_rows = 4 * band_rows;
 
+  /// A block of matrix `index` of the result.
+  struct Part {
+    int64_t index, row, column, rows, columns;
+  };
+
   bool worth_sharing_b() const {
     return thread_count() > 1 && matrices_ == 1 && product_.b.defined() && depth_ > 0 &&
            rows_ >= 2 * least_shared_rows * thread_count() &&
@@ -103,6 +108,14 @@ class BlockedGemm {
     return true;
   }
 
+  // Nor would a few rows that meet a transposed b, as in decoding with an adapter.
+  bool is_thin() const {
+    if (rows_ > band_rows || depth_ == 0 || !product_.b.defined()) return false;
+    const Matrix b = matrix_in(product_.b, 0, 0, 0);
+    return !product_.sums_stretches_apart && has_float_rows(matrix_in(product_.a, 0, 0, 0)) &&
+           b.type == FloatType::f32 && b.row_step == 1;
+  }
+
   void compute(int64_t index, int64_t row, int64_t column) const {
     const int64_t rows = std::min(block_.rows, rows_ - row);
     const int64_t columns = std::min(block_.columns, columns_ - column);
@@ -127,6 +140,21 @@ class BlockedGemm {
     const Matrix result = matrix_in(product_.result, index, row, column);
     const Matrix sums = as_float_rows(result, copies[2]);
 
+    const Part part = {index, row, column, rows, columns};
+    is_thin() ? multiply_thin(part, finishing, sums) : multiply_stretches(part, finishing, sums);
+    if (!has_float_rows(result)) kernels_.copy_matrix(sums, result, rows, columns);
+  }
+
+  void multiply_thin(const Part& part, const Finishing& finishing, const Matrix& sums) const {
+    const Matrix a = matrix_in(product_.a, part.index, part.row, 0);
+    const Matrix b = matrix_in(product_.b, part.index, 0, part.column);
+    kernels_.multiply_thin({static_cast<float*>(a.start), a.row_step, static_cast<float*>(b.start),
+                            b.column_step, static_cast<float*>(sums.start), sums.row_step,
+                            part.rows, part.columns, depth_, finishing});
+  }
+
+  void multiply_stretches(const Part& part, Finishing finishing, const Matrix& sums) const {
+    const auto [index, row, column, rows, columns] = part;
     const auto own = shares_b_ ? Scratch<float>()
                                : Scratch<float>(block_.depth * (block_.columns + block_.rows));
     float* room = shares_b_ ? nullptr : own.get() + block_.depth * block_.columns;
@@ -149,7 +177,6 @@ class BlockedGemm {
            .accumulates = k > 0 && !is_apart,
            .finishing = is_apart || k + depth == depth_ ? finishing : Finishing()});
     }
-    if (!has_float_rows(result)) kernels_.copy_matrix(sums, result, rows, columns);
   }
 
   void pack_b(const FactorPart& part, float* strips) const {

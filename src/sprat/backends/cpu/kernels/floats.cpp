@@ -6,6 +6,7 @@
 #include "sprat/backends/cpu/kernels/rows.h"
 #include "sprat/backends/cpu/kernels/score_tiles.h"
 #include "sprat/backends/cpu/kernels/strip_products.h"
+#include "sprat/backends/cpu/kernels/thin_products.h"
 #include "sprat/backends/cpu/kernels/training_rows.h"
 #include "sprat/backends/cpu/kernels/widening.h"
 
@@ -52,6 +53,7 @@ extern constinit const FloatKernels floats = {
     .multiply_matrices = multiply_matrices,
     .pack_strips = pack_strips,
     .multiply_strips = multiply_strips,
+    .multiply_thin = multiply_thin,
     .weigh_rows = weigh_rows,
     .survey_mask = survey_mask,
     .add_mask = add_mask,

@@ -194,6 +194,20 @@ struct StripProduct {
   Finishing finishing;
 };
 
+/// The same again, for at most `band_rows` rows of a and a b that is stored transposed.
+struct ThinProduct {
+  const float* a;
+  int64_t a_stride;
+  const float* b;  ///< [columns][depth]
+  int64_t b_stride;
+  float* result;
+  int64_t result_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Finishing finishing;
+};
+
 /// Flash attention works on squares of scores, [keys][queries]. With a query in each lane, a
 /// softmax needs no sum across a register, and keys and values are read as they lie.
 inline constexpr int score_tile = 64;
@@ -247,6 +261,7 @@ struct FloatKernels {
   /// that start at multiples of that width may be packed one after another.
   void (*pack_strips)(const Matrix& b, int64_t depth, int64_t columns, float* strips);
   void (*multiply_strips)(const StripProduct&);
+  void (*multiply_thin)(const ThinProduct&);
   /// out = the vector a · b, for rows of f32 that are read where they lie.
   void (*weigh_rows)(const float* a, const float* b, int64_t b_stride, int64_t depth,
                      int64_t columns, float* out);

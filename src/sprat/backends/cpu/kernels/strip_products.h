@@ -163,22 +163,4 @@ inline void multiply_strips(const StripProduct& given) {
   }
 }
 
-inline void weigh_rows(const float* a, const float* b, int64_t b_stride, int64_t depth,
-                       int64_t columns, float* out) {
-  __builtin_memset(out, 0, columns * sizeof(float));
-  for (int64_t first = 0; first < depth; first += rows_packed_together) {
-    const int64_t end = smaller(first + rows_packed_together, depth);
-    for (int64_t column = 0; column < columns; column += lanes) {
-      const int64_t left = columns - column;
-      Floats sum = load_some(out + column, left);
-      for (int64_t k = first; k < end; ++k) {
-        const float* source = b + k * b_stride + column;
-        __builtin_prefetch(source + rows_packed_together * b_stride);
-        sum = multiply_add(splat(a[k]), load_some(source, left), sum);
-      }
-      store_some(out + column, sum, left);
-    }
-  }
-}
-
 }  // namespace sprat::cpu::SPRAT_ISA
