@@ -20,7 +20,7 @@ thread_local Recording* recording = nullptr;
 
 // A recycled or rounded-up block would hide overruns from a sanitizer.
 bool recycles() {
-  static const bool wanted = !environment("SPRAT_GPU_UNPOOLED");
+  static const bool wanted = environment("SPRAT_GPU_UNPOOLED") != "1";
   return wanted;
 }
 

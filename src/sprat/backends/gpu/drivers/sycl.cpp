@@ -178,7 +178,7 @@ const DeviceKind device_kind = DeviceKind::sycl;
 // A CPU is far slower through SYCL than through our own kernels, so it serves only for tests.
 Drivers find_drivers() {
   using Type = sycl::info::device_type;
-  const bool on_cpu = environment("SPRAT_SYCL_CPU").has_value();
+  const bool on_cpu = environment("SPRAT_SYCL_CPU") == "1";
   Drivers drivers;
   try {
     for (int index = 0; sycl::device & device : usable_devices(on_cpu ? Type::cpu : Type::gpu)) {

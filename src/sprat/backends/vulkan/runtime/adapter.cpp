@@ -89,7 +89,7 @@ void read_features(Adapter& adapter) {
   Features features(adapter.has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME));
   vkGetPhysicalDeviceFeatures2(adapter.handle, &features.core);
   for (const auto& [present, name] : features.required()) require(adapter, *present != 0, name);
-  const bool plain = environment("SPRAT_VULKAN_PLAIN").has_value();
+  const bool plain = environment("SPRAT_VULKAN_PLAIN") == "1";
   adapter.has_dots = !plain && features.dots.shaderIntegerDotProduct != 0;
   adapter.has_halves = !plain && features.of_1_2.shaderFloat16 != 0;
 }
