@@ -77,14 +77,33 @@ def public_values():
     return found
 
 
+def cpp_headers(header="sprat/sprat.h"):
+    """The text of this header and of those that it includes, by name."""
+    text = (ROOT / "src" / header).read_text()
+    found = {header: text}
+    for included in re.findall(r'^#include "(.*)"', text, re.M):
+        found |= cpp_headers(included)
+    return found
+
+
+def declared_names(text):
+    """Types, functions and fields, up to the internal part of each class."""
+    text = re.sub(r"^(  // The rest is internal| private:).*?^};", "", text, flags=re.M | re.S)
+    noise = r"//.*|^(class|struct|enum class) \w+;|^ *(namespace |template |using \w+::).*| final"
+    text = re.sub(noise, "", text, flags=re.M)
+    declaration = r"^(?:  )?(?=\w)[^(=\n]*?(operator\W+?(?=\()|\w+)(?:\(| [=:{]|;|,$)"
+    return set(re.findall(declaration, text, re.M))
+
+
 def surface():
-    """A line for each command, route, C function and Python name."""
+    """A line for each command, route, C function, C++ header and Python name."""
     commands = [" ".join([name, *sorted(flags)]) for name, flags in commands_and_flags().items()]
     service = (ROOT / "src/sprat/server/service.cpp").read_text()
     routes = re.findall(r'\{"(/[^"]*)"', service.split("Route routes[]")[1].split(";")[0])
     functions = re.findall(r"^\w.* (sprat_\w+)\(", (ROOT / "src/sprat/c_api.h").read_text(), re.M)
     python = {line for name, value in public_values() for line in members_of(name, value)}
-    return [*commands, *routes, *functions, *sorted(python)]
+    cpp = [" ".join([name, *sorted(declared_names(text))]) for name, text in cpp_headers().items()]
+    return [*commands, *routes, *functions, *sorted(cpp), *sorted(python)]
 
 
 if __name__ == "__main__":

@@ -48,6 +48,8 @@ struct Member {
     return member;
   }
 
+  // The rest is internal.
+
   /// What comes before the names in one of its modules, such as "layers.0.".
   std::string inner_prefix(size_t index) const {
     return name + (numbered ? "." + std::to_string(index) : "") + ".";

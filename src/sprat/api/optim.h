@@ -8,15 +8,6 @@ namespace sprat::optim {
 /// Changes contiguous f32 parameters in place. For groups with settings of their own, use several.
 class Optimizer {
  public:
-  /// All that a step depends on besides gradients and settings. A resumed run must restore it.
-  struct State {
-    int64_t steps = 0;
-    /// The same number of vectors for each parameter, in the parameters' order.
-    std::vector<Tensor> moments;
-    /// For each parameter, the steps at which it had no gradient.
-    std::vector<int64_t> skipped;
-  };
-
   virtual ~Optimizer() = default;
 
   /// Clears the gradients, which otherwise add up over calls of backward().
@@ -34,7 +25,18 @@ class Optimizer {
   StateDict state_dict() const;
   /// Copies values in. If anything does not fit, it throws and changes nothing.
   void load_state_dict(const StateDict& saved);
-  /// Internal.
+
+  // The rest is internal.
+
+  /// All that a step depends on besides gradients and settings. A resumed run must restore it.
+  struct State {
+    int64_t steps = 0;
+    /// The same number of vectors for each parameter, in the parameters' order.
+    std::vector<Tensor> moments;
+    /// For each parameter, the steps at which it had no gradient.
+    std::vector<int64_t> skipped;
+  };
+
   State& state() { return state_; }
 
  private:

@@ -1,4 +1,4 @@
-// Public, through sprat/sprat.h, but for the last group of members and those that name a Device.
+// Public, through sprat/sprat.h, but for the last group of members.
 #pragma once
 
 #include <memory>
@@ -30,26 +30,15 @@ class Tensor {
   Tensor() = default;
   /// The elements start with arbitrary values.
   Tensor(DType type, const Shape& shape);
-  Tensor(DType type, const Shape& shape, Device& device);
-  Tensor(DType type, const Shape& shape, Device& device, Lifetime lifetime);
-
-  /// A copy of `values`, as a vector.
-  static Tensor of(std::span<const float> values);
-  static Tensor of(std::span<const int32_t> values);
-  static Tensor of(std::span<const float> values, Device& device);
-  static Tensor of(std::span<const int32_t> values, Device& device);
 
   /// A view of the caller's memory, which must outlive it. `strides` has one for each dimension,
   /// or none for row-major order. Nothing writes to it unless it is given as a target.
   static Tensor borrow(const void* elements, DType type, const Shape& shape,
                        const std::vector<int64_t>& strides = {});
-  static Tensor borrow(const void* elements, DType type, const Shape& shape,
-                       const std::vector<int64_t>& strides, Device& device);
 
   bool defined() const { return device_ != nullptr; }
   DType type() const { return type_; }
   const Shape& shape() const { return shape_; }
-  Device& device() const { return *device_; }
   int64_t bytes() const { return shape_.count() * size_of(type_); }
 
   /// How many elements apart two neighbours along a dimension lie. Never negative.
@@ -57,20 +46,8 @@ class Tensor {
   /// Whether the elements lie in row-major order, with no gaps.
   bool contiguous() const { return contiguous_; }
 
-  /// Views. Only a contiguous tensor can be reshaped.
-  Tensor reshaped(const Shape& shape) const;
-  Tensor transposed(size_t dimension, size_t other) const;
-  Tensor narrowed(size_t dimension, int64_t first, int64_t count) const;
-  Tensor rows(int64_t first, int64_t count) const { return narrowed(0, first, count); }
-  /// Repeats dimensions of size 1, and adds leading ones, as NumPy broadcasts.
+  /// A view that repeats dimensions of size 1, and adds leading ones, as NumPy broadcasts.
   Tensor expanded(const Shape& shape) const;
-
-  /// Itself if it is undefined or lies on `device`. Otherwise a copy there, with the same strides,
-  /// or a contiguous one if it needs a gradient, which then follows the move back.
-  Tensor on(Device& device) const;
-
-  /// Copies a contiguous f32 tensor into `values`, wherever it lies.
-  void copy_to_host(std::vector<float>& values) const;
 
   /// The address of the first element. Null if the tensor is undefined.
   template <class T>
@@ -146,6 +123,31 @@ class Tensor {
   Tensor grad() const;
 
   // The rest is internal.
+
+  Tensor(DType type, const Shape& shape, Device& device);
+  Tensor(DType type, const Shape& shape, Device& device, Lifetime lifetime);
+  static Tensor borrow(const void* elements, DType type, const Shape& shape,
+                       const std::vector<int64_t>& strides, Device& device);
+  Device& device() const { return *device_; }
+
+  /// A copy of `values`, as a vector.
+  static Tensor of(std::span<const float> values);
+  static Tensor of(std::span<const int32_t> values);
+  static Tensor of(std::span<const float> values, Device& device);
+  static Tensor of(std::span<const int32_t> values, Device& device);
+
+  /// Views. Only a contiguous tensor can be reshaped.
+  Tensor reshaped(const Shape& shape) const;
+  Tensor transposed(size_t dimension, size_t other) const;
+  Tensor narrowed(size_t dimension, int64_t first, int64_t count) const;
+  Tensor rows(int64_t first, int64_t count) const { return narrowed(0, first, count); }
+
+  /// Itself if it is undefined or lies on `device`. Otherwise a copy there, with the same strides,
+  /// or a contiguous one if it needs a gradient, which then follows the move back.
+  Tensor on(Device& device) const;
+
+  /// Copies a contiguous f32 tensor into `values`, wherever it lies.
+  void copy_to_host(std::vector<float>& values) const;
 
   /// Expires with the last tensor that shares these elements, and at once if they are borrowed.
   std::weak_ptr<const std::byte> storage() const { return elements_; }
