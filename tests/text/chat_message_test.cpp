@@ -17,7 +17,7 @@ class ChatTemplateTest : public testing::Test {
 };
 
 TEST_F(ChatTemplateTest, OffersReasoningUnderBothNames) {
-  const auto chat = ChatTemplate::from_file(write("t", "{{ messages }}"));
+  const auto chat = ChatTemplate::from_file(folder.write("t", "{{ messages }}"));
   EXPECT_EQ(chat.render_json(R"({"messages": [{"reasoning_content": "c"}]})", "request"),
             "[{'thinking': 'c', 'reasoning_content': 'c'}]");
 }
