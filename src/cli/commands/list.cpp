@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/strings.h"
 #include "sprat/io/hub/inventory.h"
 #include "sprat/io/weight_cache.h"
@@ -50,7 +51,7 @@ class List : public Command {
     }
     size_t width = 4;
     for (const auto& repository : repositories) width = std::max(width, repository.name.size());
-    for (const auto& entry : mapped) width = std::max(width, hub::base_name(entry.path).size());
+    for (const auto& entry : mapped) width = std::max(width, base_name(entry.path).size());
     const auto row = [width](std::string_view name, std::string_view size, std::string_view date,
                              std::string_view weights) {
       return printable(formatted("{:{}}  {:>6}  {:10}  {}", name, width, size, date, weights));
@@ -62,7 +63,7 @@ class List : public Command {
             "\n");
     }
     for (const auto& entry : mapped) {
-      print(row(hub::base_name(entry.path), human_bytes(entry.bytes), date_text(entry.modified),
+      print(row(base_name(entry.path), human_bytes(entry.bytes), date_text(entry.modified),
                 weights_text(entry, repositories)) +
             "\n");
     }

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/io/hub/inventory.h"
 #include "sprat/io/weight_cache.h"
 
@@ -17,14 +18,14 @@ bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) ==
 
 // The mapped files that `text` names: by their own name, or by a path of their model.
 MappedFiles mapped_files_named(const std::string& text) {
-  std::string path = hub::real_path(text);
+  std::string path = real_path(text);
   if (path.ends_with('/')) path.pop_back();
   MappedFiles files = weight_cache::entries();
   std::erase_if(files, [&](const weight_cache::Entry& file) {
     const auto holds_weights = [&](const weight_cache::Source& source) {
-      return path == source.path || path == hub::parent_of(source.path);
+      return path == source.path || path == parent_of(source.path);
     };
-    const bool named = text == hub::base_name(file.path) || path == hub::real_path(file.path) ||
+    const bool named = text == base_name(file.path) || path == real_path(file.path) ||
                        path == file.header.model ||
                        std::ranges::any_of(file.header.sources, holds_weights);
     return text.empty() || !named;
@@ -47,8 +48,8 @@ void report_deletion(const std::string& name, uint64_t freed) {
 
 void remove_mapped(const MappedFiles& files) {
   for (const weight_cache::Entry& file : files) {
-    hub::remove_tree(file.path);
-    report_deletion(hub::base_name(file.path), file.bytes);
+    remove_tree(file.path);
+    report_deletion(base_name(file.path), file.bytes);
   }
 }
 

@@ -1,7 +1,7 @@
 #include "sprat/io/dense_files.h"
 
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/io/old/zig_reader.h"
 #include "sprat/io/old/znn.h"
 
@@ -9,7 +9,7 @@ namespace sprat {
 
 // The header is searched and not parsed, so that a file which ends inside it is still known.
 bool is_dense_network(const std::string& path) {
-  if (!hub::size_of(path)) return false;
+  if (!size_of_file(path)) return false;
   const MappedFile file(path);
   if (file.text().starts_with(old::znn_signature)) return true;
   uint64_t size = 0;

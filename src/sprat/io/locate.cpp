@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/shared_library.h"
 #include "sprat/io/dense_files.h"
@@ -49,7 +50,7 @@ ModelLocation locate_gguf(const std::string& path) {
 Names local_models(const std::string& folder, Names files) {
   std::erase_if(files, [&](const std::string& file) {
     const std::string path = folder + "/" + file;
-    return has_old_name(file) && (!size_of(path) || kind_of(path) != FileKind::gguf);
+    return has_old_name(file) && (!size_of_file(path) || kind_of(path) != FileKind::gguf);
   });
   return preferred_models(files);
 }

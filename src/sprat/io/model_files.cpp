@@ -1,6 +1,7 @@
 #include "sprat/io/model_files.h"
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/io/hub/fetch.h"
 
 namespace sprat {
@@ -21,9 +22,9 @@ hub::ModelName parse_repository(std::string_view name) {
 
 std::vector<ModelFile> list_model_files(std::string_view name, const LocateOptions& options) {
   std::vector<ModelFile> files;
-  if (const std::string folder(name); hub::is_folder(folder)) {
-    for (const std::string& entry : hub::entries_of(folder)) {
-      if (const auto bytes = hub::size_of(folder + "/" + entry)) files.push_back({entry, *bytes});
+  if (const std::string folder(name); is_folder(folder)) {
+    for (const std::string& entry : entries_of(folder)) {
+      if (const auto bytes = size_of_file(folder + "/" + entry)) files.push_back({entry, *bytes});
     }
     return files;
   }
@@ -35,11 +36,11 @@ std::vector<ModelFile> list_model_files(std::string_view name, const LocateOptio
 
 std::string fetch_model_file(std::string_view name, std::string_view file,
                              const LocateOptions& options) {
-  if (!hub::is_folder(std::string(name))) {
+  if (!is_folder(std::string(name))) {
     return hub::fetch_file(parse_repository(name), std::string(file), options);
   }
   std::string path = formatted("{}/{}", name, file);
-  if (!hub::size_of(path)) fail(Fault::argument, "{} has no file {}", name, file);
+  if (!size_of_file(path)) fail(Fault::argument, "{} has no file {}", name, file);
   return path;
 }
 

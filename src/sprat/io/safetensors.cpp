@@ -8,6 +8,7 @@
 #include <set>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/sizes.h"
 #include "sprat/io/hub/selection.h"
 
@@ -141,8 +142,8 @@ Json read_safetensors_metadata(const std::string& path) {
 }
 
 std::vector<StoredTensor> read_safetensors_folder(const std::string& folder) {
-  const std::string whole = folder + "/" + hub::whole_weights(hub::entries_of(folder));
-  if (hub::size_of(whole)) return read_safetensors(whole);
+  const std::string whole = folder + "/" + hub::whole_weights(entries_of(folder));
+  if (size_of_file(whole)) return read_safetensors(whole);
   const Json index = Json::read_if_present(formatted("{}/{}", folder, hub::index_file));
   if (!index.present()) {
     fail(Fault::file,

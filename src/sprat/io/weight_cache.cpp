@@ -5,10 +5,10 @@
 
 #include "sprat/base/digest.h"
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/base/machine.h"
 #include "sprat/base/sizes.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::weight_cache {
 namespace {
@@ -43,13 +43,13 @@ State state_of(const Source& source) {
 
 // What a person would call the model whose first file is `source`.
 std::string label_of(const std::string& source) {
-  const std::string parent = hub::parent_of(source);
-  std::string label = hub::base_name(source);
-  if (hub::base_name(parent) == "blobs") {
-    label = hub::base_name(hub::parent_of(parent));
+  const std::string parent = parent_of(source);
+  std::string label = base_name(source);
+  if (base_name(parent) == "blobs") {
+    label = base_name(parent_of(parent));
     if (const size_t dashes = label.rfind("--"); dashes != label.npos) label.erase(0, dashes + 2);
   } else if (label.ends_with(".safetensors")) {
-    label = hub::base_name(parent);
+    label = base_name(parent);
   } else if (label.ends_with(".gguf")) {
     label.resize(label.rfind('.'));
   }
@@ -64,7 +64,7 @@ std::string label_of(const std::string& source) {
 }  // namespace
 
 Source Source::of(const MappedFile& file) {
-  return {hub::real_path(file.path()), std::ssize(file.bytes()), file.modified_ns()};
+  return {real_path(file.path()), std::ssize(file.bytes()), file.modified_ns()};
 }
 
 std::string Header::bytes() const {
@@ -134,14 +134,14 @@ Entry examine(const MappedFile& file) {
 
 std::vector<Entry> entries() {
   std::vector<Entry> found;
-  for (const std::string& name : hub::entries_of(folder())) {
+  for (const std::string& name : entries_of(folder())) {
     if (!name.ends_with(extension) && !name.ends_with(draft_extension)) continue;
     const std::string path = folder() + "/" + name;
     try {
       found.push_back(examine(MappedFile(path)));
     } catch (const Error&) {
       // One that has just gone is left out, and one that cannot be read is damaged.
-      if (const auto size = hub::size_of(path))
+      if (const auto size = size_of_file(path))
         found.push_back({path, static_cast<int64_t>(*size)});
     }
   }

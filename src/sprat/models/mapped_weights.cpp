@@ -7,9 +7,9 @@
 #include "sprat/base/digest.h"
 #include "sprat/base/error.h"
 #include "sprat/base/file_lock.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/machine.h"
 #include "sprat/base/sizes.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/io/weight_cache.h"
 #include "sprat/models/row_converter.h"
 #include "sprat/tensor/panel_layout.h"
@@ -33,8 +33,8 @@ struct PlannedMatrix {
 };
 
 std::string model_path(const ModelLocation& location) {
-  if (!location.is_gguf) return hub::real_path(location.path);
-  return hub::real_path(hub::parent_of(location.path)) + "/" + hub::base_name(location.path);
+  if (!location.is_gguf) return real_path(location.path);
+  return real_path(parent_of(location.path)) + "/" + base_name(location.path);
 }
 
 class WeightFile {
@@ -106,7 +106,7 @@ class WeightFile {
   bool open() {
     file_ = nullptr;
     flaw_ = "";
-    if (!hub::size_of(path_)) return false;
+    if (!size_of_file(path_)) return false;
     auto file = std::make_shared<const MappedFile>(path_);
     const weight_cache::Entry entry = weight_cache::examine(*file);
     // The key covers the sources, and more exactly than a header can spell their paths.
@@ -125,7 +125,7 @@ class WeightFile {
     const std::string folder = weight_cache::folder();
     std::optional<FileLock> lock;
     with_advice([&] {
-      hub::make_folders(folder);
+      make_folders(folder);
       lock.emplace(folder + "/.lock");
     });
     const bool alone = lock->acquire(
@@ -157,7 +157,7 @@ class WeightFile {
       const bool same_model = entry.state == State::source_changed &&
                               entry.header.sources.front().path == header_.sources.front().path;
       const bool abandoned = alone && entry.state == State::unfinished;
-      if (entry.path == path_ || same_model || abandoned) hub::remove_tree(entry.path);
+      if (entry.path == path_ || same_model || abandoned) remove_tree(entry.path);
     }
   }
 

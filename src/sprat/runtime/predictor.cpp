@@ -1,9 +1,9 @@
 #include "sprat/runtime/predictor.h"
 
 #include "sprat/api/finite.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/sizes.h"
 #include "sprat/io/dense_files.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/ops/no_grad.h"
 
 namespace sprat {
@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t most_activations_at_once = 1 << 20;
 
 nn::DenseNetwork usable_network(const std::string& path) {
-  if (hub::is_folder(path) || has_gguf_signature(MappedFile(path).text())) {
+  if (is_folder(path) || has_gguf_signature(MappedFile(path).text())) {
     fail(Fault::argument,
          "{} is not the file of a dense network; for a language model, use 'sprat run'", path);
   }

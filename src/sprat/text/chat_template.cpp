@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
 #include "sprat/io/gguf.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/text/chat_variables.h"
 #include "sprat/text/jinja/json.h"
 #include "sprat/text/jinja/template.h"
@@ -117,7 +117,7 @@ std::map<std::string, StoredTemplate> folder_templates(const std::string& folder
   };
   add_file("default", folder + "/chat_template.jinja");
   const std::string others = folder + "/additional_chat_templates/";
-  for (const std::string& file : hub::entries_of(others)) {
+  for (const std::string& file : entries_of(others)) {
     if (file.ends_with(".jinja")) add_file(file.substr(0, file.rfind('.')), others + file);
   }
   // Either file takes the place of all that the config holds.

@@ -1,7 +1,7 @@
 #include "sprat/train/agreement.h"
 
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/folders.h"
 
 namespace sprat::train {
 
@@ -9,7 +9,7 @@ int64_t whole_batch(const Ranks& ranks, int64_t batch, const std::filesystem::pa
                     Start start) {
   const std::string path = RunFolder::checkpoint_in(out);
   std::vector<SavedBatch> saved;
-  if (ranks.is_first() && start == Start::resume && hub::size_of(path)) {
+  if (ranks.is_first() && start == Start::resume && size_of_file(path)) {
     saved.push_back(batch_in_checkpoint(path));
   }
   ranks.copy_from_first(saved);

@@ -7,8 +7,8 @@
 #include "sprat/backends/builtins.h"
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/stopwatch.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/sprat.h"
 #include "sprat/tensor/device.h"
 #include "sprat/train/agreement.h"
@@ -79,7 +79,7 @@ class Run {
       tensors_["square." + parameter.name] = moments[1];
     }
     history_.first_ranks = ranks_.count();
-    if (folder_ && options.start == Start::resume && hub::size_of(folder_->checkpoint())) restore();
+    if (folder_ && options.start == Start::resume && size_of_file(folder_->checkpoint())) restore();
     start_from_first(ranks_, tensors_, history_);
     for (optim::AdamW& optimiser : optimisers_) optimiser.state().steps = history_.steps();
   }
@@ -181,7 +181,7 @@ class Run {
   void checkpoint() {
     const Stopwatch writing;
     // A summary says that the folder holds a finished run.
-    if (!saved_steps_ || history_.steps() != *saved_steps_) hub::remove_tree(folder_->summary());
+    if (!saved_steps_ || history_.steps() != *saved_steps_) remove_tree(folder_->summary());
     write_checkpoint(folder_->checkpoint(), tensors_, history_, identity_);
     saved_steps_ = history_.steps();
     write_atomically(folder_->curve(), loss_curve_svg(history_, total()));

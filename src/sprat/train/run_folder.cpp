@@ -4,6 +4,7 @@
 
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/io/hub/selection.h"
 #include "sprat/train/checkpoint_file.h"
 
@@ -23,13 +24,13 @@ bool belongs_to_a_model(const std::string& name) {
 void expect_folder_or_nothing(const std::filesystem::path& path) {
   if (path.empty()) fail(Fault::argument, "--out is empty; name a folder");
   std::error_code absent;
-  if (!std::filesystem::exists(path, absent) || hub::is_folder(path)) return;
+  if (!std::filesystem::exists(path, absent) || is_folder(path)) return;
   fail(Fault::argument, "{} is not a folder; give --out another name", path.string());
 }
 
 std::string created_folder(const std::filesystem::path& path) {
   expect_folder_or_nothing(path);
-  hub::make_folders(path);
+  make_folders(path);
   return path;
 }
 
@@ -39,7 +40,7 @@ void claim_folder(const FileLock& lock, const std::filesystem::path& path, Start
     fail(Fault::argument, "another run is using {}; wait for it, or give another --out", name);
   });
   if (start == Start::overwrite) return;
-  const hub::Names files = hub::entries_of(path);
+  const hub::Names files = entries_of(path);
   if (hub::contains(files, checkpoint_name)) {
     if (start == Start::resume) return;
     const int64_t steps = steps_in_checkpoint(path / checkpoint_name);
@@ -60,20 +61,20 @@ void claim_folder(const FileLock& lock, const std::filesystem::path& path, Start
 RunFolder::RunFolder(const std::filesystem::path& path, Start start)
     : path_(path), lock_(created_folder(path)) {
   claim_folder(lock_, path, start);
-  for (const std::string& name : hub::entries_of(path)) {
-    if (is_draft_name(name)) hub::remove_tree(path / name);
+  for (const std::string& name : entries_of(path)) {
+    if (is_draft_name(name)) remove_tree(path / name);
   }
 }
 
 void RunFolder::check(const std::filesystem::path& path, Start start) {
   expect_folder_or_nothing(path);
-  if (hub::is_folder(path)) claim_folder(FileLock(path), path, start);
+  if (is_folder(path)) claim_folder(FileLock(path), path, start);
 }
 
 void RunFolder::expect_no_leftovers(const std::filesystem::path& path,
                                     std::span<const std::string_view> results) {
   hub::Names leftovers;
-  for (const std::string& name : hub::entries_of(path)) {
+  for (const std::string& name : entries_of(path)) {
     if (name.starts_with('.') || std::ranges::count(results, name) != 0) continue;
     if (name.ends_with(".safetensors") || name == "adapter_config.json" ||
         hub::is_folder_file(name)) {

@@ -5,6 +5,7 @@
 
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/io/hub/settings.h"
@@ -48,7 +49,7 @@ std::optional<std::string> RepositoryCache::commit_of(const std::string& revisio
   if (is_hash(revision)) return revision;
   const std::string path = folder_ + "/refs/" + revision;
   Names commits;
-  if (size_of(path)) {
+  if (size_of_file(path)) {
     commits.emplace_back(trimmed(read_file(path)));
   } else if (revision.size() >= short_commit_length) {
     commits = entries_of(folder_ + "/snapshots");
@@ -97,19 +98,20 @@ void RepositoryCache::record_listing(const std::string& commit, const Listing& l
 Listing RepositoryCache::present_files(const std::string& commit) const {
   Listing listing;
   for (const std::string& path : files_under(snapshot(commit))) {
-    if (const auto size = size_of(snapshot(commit) + "/" + path)) listing[path] = {path, *size};
+    const auto size = size_of_file(snapshot(commit) + "/" + path);
+    if (size) listing[path] = {path, *size};
   }
   return listing;
 }
 
 bool RepositoryCache::known_absent(const std::string& commit, const std::string& path) const {
-  return size_of(formatted("{}/.no_exist/{}/{}", folder_, commit, path)).has_value();
+  return size_of_file(formatted("{}/.no_exist/{}/{}", folder_, commit, path)).has_value();
 }
 
 bool RepositoryCache::provide(const std::string& commit, const RemoteFile& file) const {
   const std::string path = snapshot(commit) + "/" + file.path;
-  if (size_of(path) == file.size) return true;
-  if (size_of(blob_path(file)) != file.size) return false;
+  if (size_of_file(path) == file.size) return true;
+  if (size_of_file(blob_path(file)) != file.size) return false;
 
   std::string target = "../../blobs/" + file.blob();
   for (auto depth = std::ranges::count(file.path, '/'); depth > 0; --depth) target.insert(0, "../");

@@ -7,6 +7,7 @@
 #include "sprat/base/atomic_file.h"
 #include "sprat/base/error.h"
 #include "sprat/base/file_lock.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/machine.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/io/gguf.h"
@@ -77,7 +78,8 @@ void Downloader::fetch(std::span<const RemoteFile> files, const Progress& progre
   uint64_t total = 0;
   for (const RemoteFile& file : files) {
     if (cache.provide(commit, file)) continue;
-    wanted.emplace_back(&file, std::min(size_of(draft_path(cache, file)).value_or(0), file.size));
+    const uint64_t drafted = size_of_file(draft_path(cache, file)).value_or(0);
+    wanted.emplace_back(&file, std::min(drafted, file.size));
     done += wanted.back().second;
     total += file.size;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/io/hub/download.h"
 #include "sprat/io/hub/selection.h"
@@ -55,7 +56,7 @@ class Snapshot {
   std::optional<std::string> readable_copy(const RemoteFile& file) const {
     if (holds(file)) return folder() + "/" + file.path;
     const std::string header = cache_.header_path(file);
-    return needs_ != Needs::weights && size_of(header) ? std::optional(header) : std::nullopt;
+    return needs_ != Needs::weights && size_of_file(header) ? std::optional(header) : std::nullopt;
   }
 
   /// Nothing unless every weight file has a readable copy.
@@ -137,7 +138,7 @@ std::optional<CachedModel> find_in_cache(const ModelName& name, Needs needs) {
 }
 
 void check_config(const std::string& folder, const ModelName& name, const LocateOptions& options) {
-  if (options.check_config && size_of(formatted("{}/{}", folder, config_file))) {
+  if (options.check_config && size_of_file(formatted("{}/{}", folder, config_file))) {
     options.check_config(folder, name.text());
   }
 }
@@ -207,7 +208,7 @@ ModelLocation download(Client& client, const ModelName& name, const std::string&
                                first.path));
     }
   } else if (options.check_gguf && !snapshot.holds(first)) {
-    if (!size_of(cache.header_path(first))) downloader.fetch_header(first, true);
+    if (!size_of_file(cache.header_path(first))) downloader.fetch_header(first, true);
     options.check_gguf(cache.header_path(first), name.text());
   }
 
@@ -273,7 +274,7 @@ std::string fetch_file(const ModelName& name, const std::string& path,
   const RepositoryCache cache(name.repository);
   const auto recorded = cache.commit_of(name.revision_or_main());
   if (recorded && !options.refresh && stays_inside(path)) {
-    if (std::string copy = cache.snapshot(*recorded) + "/" + path; size_of(copy)) return copy;
+    if (std::string copy = cache.snapshot(*recorded) + "/" + path; size_of_file(copy)) return copy;
   }
   const auto [commit, listing] = list_commit(name, options);
   const auto file = listing.find(path);

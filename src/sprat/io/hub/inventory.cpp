@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/io/gguf.h"
 #include "sprat/io/hub/cache.h"
 #include "sprat/io/hub/selection.h"
@@ -26,13 +27,14 @@ Names revisions_at(const RepositoryCache& cache, const std::string& commit) {
 }
 
 bool all_present(const std::string& folder, const Names& files) {
-  return std::ranges::all_of(
-      files, [&](const std::string& file) { return size_of(folder + "/" + file).has_value(); });
+  return std::ranges::all_of(files, [&](const std::string& file) {
+    return size_of_file(folder + "/" + file).has_value();
+  });
 }
 
 bool has_whole_safetensors(const std::string& snapshot) {
   const std::string whole = whole_weights(entries_of(snapshot));
-  if (!whole.empty() && size_of(snapshot + "/" + whole)) return true;
+  if (!whole.empty() && size_of_file(snapshot + "/" + whole)) return true;
   try {
     return all_present(snapshot, shards_of(formatted("{}/{}", snapshot, index_file)));
   } catch (const Error&) {

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/io/gguf.h"
 

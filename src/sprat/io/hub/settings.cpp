@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
 #include "sprat/io/hub/paths.h"
@@ -60,7 +61,7 @@ std::string access_token() {
   }
   std::optional<std::string> path = path_variable("HF_TOKEN_PATH");
   if (const auto home = hub_home(); home && !path) path = *home + "/token";
-  if (!path || !size_of(*path)) return "";
+  if (!path || !size_of_file(*path)) return "";
   return checked_token(utf8_text(read_file(*path), *path), *path);
 }
 

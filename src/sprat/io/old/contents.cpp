@@ -7,6 +7,7 @@
 #include <set>
 
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/io/hub/paths.h"
 
@@ -236,7 +237,7 @@ Reading only_reading(const RecordReader& records) {
   if (readings.front().layout().architecture == readings.back().layout().architecture) {
     return std::move(readings.back().has_its_markers() ? readings.back() : readings.front());
   }
-  const Json config = Json::read_if_present(hub::parent_of(records.path()) + "/config.json");
+  const Json config = Json::read_if_present(parent_of(records.path()) + "/config.json");
   const Layout* configured = find_layout(config["model_type"].text_or(""));
   for (Reading& reading : readings) {
     if (&reading.layout() == configured) return std::move(reading);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/folders.h"
 
 namespace sprat::old {
 namespace {
@@ -28,7 +28,7 @@ class Translation {
       fail(Fault::file, "{} is damaged: it has more tokens than embeddings; download it again",
            path_);
     }
-    const std::string name = hub::base_name(path_);
+    const std::string name = base_name(path_);
     header_.set_text("general.name", name.substr(0, name.rfind('.')));
     header_.set_text("general.architecture", architecture_);
     set_count("block_count", settings_.layers);

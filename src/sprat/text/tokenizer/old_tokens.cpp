@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/folders.h"
 #include "sprat/text/tokenizer/vocabulary_json.h"
 
 namespace sprat::tokenization {
@@ -15,8 +15,8 @@ MergeList listed_merges(const GgufFile& file) {
     for (size_t i = 0; i < sides.size(); i += 2) merges.add(sides[i], sides[i + 1]);
     return merges;
   }
-  const std::string path = hub::parent_of(file.path()) + "/tokenizer.json";
-  if (!hub::size_of(path)) {
+  const std::string path = parent_of(file.path()) + "/tokenizer.json";
+  if (!size_of_file(path)) {
     fail(Fault::file, "{} holds no merges; put the model's tokenizer.json beside it", file.path());
   }
   MergeList merges = parse_tokenizer_json(MappedFile(path).text(), path).merges;
