@@ -125,6 +125,7 @@ def test_a_request(tiny_llama):
         (413, {"prompt": [1] * 2**21}),
         (400, {"prompt": ["a"] * 2049}),
         (400, {"n": 129}),
+        (400, {"metadata": [dict.fromkeys(range(4096))] * 100, "n": 129}),
         (400, {"stop": list(map(str, range(33)))}),
         (400, {"stop": "x" * 1025}),
         (400, {"cache_salt": "x" * 1025}),

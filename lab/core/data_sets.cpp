@@ -5,8 +5,8 @@
 #include "cli/terminal.h"
 #include "lab/kit/download.h"
 #include "sprat/base/error.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/machine.h"
-#include "sprat/io/hub/paths.h"
 
 namespace sprat::lab {
 namespace {
@@ -52,7 +52,7 @@ std::string fetch_data_set(const std::string& name) {
 
 std::optional<std::string> fetched_data_set(const std::string& name) {
   std::string folder = place_of(name);
-  if (cache_folder().empty() || !hub::is_folder(folder)) return {};
+  if (cache_folder().empty() || !is_folder(folder)) return {};
   return folder;
 }
 

@@ -6,7 +6,7 @@
 #include "lab/core/data_sets.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/folders.h"
 
 namespace sprat::lab {
 namespace {
@@ -35,7 +35,7 @@ std::optional<std::string> complete(const Experiment& experiment, Settings& sett
 std::optional<std::string> inner_data(const Experiment& experiment, const Settings& asked) {
   if (asked.data.empty() || experiment.data.empty()) return {};
   const std::string inner = asked.data + "/" + experiment.data;
-  return hub::is_folder(inner) ? std::optional(inner) : std::nullopt;
+  return is_folder(inner) ? std::optional(inner) : std::nullopt;
 }
 
 }  // namespace
@@ -51,7 +51,7 @@ bool run_one(const Experiment& experiment, const Settings& asked, Audience& audi
 }
 
 Words run_several(bool only_quick, const Settings& asked, Audience& audience) {
-  if (!asked.data.empty() && !hub::is_folder(asked.data)) {
+  if (!asked.data.empty() && !is_folder(asked.data)) {
     fail(Fault::file, "--data {} is not a folder", asked.data);
   }
   Words failed;

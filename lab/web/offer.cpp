@@ -8,7 +8,7 @@
 #include "lab/core/data_sets.h"
 #include "sprat/backends/builtins.h"
 #include "sprat/base/error.h"
-#include "sprat/io/hub/paths.h"
+#include "sprat/base/folders.h"
 
 namespace sprat::lab {
 namespace {
@@ -49,7 +49,7 @@ std::vector<std::string> flags_for(const Experiment& experiment, const Field& pa
 }  // namespace
 
 Offer::Offer(PageOptions options) : options_(std::move(options)) {
-  if (!options_.data.empty() && !hub::is_folder(options_.data)) {
+  if (!options_.data.empty() && !is_folder(options_.data)) {
     fail(Fault::file, "--data {} is not a folder", options_.data);
   }
   for (const DeviceKind kind : gpu_kinds) {
@@ -71,8 +71,7 @@ std::vector<std::string> Offer::backends_of(const Experiment& experiment) const 
 std::optional<std::string> Offer::folder_of(const Experiment& experiment) const {
   if (experiment.data.empty()) return std::nullopt;
   const std::string given = options_.data + "/" + experiment.data;
-  return !options_.data.empty() && hub::is_folder(given) ? given
-                                                         : fetched_data_set(experiment.data);
+  return !options_.data.empty() && is_folder(given) ? given : fetched_data_set(experiment.data);
 }
 
 Body Offer::capabilities() const {

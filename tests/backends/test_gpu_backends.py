@@ -54,7 +54,7 @@ def test_a_back_end_of_another_build_is_refused(tiny_llama, tmp_path):
     backend = tmp_path / "libsprat-emulated.so"
     backend.write_bytes(backend.read_bytes().replace(build, build[::-1]))
     message = refusal(*command, program=tmp_path / "sprat")
-    assert f"{backend} belongs to another build of sprat; run 'make build'" in message
+    assert f"{backend} belongs to another build of sprat; build it again" in message
 
 
 @pytest.mark.parametrize("operator", ["paged_attention", "linear", "gated_linear"])

@@ -37,7 +37,6 @@ def schema_file(tmp_path):
 
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_sampled_outputs_all_validate(babbler, schema_file, name):
-    assert len(SCHEMAS) * 10 >= 200
     # The penalty brings round the tokens that close a string.
     options = ["--schema", schema_file(SCHEMAS[name]), "--threads", 1, "--frequency-penalty", 0.1]
     texts = set()

@@ -8,9 +8,9 @@
 #include <csignal>
 
 #include "sprat/base/atomic_file.h"
+#include "sprat/base/folders.h"
 #include "sprat/base/json.h"
 #include "sprat/base/mapped_file.h"
-#include "sprat/io/hub/paths.h"
 #include "sprat/io/safetensors_writer.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
@@ -90,7 +90,7 @@ class RunTest : public testing::Test {
 TEST_F(RunTest, LeavesTheResultAndItsSummary) {
   const Bowl bowl;
   const History history = train(bowl);
-  EXPECT_THAT(hub::entries_of(options.out),
+  EXPECT_THAT(entries_of(options.out),
               ElementsAre("loss.svg", "model.safetensors", "summary.json", "training.checkpoint"));
   const Json summary = Json::read(options.out / "summary.json");
   EXPECT_EQ(summary["valid_loss_before"].number(), 9);
@@ -122,15 +122,15 @@ TEST_F(RunTest, ResumesToTheSameBitsFromAnyStep) {
     write_atomically(options.out / ".1-2.incomplete", "half");
     train();
     EXPECT_EQ(results(), unbroken) << last;
-    EXPECT_EQ(hub::entries_of(options.out).size(), 4);
+    EXPECT_EQ(entries_of(options.out).size(), 4);
   }
 }
 
 TEST_F(RunTest, AStoppedRunLeavesWhatItHasLearnedButNoSummary) {
   train({}, 0);
-  EXPECT_THAT(hub::entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
+  EXPECT_THAT(entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
   train({}, 6);
-  EXPECT_THAT(hub::entries_of(options.out),
+  EXPECT_THAT(entries_of(options.out),
               ElementsAre("loss.svg", "model.safetensors", "training.checkpoint"));
 }
 
@@ -170,7 +170,7 @@ TEST_F(RunTest, KeepsWhatAFolderHolds) {
     EXPECT_THAT(refusal(), HasSubstr("another run is using"));
   }
   train();
-  hub::remove_tree(options.out / "training.checkpoint");
+  remove_tree(options.out / "training.checkpoint");
   EXPECT_THAT(refusal(), HasSubstr("no checkpoint to resume from"));
   options.start = Start::fresh;
   EXPECT_THAT(refusal(), HasSubstr("already; add --overwrite"));
@@ -209,7 +209,7 @@ TEST_F(RunTest, NeverSavesWhatIsNotFinite) {
       if (place == "parameter.idle") *bowl.idle.data<float>() = NAN;
     };
     EXPECT_THAT(refusal(bowl), AllOf(HasSubstr("after step 8"), HasSubstr(std::string(place))));
-    EXPECT_THAT(hub::entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
+    EXPECT_THAT(entries_of(options.out), ElementsAre("loss.svg", "training.checkpoint"));
     train();
     EXPECT_EQ(results(), unbroken);
   }
@@ -240,7 +240,7 @@ TEST_F(RunTest, AFailedWriteKeepsTheLastCheckpoint) {
   setrlimit(RLIMIT_FSIZE, &usual);
   EXPECT_THAT(message, AllOf(HasSubstr("cannot write"), HasSubstr("checkpoint of step 4 is kept")));
   EXPECT_EQ(file("training.checkpoint"), last);
-  EXPECT_THAT(hub::entries_of(options.out),
+  EXPECT_THAT(entries_of(options.out),
               ElementsAre("loss.svg", "model.safetensors", "training.checkpoint"));
 }
 

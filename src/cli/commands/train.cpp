@@ -161,10 +161,11 @@ class TrainCommand final : public Command {
     return corpus;
   }
 
-  TrainingArguments training_{{.adamw = {.beta2 = 0.99, .weight_decay = 0.1},
-                               .steps_help = "the preset's, 2000 for tiny",
-                               .rate_help = formatted("{} over the width", rate_times_width),
-                               .results = train::gpt2_folder_files}};
+  TrainingArguments training_{
+      {.adamw = {.beta2 = 0.99, .weight_decay = 0.1},
+       .steps_help = "the preset's, 2000 for tiny",
+       .rate_help = formatted("{} over the width, taken as 64 at least", rate_times_width),
+       .results = train::gpt2_folder_files}};
   DeviceArguments device_;
   std::optional<std::string> text_;
   std::optional<std::string> valid_;

@@ -39,7 +39,7 @@ Survey load_backend(DeviceKind kind) {
         kind, {}, std::move(problem), std::filesystem::exists(toolchain.driver_file, unreadable)};
   };
   if (!std::filesystem::exists(path, unreadable)) {
-    return lacking(formatted("this build has no {} back end; install {} and run 'make build'",
+    return lacking(formatted("this build has no {} back end; install {} and build sprat again",
                              name_of(kind), toolchain.compiler));
   }
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -47,7 +47,7 @@ Survey load_backend(DeviceKind kind) {
   if (entry == nullptr) return lacking(formatted("its back end does not load: {}", dlerror()));
   const Backend& backend = *reinterpret_cast<decltype(&sprat_backend)>(entry)();
   if (backend.build != build_id()) {
-    return lacking(formatted("{} belongs to another build of sprat; run 'make build'", path));
+    return lacking(formatted("{} belongs to another build of sprat; build it again", path));
   }
 
   Survey found = backend.survey();

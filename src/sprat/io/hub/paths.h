@@ -5,13 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sprat/base/folders.h"
-
 namespace sprat::hub {
-
-using sprat::entries_of;
-using sprat::is_folder;
-using sprat::remove_tree;
 
 using Names = std::vector<std::string>;
 

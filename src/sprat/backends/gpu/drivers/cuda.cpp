@@ -237,7 +237,7 @@ class CudaDriver final : public Driver {
       const int architecture = kernel_architecture();
       if (architecture == 0) {
         fail(Fault::unsupported,
-             "this build has no kernels for the {}; run 'make build' on this machine",
+             "this build has no kernels for the {}; build sprat again on this machine",
              description_);
       }
       int driver = 0;
