@@ -99,6 +99,13 @@ def test_biases_sequences_and_a_table_of_heads(check):
     check(q, k, v, block_mask(1, 150, side=70, density=0.5).clamp(min=-65504).half())
 
 
+def test_a_mask_of_more_keys_than_are_surveyed_at_once(check):
+    q, (k, v) = torch.randn(1, 1, 70, 8), torch.randn(2, 1, 1, 2300, 8)
+    mask = block_mask(70, 2300, side=64, density=0.3)
+    for layout in (mask, mask.mT.contiguous().mT):
+        check(q, k, v, layout)
+
+
 def test_hidden_tiles_are_not_read(call):
     q, k, v = (torch.randn(1, 1, 128, 8) for _ in range(3))
     seen = call("attention", q, k[:, :, :64], v[:, :, :64])[0]

@@ -30,11 +30,13 @@ void AttentionTiles::survey_mask() {
   parallel_for(mask_items_ * mask_heads_ * std::ssize(blocks_), [&](int64_t task) {
     const int64_t plane = task / std::ssize(blocks_);
     const QueryBlock& block = blocks_[task % std::ssize(blocks_)];
-    Masking* masking = &maskings_[plane * tiles_ + block.first_tile];
-    for (int64_t key = block.sequence.first; key < block.sequence.key_end; key += score_tile) {
-      *masking++ = kernels_.survey_mask(
-          mask_tile({plane / mask_heads_, plane % mask_heads_, block}, key), block.count,
-          std::min<int64_t>(score_tile, block.sequence.key_end - key), lowest_value(mask_.type()));
+    Masking* maskings = &maskings_[plane * tiles_ + block.first_tile];
+    constexpr int64_t keys = most_surveyed_tiles * score_tile;
+    for (int64_t key = block.sequence.first; key < block.sequence.key_end; key += keys) {
+      kernels_.survey_mask(mask_tile({plane / mask_heads_, plane % mask_heads_, block}, key),
+                           block.count, std::min(keys, block.sequence.key_end - key),
+                           lowest_value(mask_.type()),
+                           maskings + (key - block.sequence.first) / score_tile);
     }
   });
 }

@@ -214,6 +214,7 @@ inline constexpr int score_tile = 64;
 
 /// What a tile of a mask does to its scores.
 enum class Masking : uint8_t { hides_all, none, mixed };
+inline constexpr int64_t most_surveyed_tiles = 32;
 
 /// The softmax so far of a tile's queries.
 struct RunningSoftmax {
@@ -266,8 +267,9 @@ struct FloatKernels {
   void (*weigh_rows)(const float* a, const float* b, int64_t b_stride, int64_t depth,
                      int64_t columns, float* out);
 
-  /// Values up to `hiding` hide a score.
-  Masking (*survey_mask)(const Matrix& mask, int64_t rows, int64_t columns, float hiding);
+  /// Of a row of at most `most_surveyed_tiles` tiles. Values up to `hiding` hide a score.
+  void (*survey_mask)(const Matrix& mask, int64_t rows, int64_t columns, float hiding,
+                      Masking* tiles);
   void (*add_mask)(float* scores, const float* mask, int64_t keys, float hiding);
   /// Turns scores into weights, and rescales the softmax so that their values can be added to it.
   void (*weigh_scores)(float* scores, int64_t keys, int64_t queries, const RunningSoftmax&);

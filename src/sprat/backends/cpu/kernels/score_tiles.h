@@ -5,19 +5,52 @@
 
 namespace sprat::cpu::SPRAT_ISA {
 
-inline Masking survey_mask(const Matrix& mask, int64_t rows, int64_t columns, float hiding) {
-  if (runs_down(mask)) return survey_mask(flipped(mask), columns, rows, hiding);
+/// What some values of a mask do, lane by lane.
+struct MaskSigns {
+  void note(Floats value, int64_t count, float hiding) {
+    shows = keep_first(value, count, hiding) <= hiding ? shows : splat(1);
+    changes = value == 0 ? changes : splat(1);
+  }
+
+  Masking masking() const {
+    if (largest_lane(shows) == 0) return Masking::hides_all;
+    return largest_lane(changes) == 0 ? Masking::none : Masking::mixed;
+  }
+
   Ints shows = {};
   Ints changes = {};
-  for (int64_t row = 0; row < (mask.row_step == 0 ? 1 : rows); ++row) {
-    for (int64_t i = 0; i < columns; i += lanes) {
-      const Floats value = load_run(mask, row, i, columns - i);
-      shows = keep_first(value, columns - i, hiding) <= hiding ? shows : splat(1);
-      changes = value == 0 ? changes : splat(1);
+};
+
+/// A row is read across all the tiles, since the CPU foresees that and not a jump to the next row.
+inline void survey_mask(const Matrix& mask, int64_t rows, int64_t columns, float hiding,
+                        Masking* tiles) {
+  MaskSigns signs[most_surveyed_tiles];
+  const auto survey_line = [&](const Matrix& lines, int64_t line, int64_t first, int64_t end,
+                               int64_t tile) {
+    MaskSigns seen = signs[tile];
+    if (is_plain(lines) && end - first == score_tile) {
+      const float* values = static_cast<float*>(lines.start) + line * lines.row_step + first;
+      unrolled<score_tile / lanes>(
+          [&](int v) { seen.note(load(values + v * lanes), lanes, hiding); });
+    } else {
+      for (int64_t i = first; i < end; i += lanes) {
+        seen.note(load_run(lines, line, i, end - i), end - i, hiding);
+      }
+    }
+    signs[tile] = seen;
+  };
+  if (runs_down(mask)) {
+    for (int64_t column = 0; column < columns; ++column) {
+      survey_line(flipped(mask), column, 0, rows, column / score_tile);
+    }
+  } else {
+    for (int64_t row = 0; row < (mask.row_step == 0 ? 1 : rows); ++row) {
+      for (int64_t i = 0; i < columns; i += score_tile) {
+        survey_line(mask, row, i, smaller(i + score_tile, columns), i / score_tile);
+      }
     }
   }
-  if (largest_lane(shows) == 0) return Masking::hides_all;
-  return largest_lane(changes) == 0 ? Masking::none : Masking::mixed;
+  for (int64_t tile = 0; tile * score_tile < columns; ++tile) tiles[tile] = signs[tile].masking();
 }
 
 inline void add_mask(float* scores, const float* mask, int64_t keys, float hiding) {
