@@ -130,8 +130,12 @@ void TrainingArguments::prepare() const {
   if (!out_) throw UsageError("--out is required");
   use_threads(threads_);
   if (!ranks_.is_first()) return;
+  // First, since neither flag that the next refusal advises would help with these.
+  std::error_code absent;
+  if (!resume_ || !std::filesystem::exists(train::RunFolder::checkpoint_in(*out_), absent)) {
+    train::RunFolder::expect_no_leftovers(*out_, defaults_.results);
+  }
   train::RunFolder::check(*out_, start());
-  if (overwrite_) train::RunFolder::expect_no_leftovers(*out_, defaults_.results);
 }
 
 int64_t TrainingArguments::steps(double per_epoch, int64_t usual) const {

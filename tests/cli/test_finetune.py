@@ -143,6 +143,21 @@ def test_overwrite_replaces_its_own_kind_and_never_mixes_two(tiny_llama, texts, 
     assert "holds chat_template.jinja, which" in refusal(*training, out)
 
 
+def test_a_stale_template_is_not_left_beside_a_new_model(texts, tmp_path):
+    (tmp_path / "out/additional_chat_templates").mkdir(parents=True)
+    message = refusal("train", texts, "--context", 4, "--steps", 1, "--out", tmp_path / "out")
+    assert "holds additional_chat_templates, which" in message
+
+
+def test_a_failed_overwrite_does_not_unguard_the_earlier_model(texts, tmp_path):
+    training = ["train", texts, "--context", 4, "--out", tmp_path / "out", "--steps", 9]
+    output(*training)
+    assert "NaN" in refusal(*training, "--lr", 1e30, "--overwrite")
+    before = contents(tmp_path / "out")
+    assert "already; add --overwrite" in refusal(*training)
+    assert contents(tmp_path / "out") == before
+
+
 def test_epochs_targets_and_seeds(tiny_llama, texts, tmp_path):
     options = ["--epochs", 2, "--batch", 2, "--rank", 3, "--targets", "q_proj, 1.mlp.up_proj"]
     assert finetune(tiny_llama, texts, tmp_path / "a", *options)["steps"] == 6

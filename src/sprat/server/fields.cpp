@@ -105,7 +105,7 @@ void Field::reject(std::string_view expected) const {
 }
 
 void Field::refuse(std::string_view reason) const {
-  throw Refusal(400, formatted("{} {}", path_, reason), path_);
+  throw Refusal(400, formatted("{} {}", path_.empty() ? "\"\"" : path_, reason), path_);
 }
 
 void Field::expect_only(const Body& harmless, std::string_view advice) const {

@@ -105,7 +105,7 @@ class Run {
   void restore() {
     history_ = read_checkpoint(folder_->checkpoint(), tensors_, identity_);
     if (history_.steps() > total()) {
-      fail(Fault::argument, "{} has done {} steps already, which is more than --steps {}",
+      fail(Fault::argument, "{} has done {} steps already, which is more than the {} asked for",
            options_.out.string(), history_.steps(), total());
     }
     saved_steps_ = history_.steps();

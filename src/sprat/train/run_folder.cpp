@@ -40,15 +40,17 @@ void claim_folder(const FileLock& lock, const std::filesystem::path& path, Start
     fail(Fault::argument, "another run is using {}; wait for it, or give another --out", name);
   });
   if (start == Start::overwrite) return;
-  const hub::Names files = entries_of(path);
+  hub::Names files = entries_of(path);
   if (hub::contains(files, checkpoint_name)) {
     if (start == Start::resume) return;
-    const int64_t steps = steps_in_checkpoint(path / checkpoint_name);
-    if (steps == 0) return;  // no work would be lost
-    fail(Fault::argument,
-         "{} holds a run at step {}; add --resume to continue it or --overwrite to replace it, "
-         "or give another --out",
-         name, steps);
+    if (const int64_t steps = steps_in_checkpoint(path / checkpoint_name); steps > 0) {
+      fail(Fault::argument,
+           "{} holds a run at step {}; add --resume to continue it or --overwrite to replace it, "
+           "or give another --out",
+           name, steps);
+    }
+    // That run has nothing to lose, but the result of one before it may lie here still.
+    std::erase(files, curve_name);
   }
   const auto found = std::ranges::find_if(files, belongs_to_a_model);
   if (found == files.end()) return;
@@ -77,7 +79,7 @@ void RunFolder::expect_no_leftovers(const std::filesystem::path& path,
   for (const std::string& name : entries_of(path)) {
     if (name.starts_with('.') || std::ranges::count(results, name) != 0) continue;
     if (name.ends_with(".safetensors") || name == "adapter_config.json" ||
-        hub::is_folder_file(name)) {
+        name == "additional_chat_templates" || hub::is_folder_file(name)) {
       leftovers.push_back(name);
     }
   }

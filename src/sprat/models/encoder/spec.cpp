@@ -66,8 +66,9 @@ bool is_encoder_family(std::string_view family) {
 void expect_encoder_family(std::string_view family, const std::string& source) {
   if (is_encoder_family(family)) return;
   fail(Fault::unsupported,
-       "{} is of the family '{}', and this command takes only an encoder ({}); choose one such as "
-       "sentence-transformers/all-MiniLM-L6-v2, or embed with a decoder from Python or C",
+       "{} is of the family '{}', and this command takes only an encoder ({}), such as "
+       "sentence-transformers/all-MiniLM-L6-v2 to embed or cross-encoder/ms-marco-MiniLM-L6-v2 to "
+       "rerank; a decoder can embed from Python or C",
        source, family, join(encoder_families));
 }
 
