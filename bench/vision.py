@@ -89,7 +89,7 @@ def compare(name: str, threads: int, rounds: int, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--only", choices=NETWORKS)
     arguments = parser.parse_args()
     make_importable()
