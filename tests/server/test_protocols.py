@@ -105,6 +105,7 @@ def test_a_mistake_is_refused_by_name(tiny, conforms, path, fields, blamed):
         b"",
         b"[]",
         b'{"prompt": NaN}',
+        b'{"prompt": "a"}\0{"prompt": "b"}',
         b'{"prompt": "\xff"}',
         b'{"prompt": "\\ud800"}',
         b'{"n": 1e999}',
