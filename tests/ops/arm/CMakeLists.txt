@@ -15,7 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${library}/quant/*.cpp ${library}/quant/form
   ${library}/tensor/*.cpp ${library}/ops/*.cpp ${library}/ops/examples/*.cpp
   ${library}/ops/gradients/*.cpp ${library}/backends/*.cpp ${library}/backends/cpu/*.cpp
   ${library}/backends/cpu/images/*.cpp)
-foreach(name atomic_file error machine machine_linux mapped_file shared_library strings
+foreach(name atomic_file digest error machine machine_linux mapped_file shared_library strings
     system_linux thread_pool)
   list(APPEND sources ${library}/base/${name}.cpp)
 endforeach()
