@@ -97,7 +97,8 @@ def readers_files(tmp_path_factory, test_data, wikitext, roomy_llama):
     from support.adapters import adapt_folder
     from support.encoders import save_cross_encoder, save_encoder, sentence_files, write_files
     from support.old_files import write_old_file
-    from support.old_models import old_model, small_vocabulary
+    from support.old_models import old_model
+    from support.old_vocabularies import small_vocabulary
 
     folder = tmp_path_factory.mktemp("reader")
     output("quantize", roomy_llama, folder / "model.gguf", "--type", "q8_0")

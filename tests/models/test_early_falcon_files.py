@@ -9,8 +9,8 @@ from support.families import FAMILIES
 from support.family_models import random_model
 from support.gguf_files import finish
 from support.models import logits, reference_logits
-from support.old_models import real_vocabulary
 from support.old_peer import ask_ctransformers
+from support.old_vocabularies import real_vocabulary
 from support.program import output, run
 
 PROMPT = "In 1984, `sprats` cost 12345 øre"

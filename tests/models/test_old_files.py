@@ -8,8 +8,9 @@ import pytest
 import torch
 from support.models import continuation, load_reference, logits, reference_logits
 from support.old_files import folder_vocabulary, write_gguf_v1, write_old_file
-from support.old_models import old_model, small_vocabulary
+from support.old_models import old_model
 from support.old_peer import ask_ctransformers
+from support.old_vocabularies import small_vocabulary
 from support.peer import peer_logits
 from support.program import output
 

@@ -4,7 +4,7 @@ import gguf
 import numpy as np
 
 from support.gguf_files import finish
-from support.old_models import gguf_arrays
+from support.old_vocabularies import gguf_arrays
 
 
 def write_spm_llama(path, vocabulary_file, kind="f16", width=64, layers=2, heads=4, context=512):

@@ -6,8 +6,9 @@ import random
 
 import pytest
 from support.old_files import Vocabulary, write_old_file
-from support.old_models import gguf_arrays, old_model, real_vocabulary, unigram_vocabulary
+from support.old_models import old_model
 from support.old_peer import ask_ctransformers
+from support.old_vocabularies import gguf_arrays, real_vocabulary, unigram_vocabulary
 from support.program import output, refusal, run
 from support.tokenizer import AWKWARD, driver_fixture, published_cases  # noqa: F401
 
