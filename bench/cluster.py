@@ -1,4 +1,4 @@
-"""Trains on two MPI ranks against one, and estimates how far training and Ray's stages scale.
+"""Trains on two MPI ranks against one, and estimates how far training scales.
 
 Usage: SPRAT_TEST_DATA=FOLDER python bench/cluster.py [--rounds N]
 
@@ -7,28 +7,18 @@ rank and two take turns on the same number of tokens, and each figure is a media
 """
 
 import argparse
-import importlib
 import json
 import os
 import shutil
 import statistics
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from models import SMOLLM2, SPRAT, hub_folder, output_of
 from support import mpi
-from support.package import make_importable
 
-if TYPE_CHECKING:
-    import sprat
-else:
-    make_importable()
-    sprat = importlib.import_module("sprat")
-
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 AIM = 1.7
 GIGABITS = (1, 10)
 RANKS = (2, 8, 32)
@@ -91,37 +81,6 @@ def report_training(runs: dict[str, Training]) -> None:
             print(f"| {name} | {gigabits} Gbit/s | {cells} |")
 
 
-def generated_bytes(model: sprat.Model, texts: list[str]) -> int:
-    """Of the columns that the stage adds: the text, an int32 a token, and two short ones."""
-    answers = model.generate(texts, max_tokens=64, ignore_eos=True, temperature=0)
-    return sum(len(each.text.encode()) + 4 * len(each.tokens) + 10 for each in answers)
-
-
-def embedded_bytes(model: sprat.Model, texts: list[str]) -> int:
-    return int(model.embed(texts).nbytes)
-
-
-def report_stages(texts: list[str]) -> None:
-    """What an actor of one CPU does with a batch, measured without Ray."""
-    links = " | ".join(f"Estimated cores that fill {gigabits} Gbit/s" for gigabits in GIGABITS)
-    print(f"\n| Stage | Compute a row | Bytes a row | {links} |")
-    print("|---|--:|--:|" + "--:|" * len(GIGABITS))
-    for name, model_name, count, work in (
-        ("`generate`, 64 tokens of SmolLM2-135M", SMOLLM2, 16, generated_bytes),
-        ("`embed`, all-MiniLM-L6-v2", MINILM, 128, embedded_bytes),
-    ):
-        rows = texts[:count]
-        with sprat.load(model_name, threads=1) as model:
-            start = time.perf_counter()
-            added = work(model, rows)
-            seconds = (time.perf_counter() - start) / count
-        # The text comes in, and leaves again with the new columns.
-        size = (2 * sum(len(row.encode()) for row in rows) + added) / count
-        cores = (float(f"{gigabits * 1e9 / 8 / size * seconds:.2g}") for gigabits in GIGABITS)
-        cells = " | ".join(f"{each:,.0f}" for each in cores)
-        print(f"| {name} | {seconds * 1000:,.0f} ms | {size:,.0f} | {cells} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
@@ -145,7 +104,6 @@ def main() -> None:
             ),
         }
     report_training(runs)
-    report_stages([json.loads(line)["text"] for line in lines[:128]])
     for name, run in runs.items():
         if statistics.median(run.ratios) < AIM:
             print(f"\nTwo ranks missed the aim of {AIM}x: {name}")

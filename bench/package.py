@@ -1,19 +1,15 @@
-"""Measures what Python adds to the command's cost, and sprat.ctransformers against the original."""
+"""Measures what Python adds to the command's cost."""
 
 import importlib
 import json
-import os
 import re
-import statistics
 import subprocess
-import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from models import FOLDER, SMOLLM2, SPRAT, hub_folder, output_of
+from models import SMOLLM2, SPRAT, output_of
 from support.package import make_importable
+from turns import medians, seconds_of
 
 if TYPE_CHECKING:
     import sprat
@@ -23,20 +19,6 @@ else:
 
 TOKENS = 192
 THREADS = 8
-PROMPT_TOKENS = 256
-NEW_TOKENS = 64
-
-
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def medians(measures: list[Callable[[], float]], rounds: int) -> list[float]:
-    """They take turns, after one round that does not count."""
-    results = [[measure() for measure in measures] for _ in range(rounds + 1)]
-    return [statistics.median(column) for column in zip(*results[1:], strict=True)]
 
 
 def report_overhead(model: sprat.Model) -> None:
@@ -85,72 +67,10 @@ def report_threads(model: sprat.Model) -> None:
     )
 
 
-def kept_file(name: str, write: Callable[[Path], object]) -> Path:
-    path = FOLDER / name
-    if not path.exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        write(path.with_suffix(".part"))
-        path.with_suffix(".part").rename(path)
-    return path
-
-
-def old_gpt2(kind: str) -> Path:
-    def write(path: Path) -> None:
-        # The tests' helpers have no types.
-        old_files: Any = importlib.import_module("support.old_files")
-        folder = hub_folder("openai-community/gpt2")
-        model = importlib.import_module("support.models").load_reference(folder)
-        old_files.write_old_file(path, model, old_files.folder_vocabulary(folder), kind=kind)
-
-    return kept_file(f"gpt2-{kind}.bin", write)
-
-
-def random_llama(kind: str) -> Path:
-    def write(path: Path) -> None:
-        vocabulary = Path(os.environ["SPRAT_TEST_DATA"], "vocab", "llama-spm.gguf")
-        writer = importlib.import_module("support.spm_llama").write_spm_llama
-        writer(path, vocabulary, kind, width=1024, layers=12, heads=16)
-
-    return kept_file(f"untied-llama-{kind}.gguf", write)
-
-
-def timer(module: str, path: Path, model_type: str) -> Callable[[], float]:
-    """Each prompt begins differently, so that neither library can reuse any of it."""
-    library = importlib.import_module(module)
-    llm = library.AutoModelForCausalLM.from_pretrained(str(path), model_type=model_type)
-    firsts = iter(range(1000, 2000))
-
-    def work() -> None:
-        prompt = [next(firsts), *range(2001, 2000 + PROMPT_TOKENS)]
-        tokens = llm.prepare_inputs_for_generation(prompt)
-        for _ in range(1 + NEW_TOKENS):  # as `generate` does, but past any end token
-            llm.eval(tokens, threads=sprat.thread_count())
-            tokens = [llm.sample()]
-
-    return lambda: seconds_of(work)
-
-
-def report_ctransformers() -> None:
-    print("| Model | ctransformers, s | sprat, s | Ratio | Aim |\n|---|--:|--:|--:|--:|")
-    for name, path, model_type in [
-        *((f"GPT-2, GGML {kind}", old_gpt2(kind), "gpt2") for kind in ("f16", "q4_0")),
-        *(
-            (f"Llama of 200M, GGUF {kind}", random_llama(kind), "llama")
-            for kind in ("q8_0", "q4_0")
-        ),
-    ]:
-        timers = [
-            timer(module, path, model_type) for module in ("ctransformers", "sprat.ctransformers")
-        ]
-        theirs, ours = medians(timers, rounds=5)
-        print(f"| {name} | {theirs:.2f} | {ours:.2f} | {theirs / ours:.2f}x | 2x |", flush=True)
-
-
 def main() -> None:
     with sprat.load(SMOLLM2) as model:
         report_overhead(model)
         report_threads(model)
-    report_ctransformers()
 
 
 if __name__ == "__main__":
