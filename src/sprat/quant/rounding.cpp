@@ -52,7 +52,7 @@ struct Lines {
 };
 
 struct EvenLevels {
-  static float weight(float size) { return 0.25F + size; }
+  static constexpr float least_weight = 0.25F;
 
   Four lowest;
   Four highest;
@@ -65,8 +65,7 @@ struct EvenLevels {
 };
 
 struct TabledLevels {
-  // The outermost levels are far apart, so an outlier must count for more to be laid on one.
-  static float weight(float size) { return 2 + size + 0.5F * size * size; }
+  static constexpr float least_weight = 1;
 
   const LevelTable& table;
   Four lowest = four_of(table.nearest.front());
@@ -99,7 +98,7 @@ class Part {
     float w = 0, wx = 0, wxx = 0;
     for (int i = 0; i < count; ++i) {
       const float x = values[i];
-      const float weight = weight_of(x * x * inverse_mean);
+      const float weight = least_weight + x * x * inverse_mean;
       weights_[i] = weight;
       w += weight;
       wx += weight * x;
@@ -155,9 +154,9 @@ class Part {
   }
 
  private:
-  // `size` is a value's square over the mean square. All weights were chosen by the KL divergence
-  // of whole models: large values tend to meet large activations.
-  static float weight_of(float size) { return HasOffset ? 2 + size : Levels::weight(size); }
+  // A value of average size weighs one more than this. All were chosen by the KL divergence of
+  // whole models: large weights tend to meet large activations.
+  static constexpr float least_weight = HasOffset ? 2 : Levels::least_weight;
 
   struct Sums {
     Four wl, wll, wlx;
