@@ -16,7 +16,7 @@ set(icpx ${ICPX} -fsycl -O2 -fPIC -fp-model=precise -fno-strict-aliasing
 sprat_device_objects(sycl COMMAND ${icpx} SOURCES ${gpu_kernels})
 
 # The cards' code is linked into one more object, so that the usual linker can do the rest.
-set(images ${PROJECT_BINARY_DIR}/sycl/images.o)
+set(images ${PROJECT_BINARY_DIR}/sycl_images.o)  # outside sycl/, where a kernel may have any name
 add_custom_command(OUTPUT ${images} DEPENDS ${objects} VERBATIM
   COMMAND ${icpx} -fsycl-link ${objects} -o ${images}
   COMMENT "Linking the kernels for sycl")
