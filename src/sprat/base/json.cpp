@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "sprat/base/error.h"
+#include "sprat/base/json_text.h"
 #include "sprat/base/mapped_file.h"
 #include "sprat/base/utf8.h"
 
@@ -86,6 +87,7 @@ void fail_for_json(Fault fault, std::string_view source, const std::exception& e
 
 Json Json::parse(std::string_view text, const std::string& source) {
   const std::string strict = to_strict_json(utf8_text(text, source), source);
+  expect_no_nul_in_json(Fault::file, text, source);
   const auto document = std::make_shared<Document>(source);
   try {
     document->root = nlohmann::json::parse(strict);

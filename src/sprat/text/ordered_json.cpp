@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "sprat/base/error.h"
+#include "sprat/base/json_text.h"
 
 namespace sprat {
 namespace {
@@ -11,10 +12,6 @@ namespace {
 constexpr int most_nesting = 64;
 constexpr int64_t most_members = 4096;
 constexpr int64_t most_values = 1 << 21;
-
-[[noreturn]] void refuse_syntax(std::string_view source, size_t position) {
-  fail(Fault::argument, "{} is not valid JSON in UTF-8, from byte {} on", source, position);
-}
 
 // Takes the events of nlohmann's parser. The library's own builder searches an object for each key
 // that it adds, and copies all that is inside it whenever it grows.
@@ -59,7 +56,7 @@ class BoundedBuilder final : public nlohmann::json_sax<OrderedJson> {
 
   // The library's message would quote the text around the place.
   bool parse_error(size_t position, const std::string&, const OrderedJson::exception&) override {
-    refuse_syntax(source_, position);
+    fail(Fault::argument, "{} is not valid JSON in UTF-8, from byte {} on", source_, position);
   }
 
  private:
@@ -96,10 +93,9 @@ class BoundedBuilder final : public nlohmann::json_sax<OrderedJson> {
 }  // namespace
 
 OrderedJson parse_ordered(std::string_view text, std::string_view source) {
+  expect_no_nul_in_json(Fault::argument, text, source);
   BoundedBuilder builder(source);
   OrderedJson::sax_parse(text, &builder);
-  // The parser takes a NUL for the end, and ignores the rest.
-  if (const size_t nul = text.find('\0'); nul != text.npos) refuse_syntax(source, nul + 1);
   return builder.take_result();
 }
 

@@ -4,6 +4,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
+#include "sprat/base/json_text.h"
 #include "sprat/base/utf8.h"
 
 namespace sprat::grammars {
@@ -95,6 +96,7 @@ std::unique_ptr<const JsonTree> JsonTree::parse(std::string_view text, std::stri
   if (text.size() > longest) {
     fail(Fault::argument, "{} has {} bytes, and may have {}", source, text.size(), longest);
   }
+  expect_no_nul_in_json(Fault::argument, text, source);
   auto root = std::make_unique<JsonTree>();
   TreeBuilder builder(*root, source);
   nlohmann::json::sax_parse(text, &builder);

@@ -3,6 +3,7 @@
 
 #include "sprat/base/error.h"
 #include "sprat/base/json.h"
+#include "sprat/base/json_text.h"
 #include "sprat/base/utf8.h"
 #include "sprat/text/jinja/json.h"
 
@@ -83,10 +84,7 @@ class Reader {
 
 Value read_json(std::string_view text, std::string_view source) {
   text = utf8_text(text, source);
-  // The parser would take a NUL for the end, and ignore the rest.
-  if (text.find('\0') != text.npos) {
-    fail(Fault::argument, "{} is not valid JSON: it has a NUL byte; save it as UTF-8", source);
-  }
+  expect_no_nul_in_json(Fault::argument, text, source);
   Reader reader(source);
   nlohmann::json::sax_parse(text.begin(), text.end(), &reader);
   return reader.result();

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "sprat/base/error.h"
+#include "sprat/base/json_text.h"
 #include "sprat/base/utf8.h"
 
 namespace sprat::tokenization {
@@ -17,6 +18,7 @@ class Reader {
 
   TokenizerDocument read(std::string_view text) {
     text = utf8_text(text, source_);
+    expect_no_nul_in_json(Fault::file, text, source_);
     nlohmann::json::sax_parse(text.data(), text.data() + text.size(), this);
     document_.rest = Json::parse(rest_, source_);
     return std::move(document_);
