@@ -4,29 +4,15 @@ import importlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from models import FOLDER, hub_folder
-from support.package import make_importable
+from models import hub_folder, kept_file
 from turns import medians, seconds_of
 
-if TYPE_CHECKING:
-    import sprat
-else:
-    make_importable()
-    sprat = importlib.import_module("sprat")
+import sprat
 
 PROMPT_TOKENS = 256
 NEW_TOKENS = 64
-
-
-def kept_file(name: str, write: Callable[[Path], object]) -> Path:
-    path = FOLDER / name
-    if not path.exists():
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        write(path.with_suffix(".part"))
-        path.with_suffix(".part").rename(path)
-    return path
 
 
 def old_gpt2(kind: str) -> Path:

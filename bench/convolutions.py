@@ -13,9 +13,9 @@ import statistics
 import time
 from pathlib import Path
 
+import sprat.torch
 import torch
 from chart import save_svg, text
-from support.package import make_importable
 from support.torch_models import assert_near
 from torch import nn
 
@@ -56,8 +56,6 @@ def label(channels: int, filters: int, size: int, stride: int, groups: int, side
 
 
 def speed_ups(shape: tuple[int, ...], batch: int) -> dict[str, float]:
-    import sprat.torch
-
     channels, filters, size, stride, groups, side = shape
     x = torch.randn(batch, channels, side, side)
     layers = {"torch": nn.Conv2d(channels, filters, size, stride, size // 2, groups=groups)}
@@ -103,7 +101,6 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
-    make_importable()
     print(f"| Layer | {' | '.join(ALGORITHMS)} |\n|---|{'--:|' * len(ALGORITHMS)}")
     table: Table = {}
     for shape in LAYERS:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import random_models
@@ -44,20 +45,29 @@ def write_random(path: Path, model: str, kind: str) -> None:
         random_models.write_from_sample(path, shape, sample)
 
 
-def gguf_file(model: str, kind: str) -> Path:
-    """`model` is "135M" or a random one; `kind` is "F16" or a type of llama-quantize's."""
-    path = FOLDER / f"{model}-{kind}.gguf"
+def kept_file(name: str, write: Callable[[Path], object]) -> Path:
+    """Has `write` make the file, unless an earlier run finished it."""
+    path = FOLDER / name
     if not path.exists():
-        print(f"making {path.name}", file=sys.stderr)
+        print(f"making {name}", file=sys.stderr)
         FOLDER.mkdir(parents=True, exist_ok=True)
         part = path.with_suffix(".part")
+        write(part)
+        part.rename(path)
+    return path
+
+
+def gguf_file(model: str, kind: str) -> Path:
+    """`model` is "135M" or a random one; `kind` is "F16" or a type of llama-quantize's."""
+
+    def write(path: Path) -> None:
         if model in random_models.SHAPES:
-            write_random(part, model, kind)
+            write_random(path, model, kind)
         elif kind == "F16":
             converter = PEER_SOURCE / "convert_hf_to_gguf.py"
             source = hub_folder(SMOLLM2)
-            output_of(sys.executable, converter, source, "--outtype", "f16", "--outfile", part)
+            output_of(sys.executable, converter, source, "--outtype", "f16", "--outfile", path)
         else:
-            quantise(gguf_file(model, "F16"), part, kind)
-        part.rename(path)
-    return path
+            quantise(gguf_file(model, "F16"), path, kind)
+
+    return kept_file(f"{model}-{kind}.gguf", write)

@@ -1,21 +1,14 @@
 """Measures what Python adds to the command's cost."""
 
-import importlib
 import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 from models import SMOLLM2, SPRAT, output_of
-from support.package import make_importable
 from turns import medians, seconds_of
 
-if TYPE_CHECKING:
-    import sprat
-else:
-    make_importable()
-    sprat = importlib.import_module("sprat")
+import sprat
 
 TOKENS = 192
 THREADS = 8

@@ -1,23 +1,16 @@
 """Estimates how far Ray's stages scale, from what one CPU does with a batch without Ray."""
 
-import importlib
 import json
 import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from cluster import GIGABITS
 from models import SMOLLM2
-from support.package import make_importable
 
-if TYPE_CHECKING:
-    import sprat
-else:
-    make_importable()
-    sprat = importlib.import_module("sprat")
+import sprat
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-GIGABITS = (1, 10)
 
 
 def generated_bytes(model: sprat.Model, texts: list[str]) -> int:

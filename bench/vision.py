@@ -21,8 +21,8 @@ from pathlib import Path
 from typing import Any
 
 import onnxruntime  # type: ignore[import-untyped]
+import sprat.torch
 import torch
-from support.package import make_importable
 from support.torch_models import assert_near, with_real_statistics
 from torch import Tensor, nn
 
@@ -66,8 +66,6 @@ def milliseconds(runs: dict[str, Run], rounds: int) -> dict[str, float]:
 
 
 def compare(name: str, threads: int, rounds: int, folder: Path) -> None:
-    import sprat.torch
-
     model = with_real_statistics(importlib.import_module("torchvision").models.get_model(name))
     converted, swapped = sprat.torch.convert(model), copy.deepcopy(model)
     sprat.torch.swap_conv2d(swapped, "auto")
@@ -92,7 +90,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--only", choices=NETWORKS)
     arguments = parser.parse_args()
-    make_importable()
     sys.path.append(os.environ["SPRAT_VISION"])
     logging.disable(logging.WARNING)
     torch.manual_seed(0)
