@@ -184,7 +184,7 @@ def test_older_drafts_and_escaped_references(grammar):
     [
         ("{", "argument: schema is not valid JSON"),
         ('{"type": "null", "type": "array"}', 'argument: schema has the key "type" twice'),
-        ("{}\0{}", "argument: schema is not valid JSON: byte 3 is a NUL"),
+        ("{}\0{}", "argument: schema is not valid JSON: it has a NUL byte"),
         ("[]", "argument: schema should be a schema"),
         (record(a=text(pattern="(")), "argument: schema: /properties/a/pattern is not a regular"),
         *[(text(pattern=p), "argument: schema: /pattern") for p in [")", "[a", "*", "a**", "\\"]],

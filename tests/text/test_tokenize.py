@@ -69,7 +69,7 @@ def test_input_that_is_not_utf8(model):
     ("ids", "message"),
     [
         ("1 2", "not valid JSON"),
-        ("[1]\0[2]", "byte 4 is a NUL"),
+        ("[1]\0[2]", "NUL byte"),
         ("null", "a JSON array of token ids"),
         ("[1, 259]", "[1] should be a token id from 0 to 258"),
         ("[-1]", "from 0 to 258"),
@@ -131,7 +131,8 @@ def test_bad_descriptions(tmp_path, changes, message):
         ({"config.json": "{}"}, "tokenizer"),
         ({"tokenizer.json": ""}, "not valid JSON"),
         ({"tokenizer.json": '{"model": {"vocab": {"a": 0,'}, "not valid JSON"),
-        ({"tokenizer.json": "{}\0{}"}, "byte 3 is a NUL"),
+        ({"tokenizer.json": "{}\0{}"}, "it has a NUL byte, so it is damaged"),
+        ({"tokenizer.json": "{\0}\0"}, "UTF-16"),
         ({"tokenizer.json": "[" * 100_000 + "]" * 100_000}, "levels deep"),
         ({"tokenizer.json": "{}"}, "model is missing"),
         ({"tokenizer.model": "IQ== 0\nIg== 1\n"}, "not a SentencePiece model"),

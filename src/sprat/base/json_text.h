@@ -10,7 +10,8 @@ namespace sprat {
 /// ignores the rest.
 inline void expect_no_nul_in_json(Fault fault, std::string_view text, std::string_view source) {
   if (const size_t at = text.find('\0'); at != text.npos) {
-    fail(fault, "{} is not valid JSON: byte {} is a NUL, as in UTF-16; use UTF-8", source, at + 1);
+    fail(fault, "{} is not valid JSON: it has a NUL byte, so it is {}", source,
+         at < 2 ? "damaged or in UTF-16, not UTF-8" : "damaged");
   }
 }
 
