@@ -1,6 +1,6 @@
 """Trains on two MPI ranks against one, and estimates how far training scales.
 
-Usage: SPRAT_TEST_DATA=FOLDER python bench/cluster.py [--rounds N]
+Usage: SPRAT_TEST_DATA=FOLDER ONLY=cluster scripts/bench [--rounds N]
 
 Each rank has one thread and the command's usual batch, and two ranks talk over TCP on loopback. One
 rank and two take turns on the same number of tokens, and each figure is a median.

@@ -1,6 +1,6 @@
 """Times each convolution algorithm against PyTorch's, by the shape of the layer.
 
-Usage: python bench/convolutions.py [--batch N] [--chart docs/convolutions.svg]
+Usage: ONLY=convolutions scripts/bench [--batch N] [--chart docs/convolutions.svg]
 
 Each is a swapped layer on NCHW tensors, so it packs its filters and reorders its images in each
 call, as PyTorch's does. They take turns, and each time is a median.
@@ -9,8 +9,7 @@ call, as PyTorch's does. They take turns, and each time is a median.
 import argparse
 import copy
 import math
-import statistics
-import time
+from functools import partial
 from pathlib import Path
 
 import sprat.torch
@@ -18,6 +17,7 @@ import torch
 from chart import save_svg, text
 from support.torch_models import assert_near
 from torch import nn
+from turns import medians, seconds_of
 
 ALGORITHMS = [
     "direct",
@@ -66,15 +66,13 @@ def speed_ups(shape: tuple[int, ...], batch: int) -> dict[str, float]:
             continue
         assert_near(swapped(x), layers["torch"](x))
         layers[name] = swapped
-    times: dict[str, list[float]] = {name: [] for name in layers}
-    for _ in range(ROUNDS):
-        for name, layer in layers.items():
-            layer(x)
-            start = time.perf_counter()
-            layer(x)
-            times[name].append(time.perf_counter() - start)
-    theirs = statistics.median(times.pop("torch"))
-    return {name: theirs / statistics.median(each) for name, each in times.items()}
+
+    def second_call(layer: nn.Module) -> float:
+        layer(x)
+        return seconds_of(lambda: layer(x))
+
+    theirs, *ours = medians([partial(second_call, layer) for layer in layers.values()], ROUNDS)
+    return {name: theirs / each for name, each in zip(list(layers)[1:], ours, strict=True)}
 
 
 def draw(table: Table, batch: int, path: Path) -> None:

@@ -1,6 +1,6 @@
 """Embeds 1,000 sentences of WikiText with sprat, sentence-transformers and ONNX Runtime.
 
-Usage: SPRAT_TEST_DATA=FOLDER python bench/embedding.py
+Usage: SPRAT_TEST_DATA=FOLDER ONLY=embedding scripts/bench
 
 Each time runs from texts to vectors, tokenising included and loading left out. Both peers sort the
 texts by length, so that little is padded, and use the batch size that suits them best.

@@ -1,6 +1,6 @@
 """Fine-tunes SmolLM2-135M on WikiSQL with sprat, and in PyTorch with PEFT.
 
-Usage: SPRAT_TEST_DATA=FOLDER python bench/finetuning.py [--threads N] [--steps N] [--rounds N]
+Usage: SPRAT_TEST_DATA=DIR ONLY=finetuning scripts/bench [--threads N] [--steps N] [--rounds N]
 
 Both train pairs of rank 8 on every layer's matrices, on the same rows, 4 to a step. Speeds leave
 loading out, and peak memory is the whole process's. They take turns, and each figure is a median.

@@ -2,13 +2,13 @@
 
 import argparse
 import os
-import statistics
 import time
 from collections.abc import Callable
 
 import torch
 from support.operators import call_in_place
 from torch.nn.functional import scaled_dot_product_attention
+from turns import medians
 
 Work = Callable[[], object]
 HEADS = (1, 8, 2048, 64)
@@ -24,8 +24,7 @@ def seconds(work: Work) -> float:
 
 
 def compare(name: str, ours: Work, theirs: Work, rounds: int) -> None:
-    times = [(seconds(ours), seconds(theirs)) for _ in range(rounds)]
-    own, other = (statistics.median(side) for side in zip(*times, strict=True))
+    own, other = medians([lambda: seconds(ours), lambda: seconds(theirs)], rounds)
     print(f"| {name} | {own * 1e3:.1f} | {other * 1e3:.1f} | {other / own:.2f}x |", flush=True)
 
 

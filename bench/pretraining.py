@@ -1,6 +1,6 @@
 """Trains a GPT on Tiny Shakespeare with `sprat train`, and the same model in PyTorch.
 
-Usage: SPRAT_TEST_DATA=FOLDER python bench/pretraining.py [--threads N] [--steps N] [--rounds N]
+Usage: SPRAT_TEST_DATA=DIR ONLY=pretraining scripts/bench [--threads N] [--steps N] [--rounds N]
 
 The model is the preset `tiny`. Both start from the same weights, and see the same batches. PyTorch
 has fused attention and a fused AdamW; --compile adds torch.compile, whose own time is left out.

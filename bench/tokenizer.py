@@ -1,6 +1,6 @@
 """Compares sprat's tokenizer with the tokenizers library, on one thread, over WikiText.
 
-Usage: SPRAT_TEST_DATA=FOLDER python bench/tokenizer.py [FOLDER-WITH-TOKENIZER-JSON...]
+Usage: SPRAT_TEST_DATA=FOLDER ONLY=tokenizer scripts/bench [FOLDER-WITH-TOKENIZER-JSON...]
 """
 
 import gzip

@@ -1,6 +1,6 @@
 """Times converted and swapped networks against ONNX Runtime and PyTorch.
 
-Usage: python bench/vision.py [--threads N] [--rounds N] [--only NAME]
+Usage: ONLY=vision scripts/bench [--threads N] [--rounds N] [--only NAME]
 
 All run the same random weights on the same images, in turns, and must agree. ONNX Runtime has every
 optimisation on, and an export for each batch size. Each time is the median of the rounds' medians.
@@ -25,6 +25,7 @@ import sprat.torch
 import torch
 from support.torch_models import assert_near, with_real_statistics
 from torch import Tensor, nn
+from turns import medians, seconds_of
 
 NETWORKS = {"vgg16": "VGG-16", "resnet18": "ResNet-18", "resnet50": "ResNet-50"}
 BATCHES = (1, 8)
@@ -50,9 +51,7 @@ def turn(run: Run) -> float:
     run()
     times: list[float] = []
     while sum(times) < TURN_SECONDS:
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
+        times.append(seconds_of(run))
     return statistics.median(times)
 
 
@@ -61,8 +60,8 @@ def milliseconds(runs: dict[str, Run], rounds: int) -> dict[str, float]:
     for run in runs.values():
         time.sleep(PAUSE_SECONDS)
         assert_near(run(), expected)
-    turns = [{name: turn(run) for name, run in runs.items()} for _ in range(rounds)]
-    return {name: 1e3 * statistics.median(each[name] for each in turns) for name in runs}
+    seconds = medians([partial(turn, run) for run in runs.values()], rounds)
+    return {name: 1e3 * each for name, each in zip(runs, seconds, strict=True)}
 
 
 def compare(name: str, threads: int, rounds: int, folder: Path) -> None:
