@@ -182,7 +182,8 @@ size_t find_first(std::string_view text, std::string_view part) {
   const void* found = memmem(text.data(), text.size(), part.data(), part.size());
   const size_t at =
       found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
-  spend_steps(1 + (std::min(at, text.size()) + part.size()) / 16);
+  // Where the part nearly matches everywhere, a search is much slower than a scan.
+  spend_steps(1 + (std::min(at, text.size()) + part.size()) / 4);
   return at;
 }
 
