@@ -92,7 +92,9 @@ def test_a_small_request_cannot_multiply_into_a_huge_one(tiny, tmp_path):
         return response.json()["error"]["message"]
 
     scored = {"prompt": [[1] * 120] * 2048, "echo": True, "logprobs": 20, "max_tokens": 0}
-    assert "at most 1048576 log-probabilities" in refused(tiny.post(TEXT, **scored))
+    generated = {"prompt": [[1]] * 16, "n": 128, "max_tokens": 25, "ignore_eos": True}
+    for fields in ({**scored, "stream": True}, {**generated, "logprobs": 20}):
+        assert "at most 1048576 log-probabilities" in refused(tiny.post(TEXT, **fields))
     assert "cache_salt" in refused(tiny.post(TEXT, prompt="Hi", cache_salt="x" * 1025))
     long, many = "a " * 5000, ["a"] * 2048
     assert "suffix goes with each" in refused(tiny.post(TEXT, prompt=many, suffix=long))

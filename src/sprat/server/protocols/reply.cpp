@@ -3,6 +3,27 @@
 #include "sprat/base/strings.h"
 
 namespace sprat::server {
+namespace {
+
+// Each takes some hundreds of bytes to write out, and the other limits allow billions.
+void expect_few_scores(size_t count) {
+  constexpr size_t most_scores = 1 << 20;
+  if (count <= most_scores) return;
+  throw Refusal(400,
+                formatted("a reply may have at most {} log-probabilities; ask for fewer at once",
+                          most_scores),
+                "logprobs");
+}
+
+// Known before any work is done, unlike those of the tokens that will be generated.
+size_t prompt_score_count(const Task& task, int64_t vocabulary) {
+  if (!task.scores_prompt) return 0;
+  size_t tokens = 0;
+  for (const Prompt& prompt : task.prompts) tokens += prompt.tokens.size() - 1;
+  return tokens * task.choices_each * (1 + std::min(task.likeliest.value_or(0), vocabulary));
+}
+
+}  // namespace
 
 std::string Answer::joined(ReplyEvent::Kind kind) const {
   std::string text;
@@ -26,6 +47,7 @@ void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
                             most_sliding_tokens, *task.options.max_tokens),
                   "max_tokens", "request_limit_exceeded");
   }
+  expect_few_scores(prompt_score_count(task, model_.text->vocabulary()));
   task.adapter = model_.adapter;
   task_ = std::make_shared<Task>(std::move(task));
   unended_ = task_->choices();
@@ -49,15 +71,8 @@ void Reply::start(const Field& body, Task task, const MakeParser& make_parser) {
 
 void Reply::score(size_t choice, TokenScore&& score) {
   const std::lock_guard lock(mutex_);
-  // Each takes some hundreds of bytes to write out, and the other limits allow billions.
-  constexpr size_t most_scores = 1 << 20;
   score_count_ += 1 + score.likeliest.size();
-  if (score_count_ > most_scores) {
-    throw Refusal(400,
-                  formatted("a reply may have at most {} log-probabilities; ask for fewer at once",
-                            most_scores),
-                  "logprobs");
-  }
+  expect_few_scores(score_count_);
   answers_[choice].scores.push_back(std::move(score));
 }
 
