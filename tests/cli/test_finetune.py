@@ -31,8 +31,8 @@ def texts(tmp_path):
     return write_rows(tmp_path / "texts.jsonl", rows)
 
 
-def finetune(model, data, out, *options):
-    output("finetune", model, data, "--out", out, *options)
+def finetune(model, data, out, *options, **process):
+    output("finetune", model, data, "--out", out, *options, **process)
     return json.loads((out / "summary.json").read_text())
 
 
@@ -224,7 +224,8 @@ def test_smollm2_in_q4_0_learns_wikisql(smollm2, test_data, tmp_path):
     data, file = test_data / "finetune", tmp_path / "q4_0.gguf"
     output("quantize", smollm2, file, "--type", "q4_0")
     options = ["--valid", data / "wikisql-valid.jsonl", "--steps", 100]
-    summary = finetune(file, data / "wikisql-train.jsonl", tmp_path / "out", *options)
+    # An old CPU that also runs other tests needs more than the usual ten minutes.
+    summary = finetune(file, data / "wikisql-train.jsonl", tmp_path / "out", *options, timeout=2400)
     assert summary["valid_loss_after"] <= 0.6 * summary["valid_loss_before"]
 
 

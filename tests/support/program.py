@@ -19,7 +19,7 @@ def cmake_entry(name):
     return re.search(f"^{name}:.*", CMAKE_CACHE, re.M)[0]
 
 
-def run(*arguments, stdin=b"", env=None, program=SPRAT, cwd=None):
+def run(*arguments, stdin=b"", env=None, program=SPRAT, cwd=None, timeout=600):
     """Returns the finished process, with bytes on stdout and text on stderr."""
     process = subprocess.run(
         [program, *(a if isinstance(a, bytes) else str(a) for a in arguments)],
@@ -27,7 +27,7 @@ def run(*arguments, stdin=b"", env=None, program=SPRAT, cwd=None):
         env={name: str(value) for name, value in {**os.environ, **(env or {})}.items()},
         capture_output=True,
         cwd=cwd,
-        timeout=600,
+        timeout=timeout,
     )
     process.stderr = process.stderr.decode()
     return process
